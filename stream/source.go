@@ -1,0 +1,58 @@
+package stream
+
+import "context"
+
+// A Source produces the records of a stream.
+//
+// Records that a source emits without a [Range] cannot be read again, so a job
+// with a durable checkpoint saves the records themselves, once an interval.
+type Source[T any] interface {
+	// Read emits records to feed until the input ends or ctx is cancelled. It
+	// then emits whatever it has already received and returns nil. An error
+	// stops the job, so Read retries whatever is worth retrying. A run calls
+	// Read once.
+	Read(ctx context.Context, feed *Feed[T]) error
+}
+
+// A Replayer is a source that can read its input again, which lets a job store
+// positions in place of records. Its Read resumes from [Feed.Positions] and
+// gives each [Block] a range.
+type Replayer[T any] interface {
+	Source[T]
+
+	// Replay emits exactly the records of ranges, in order, or fails. A run
+	// calls it before Read if the previous run left a batch unfinished.
+	Replay(ctx context.Context, ranges []Range, feed *Feed[T]) error
+}
+
+// A Position is a place in one partition of a source.
+type Position struct {
+	Offset int64
+	// Mark tells this partition from a later one of the same name: a file's
+	// fingerprint, say, or a topic's id. Only the source interprets it.
+	Mark string
+}
+
+// A Range is the part of a partition from one position up to, but not
+// including, another.
+type Range struct {
+	Partition   string
+	From, Until Position
+}
+
+// A Block is a piece of input that has been read but not yet decoded. Workers
+// decode blocks in parallel, so a single partition can use every core. Blocks
+// of 64 KiB to 1 MiB work best. A block is never split between batches.
+type Block[T any] struct {
+	// Range is where the block came from, or zero if it cannot be read again.
+	// A block whose From is not the previous block's Until starts a new range.
+	Range Range
+	// Size is the number of bytes that the block's records keep alive.
+	Size int
+	// Decode passes the block's records to emit, in order, a chunk at a time.
+	// It may build each chunk in scratch, which is empty and has the capacity
+	// of a chunk. The records must stay valid for ever. An error stops the job
+	// and nothing of the batch is committed. A nil Decode only moves the
+	// partition's position.
+	Decode func(scratch []T, emit func([]T)) error
+}
