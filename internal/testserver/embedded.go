@@ -1,0 +1,5 @@
+//go:build !real
+
+package testserver
+
+const realOnly = false

@@ -1,0 +1,152 @@
+package testserver
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// patience bounds every wait for a broker.
+const patience = 30 * time.Second
+
+// Kafka returns the host:port addresses of a cluster's brokers.
+func Kafka(t testing.TB) []string {
+	t.Helper()
+	if brokers := external(t, "WEIR_TEST_KAFKA"); brokers != "" {
+		return strings.Split(brokers, ",")
+	}
+	return FakeKafka(t).ListenAddrs()
+}
+
+// FakeKafka starts an embedded cluster of three brokers whatever the
+// environment says, for tests that move leaders or forge replies.
+func FakeKafka(t testing.TB, opts ...kfake.Opt) *kfake.Cluster {
+	t.Helper()
+	cluster, err := kfake.NewCluster(opts...)
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster
+}
+
+// KafkaClient returns an independent client that closes with the test. It
+// produces each record to the partition that the record names.
+func KafkaClient(t testing.TB, brokers []string, opts ...kgo.Opt) *kgo.Client {
+	t.Helper()
+	defaults := []kgo.Opt{
+		kgo.SeedBrokers(brokers...),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.RecordDeliveryTimeout(patience),
+		kgo.MetadataMinAge(50 * time.Millisecond),
+	}
+	client, err := kgo.NewClient(append(defaults, opts...)...)
+	require.NoError(t, err)
+	t.Cleanup(client.Close)
+	return client
+}
+
+// Topic creates a uniquely named topic that is deleted with the test.
+func Topic(t testing.TB, brokers []string, partitions int) string {
+	t.Helper()
+	topic := Name()
+	CreateTopic(t, brokers, topic, partitions, nil)
+	t.Cleanup(func() { DeleteTopic(t, brokers, topic) })
+	return topic
+}
+
+// CreateTopic creates a topic with the given topic-level settings, and waits
+// until its partitions are served.
+func CreateTopic(t testing.TB, brokers []string, topic string, partitions int, settings map[string]string) {
+	t.Helper()
+	spec := kmsg.CreateTopicsRequestTopic{Topic: topic, NumPartitions: int32(partitions), ReplicationFactor: -1}
+	for name, value := range settings {
+		spec.Configs = append(spec.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	}
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.Topics = append(req.Topics, spec)
+	resp, err := req.RequestWith(t.Context(), KafkaClient(t, brokers))
+	require.NoError(t, err)
+	require.NoError(t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	AwaitPartitions(t, brokers, topic, partitions)
+}
+
+// AwaitPartitions waits until the first n partitions of topic have leaders
+// that answer. A real broker acknowledges a change before it has applied it.
+func AwaitPartitions(t testing.TB, brokers []string, topic string, n int) {
+	t.Helper()
+	client := KafkaClient(t, brokers)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := stableOffsets(t.Context(), client, topic, n)
+		assert.NoError(c, err)
+	}, patience, 10*time.Millisecond)
+}
+
+// AwaitStable waits until every transaction before offset has ended in
+// partition 0 of topic. A real broker writes markers after it acknowledges.
+func AwaitStable(t testing.TB, brokers []string, topic string, offset int64) {
+	t.Helper()
+	client := KafkaClient(t, brokers)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		offsets, err := stableOffsets(t.Context(), client, topic, 1)
+		require.NoError(c, err)
+		assert.GreaterOrEqual(c, offsets[0], offset)
+	}, patience, 10*time.Millisecond)
+}
+
+func stableOffsets(ctx context.Context, client *kgo.Client, topic string, n int) ([]int64, error) {
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.IsolationLevel = 1
+	req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
+	for i := range int32(n) {
+		req.Topics[0].Partitions = append(req.Topics[0].Partitions,
+			kmsg.ListOffsetsRequestTopicPartition{Partition: i, CurrentLeaderEpoch: -1, Timestamp: -1})
+	}
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]int64, n)
+	for _, p := range resp.Topics[0].Partitions {
+		if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+			return nil, err
+		}
+		offsets[p.Partition] = p.Offset
+	}
+	return offsets, nil
+}
+
+// DeleteTopic deletes a topic. It may be called from a cleanup function.
+func DeleteTopic(t testing.TB, brokers []string, topic string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	req := kmsg.NewPtrDeleteTopicsRequest()
+	req.TopicNames = []string{topic}
+	req.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &topic}}
+	resp, err := req.RequestWith(ctx, KafkaClient(t, brokers))
+	require.NoError(t, err)
+	require.NoError(t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+}
+
+// Produce appends values to one partition and waits until they are stored.
+func Produce(t testing.TB, brokers []string, topic string, partition int, values ...string) {
+	t.Helper()
+	ProduceWith(t, KafkaClient(t, brokers), topic, partition, values...)
+}
+
+// ProduceWith is [Produce] through a client of the caller's.
+func ProduceWith(t testing.TB, client *kgo.Client, topic string, partition int, values ...string) {
+	t.Helper()
+	records := make([]*kgo.Record, len(values))
+	for i, value := range values {
+		records[i] = &kgo.Record{Topic: topic, Partition: int32(partition), Value: []byte(value)}
+	}
+	require.NoError(t, client.ProduceSync(t.Context(), records...).FirstErr())
+}

@@ -1,0 +1,43 @@
+// Package testserver gives tests the servers they talk to.
+//
+// By default each call starts an embedded server that stops with the test. If
+// WEIR_TEST_REDIS or WEIR_TEST_KAFKA is set, it names a real server instead.
+// All tests share that one, so they use unique names and never flush it.
+//
+// Tests that only a real server can pass go behind the build tag "real". Under
+// that tag an unset variable fails the test, so that nothing passes on a fake
+// by accident.
+package testserver
+
+import (
+	"crypto/rand"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/alicebob/miniredis/v2"
+)
+
+// Name returns a job or topic name that no other test uses.
+func Name() string {
+	return "weir-test-" + strings.ToLower(rand.Text()[:12])
+}
+
+// Redis returns the redis:// URL of a server.
+func Redis(t testing.TB) string {
+	t.Helper()
+	if url := external(t, "WEIR_TEST_REDIS"); url != "" {
+		return url
+	}
+	return "redis://" + miniredis.RunT(t).Addr()
+}
+
+// external returns the address in variable, or "" if an embedded server will do.
+func external(t testing.TB, variable string) string {
+	t.Helper()
+	address := os.Getenv(variable)
+	if address == "" && realOnly {
+		t.Fatalf("the build tag \"real\" needs a server: set %s, or run make test-real", variable)
+	}
+	return address
+}
