@@ -1,0 +1,77 @@
+package lines
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Block is a run of whole lines that have not been decoded yet.
+type Block struct {
+	From, Until int64 // its place in the input
+	// Unterminated is set on the input's last line if that has no line ending.
+	Unterminated bool
+
+	format  Format
+	data    string // ends at Until; lacks the LF of a CRLF that the previous block began
+	tooLong bool   // the block stands for one line over the limit, and has no data
+}
+
+// Size estimates how many bytes the block's lines keep alive.
+func (b Block) Size() int {
+	if b.format.charset.encoding != nil {
+		return 2 * len(b.data)
+	}
+	return len(b.data)
+}
+
+// Count returns how many lines an intact, terminated block holds. It is much
+// cheaper than Decode.
+func (b Block) Count() (n int) {
+	if b.format.charset.width() == 1 {
+		if n = strings.Count(b.data, "\r"); n > 0 {
+			n -= strings.Count(b.data, "\r\n")
+		}
+		return n + strings.Count(b.data, "\n")
+	}
+	for range b.format.charset.lines(b.data) {
+		n++
+	}
+	return n
+}
+
+// Decode passes the block's lines to emit, in chunks built in scratch. Lines of
+// UTF-8 point into the block. A bad line goes to reject, which returns nil to
+// carry on without it or an error for Decode to return.
+func (b Block) Decode(scratch []string, emit func([]string), reject func(BadLine) error) error {
+	if b.tooLong {
+		err := fmt.Errorf("%w: over %d bytes; raise the limit with WithMaxLine", ErrTooLong, b.format.maxLine)
+		return reject(BadLine{Offset: b.From, Err: err})
+	}
+	out := chunker{scratch, emit}
+	if text, ok := b.format.charset.decode(b.data); ok {
+		out.split(text)
+	} else if err := b.sift(&out, reject); err != nil {
+		return err
+	}
+	out.flush()
+	return nil
+}
+
+// sift decodes a line at a time, to tell the good ones from the bad.
+func (b Block) sift(out *chunker, reject func(BadLine) error) error {
+	charset := b.format.charset
+	index, start := 0, b.Until-int64(len(b.data))
+	for line := range charset.lines(b.data) {
+		if text, ok := charset.decode(line); ok {
+			out.split(text)
+		} else {
+			offset, cause := charset.fault(text)
+			if err := reject(BadLine{index, start + int64(offset), cause}); err != nil {
+				return err
+			}
+		}
+		index++
+		start += int64(len(line))
+	}
+	return nil
+}

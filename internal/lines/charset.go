@@ -1,0 +1,143 @@
+package lines
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A charset is an encoding together with how it spells line endings. In all but
+// UTF-16, the bytes CR and LF are never part of another character.
+type charset struct {
+	name     string
+	encoding encoding.Encoding // nil for UTF-8, which needs no decoding
+	bom      string
+	cr, lf   string
+}
+
+var unicodeCharsets = []*charset{
+	{"utf-8", nil, bom, "\r", "\n"},
+	{"utf-16le", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "\xff\xfe", "\r\x00", "\n\x00"},
+	{"utf-16be", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "\xfe\xff", "\x00\r", "\x00\n"},
+}
+
+func charsetNamed(label string) (*charset, error) {
+	enc, err := htmlindex.Get(label)
+	if err != nil || enc == encoding.Replacement {
+		return nil, fmt.Errorf("unknown encoding %q; use a name such as utf-8, gbk, big5, shift_jis, utf-16le or windows-1252", label)
+	}
+	name, err := htmlindex.Name(enc)
+	for _, c := range unicodeCharsets {
+		if c.name == name {
+			return c, nil
+		}
+	}
+	return &charset{name: name, encoding: enc, cr: "\r", lf: "\n"}, err
+}
+
+// orMarked returns the charset whose byte order mark starts head, or else c.
+// The answer is final unless more input could complete a mark.
+func (c *charset) orMarked(head string) (_ *charset, final bool) {
+	for _, marked := range unicodeCharsets {
+		if strings.HasPrefix(head, marked.bom) {
+			return marked, true
+		}
+		if strings.HasPrefix(marked.bom, head) {
+			return c, false
+		}
+	}
+	return c, true
+}
+
+// width is the size of a code unit in bytes.
+func (c *charset) width() int { return len(c.lf) }
+
+// endsLine reports whether the code unit at data[i] is CR or LF.
+func (c *charset) endsLine(data string, i int) bool {
+	if c.width() == 1 {
+		return data[i] == '\n' || data[i] == '\r'
+	}
+	return data[i:i+2] == c.lf || data[i:i+2] == c.cr
+}
+
+// firstEnd returns the index just past the first CR or LF in data, or 0.
+func (c *charset) firstEnd(data string) int {
+	for i, w := 0, c.width(); i+w <= len(data); i += w {
+		if c.endsLine(data, i) {
+			return i + w
+		}
+	}
+	return 0
+}
+
+// lastEnd returns the index just past the last CR or LF in data[from:], or 0.
+func (c *charset) lastEnd(data string, from int) int {
+	for i, w := c.wholeUnits(data), c.width(); i > from; i -= w {
+		if c.endsLine(data, i-w) {
+			return i
+		}
+	}
+	return 0
+}
+
+// wholeUnits returns the length of data without a trailing half of a code unit.
+func (c *charset) wholeUnits(data string) int { return len(data) - len(data)%c.width() }
+
+// lines yields the lines of data, undecoded and with their endings.
+func (c *charset) lines(data string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for data != "" {
+			n := c.firstEnd(data)
+			if n == 0 {
+				n = len(data)
+			} else if strings.HasSuffix(data[:n], c.cr) && strings.HasPrefix(data[n:], c.lf) {
+				n += c.width()
+			}
+			if !yield(data[:n]) {
+				return
+			}
+			data = data[n:]
+		}
+	}
+}
+
+// decode returns data as UTF-8 and whether it is valid text. NUL is not: it is
+// the one sign of a binary file, or of unmarked UTF-16, that is also valid UTF-8.
+func (c *charset) decode(data string) (text string, ok bool) {
+	if c.encoding == nil {
+		return data, utf8.ValidString(data) && !strings.Contains(data, "\x00")
+	}
+	text, err := c.encoding.NewDecoder().String(data)
+	// Decoders turn bad bytes into U+FFFD. Only a real one survives the way back.
+	replaced := strings.Contains(text, "\ufffd") && c.encode(text) != data
+	return text, err == nil && !replaced && !strings.Contains(text, "\x00")
+}
+
+// encode returns text in c, or as much of it as c can spell.
+func (c *charset) encode(text string) string {
+	if c.encoding == nil {
+		return text
+	}
+	data, _, _ := transform.String(c.encoding.NewEncoder(), text)
+	return data
+}
+
+// fault explains why decode refused text, and gives the place in its input.
+func (c *charset) fault(text string) (offset int, err error) {
+	for i, r := range text {
+		if r == 0 {
+			return len(c.encode(text[:i])), fmt.Errorf(`%w: a NUL character; if this is UTF-16 text, say so with WithEncoding("utf-16le")`, ErrInvalidText)
+		}
+		if r == utf8.RuneError && (c.encoding != nil || !strings.HasPrefix(text[i:], "\ufffd")) {
+			offset = len(c.encode(text[:i]))
+			break
+		}
+	}
+	return offset, fmt.Errorf("%w: not %s; unpack the input if it is compressed, or name its encoding with WithEncoding", ErrInvalidText, strings.ToUpper(c.name))
+}

@@ -1,0 +1,149 @@
+package lines
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"strings"
+)
+
+// Blocks reads src to its end. If src fails, the last pair holds the error and
+// the unfinished line, which may be empty.
+func (f Format) Blocks(src io.Reader) iter.Seq2[Block, error] {
+	r := &reader{Format: f, src: src}
+	return r.blocks
+}
+
+// Section is like Blocks for a part of a file. From is 0 or an earlier block's
+// Until.
+func (f Format) Section(file io.ReaderAt, from, until int64) iter.Seq2[Block, error] {
+	return func(yield func(Block, error) bool) {
+		r := &reader{Format: f, src: io.NewSectionReader(file, from, until-from), offset: from}
+		if err := r.resume(file); err != nil {
+			yield(Block{}, err)
+			return
+		}
+		r.blocks(yield)
+	}
+}
+
+// A reader cuts its input into blocks.
+type reader struct {
+	Format
+	src      io.Reader
+	buf      buffer
+	offset   int64 // of buf in the input
+	scanned  int   // buf holds no line ending before this index
+	settled  bool  // a byte order mark can no longer change the charset
+	afterCR  bool  // an LF at the start of buf completes a CRLF
+	skipping bool  // buf starts within a line that is too long
+}
+
+// resume recovers from file what reading it up to r.offset would have taught.
+func (r *reader) resume(file io.ReaderAt) error {
+	if r.offset == 0 {
+		return nil
+	}
+	head, last := make([]byte, min(r.offset, int64(len(bom)))), make([]byte, min(r.offset, 2))
+	_, headErr := file.ReadAt(head, 0)
+	_, lastErr := file.ReadAt(last, r.offset-int64(len(last)))
+	r.charset, _ = r.charset.orMarked(string(head))
+	r.settled, r.afterCR = true, strings.HasSuffix(string(last), r.charset.cr)
+	return errors.Join(headErr, lastErr)
+}
+
+func (r *reader) blocks(yield func(Block, error) bool) {
+	var err error
+	for err == nil {
+		err = r.buf.fill(r.src, r.span())
+		for block, ok := r.next(); ok; block, ok = r.next() {
+			if !yield(block, nil) {
+				return
+			}
+		}
+	}
+	if last := r.rest(); !errors.Is(err, io.EOF) {
+		yield(last, err)
+	} else if last.From < last.Until {
+		yield(last, nil)
+	}
+}
+
+// span is the most bytes that a line takes up to and including a CR or LF.
+func (r *reader) span() int {
+	w := r.charset.width()
+	return r.maxLine - r.maxLine%w + w
+}
+
+// next cuts a block from what has been read, if it can.
+func (r *reader) next() (_ Block, ok bool) {
+	if !r.settled {
+		if r.charset, r.settled = r.charset.orMarked(r.buf.String()); !r.settled {
+			return Block{}, false
+		}
+	}
+	if r.skipping {
+		r.skip()
+	}
+	if n := r.wholeLines(); n > 0 {
+		return r.cut(n), true
+	}
+	if len(r.buf.String()) >= r.span() {
+		return r.refuse(r.span()), true
+	}
+	r.scanned = r.charset.wholeUnits(r.buf.String())
+	return Block{}, false
+}
+
+// wholeLines returns the length of the complete lines that start the buffer,
+// stopping at one that is too long. It hops a span at a time.
+func (r *reader) wholeLines() (n int) {
+	data := r.buf.String()
+	for {
+		end := r.charset.lastEnd(data[:min(len(data), n+r.span())], max(n, r.scanned))
+		if end == 0 {
+			return n
+		}
+		n = end
+	}
+}
+
+// rest returns what follows the last line ending.
+func (r *reader) rest() Block {
+	n := len(r.buf.String())
+	if r.skipping {
+		n = 0
+	} else if n > r.maxLine {
+		return r.refuse(n)
+	}
+	block := r.cut(n)
+	block.Unterminated = true
+	return block
+}
+
+// refuse returns a block that stands for the line that the next n bytes begin.
+func (r *reader) refuse(n int) Block {
+	block := r.cut(n)
+	block.data, block.tooLong, r.skipping = "", true, true
+	return block
+}
+
+// skip discards as much of a refused line as has been read.
+func (r *reader) skip() {
+	n := r.charset.firstEnd(r.buf.String())
+	if r.skipping = n == 0; r.skipping {
+		n = r.charset.wholeUnits(r.buf.String())
+	}
+	r.cut(n)
+}
+
+// cut takes the next n bytes as a block.
+func (r *reader) cut(n int) Block {
+	data := r.buf.take(n)
+	block := Block{From: r.offset, Until: r.offset + int64(n), format: r.Format, data: data}
+	if r.afterCR {
+		block.data = strings.TrimPrefix(data, r.charset.lf)
+	}
+	r.offset, r.scanned, r.afterCR = block.Until, 0, strings.HasSuffix(data, r.charset.cr)
+	return block
+}
