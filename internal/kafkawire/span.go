@@ -1,0 +1,92 @@
+package kafkawire
+
+import "sync/atomic"
+
+const (
+	// spanBytes is the size after which a span takes no further batch.
+	spanBytes = 256 << 10
+	// firstRatio is the guess at how far batches expand, until one has.
+	firstRatio = 8
+)
+
+// A Decoder turns the replies for one partition into records, in two steps: a
+// cheap one that must see each reply whole, and a costly one that may run on
+// many goroutines at once.
+type Decoder struct {
+	Partition Partition
+	// MaxBatchBytes is the most that one compressed batch may expand to.
+	MaxBatchBytes int
+
+	ratio atomic.Int64 // How far the latest compressed batch expanded, rounded up.
+}
+
+// A Span is a run of whole record batches, not yet checked or decompressed. It
+// covers the offsets from From up to Until, some or all of which may be unused.
+type Span struct {
+	From, Until int64
+	// Size estimates the bytes that the span's records keep alive.
+	Size int
+
+	batches []batch
+}
+
+// Split cuts a reply to a fetch at offset from into consecutive spans, of which
+// the first starts at from and the last ends no later than until.
+func (d *Decoder) Split(f Fetched, from, until int64) ([]Span, error) {
+	batches, err := f.readBatches(d.Partition, from)
+	if err != nil {
+		return nil, err
+	}
+	var spans []Span
+	for len(batches) > 0 && from < until {
+		span, n := Span{From: from, Until: from}, 0
+		for ; n < len(batches) && span.Size < spanBytes && span.Until < until; n++ {
+			span.Size += d.estimate(&batches[n])
+			span.Until = min(batches[n].end(), until)
+		}
+		span.batches, batches, from = batches[:n], batches[n:], span.Until
+		spans = append(spans, span)
+	}
+	return spans, nil
+}
+
+func (d *Decoder) estimate(b *batch) int {
+	if !b.is(codecBits) || b.hidden {
+		return len(b.raw)
+	}
+	ratio := d.ratio.Load()
+	if ratio == 0 {
+		ratio = firstRatio
+	}
+	return len(b.raw) + int(min(ratio*int64(len(b.Records)), int64(d.MaxBatchBytes)))
+}
+
+// Decode passes the committed records of span to yield, in order. It reuses the
+// Record, but nothing that the Record points to.
+func (d *Decoder) Decode(span Span, yield func(*Record)) error {
+	r := recordReader{span: span, yield: yield}
+	r.record.Topic, r.record.Partition = d.Partition.Topic, int(d.Partition.Index)
+	for i := range span.batches {
+		b := &span.batches[i]
+		if err := d.decodeBatch(b, &r); err != nil {
+			return batchError(d.Partition, b.FirstOffset, err)
+		}
+	}
+	return nil
+}
+
+func (d *Decoder) decodeBatch(b *batch, r *recordReader) error {
+	// Hidden batches are verified too: damage may be what hid them.
+	if err := b.verify(); err != nil || b.hidden {
+		return err
+	}
+	data := b.Records
+	if b.is(codecBits) && len(data) > 0 {
+		var err error
+		if data, err = decompress(codec(b.Attributes&codecBits), data, d.MaxBatchBytes); err != nil {
+			return err
+		}
+		d.ratio.Store(int64(len(data)/len(b.Records) + 1))
+	}
+	return r.readAll(b, data)
+}
