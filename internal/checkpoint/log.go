@@ -1,0 +1,110 @@
+package checkpoint
+
+import (
+	"math"
+	"slices"
+)
+
+// A Log is a sequence of frames, kept in segments. An operator rebuilds its
+// state by reading the frames in order. Each frame has a tag, such as the end
+// of a pane, by which it expires. Tags never fall.
+type Log struct {
+	Segments []Segment
+	// Expired is the highest tag that is no longer needed.
+	Expired int64
+	// Keys is how many keys or records the operator holds.
+	Keys int
+	// Base describes the last snapshot, and Deltas is the bytes added since.
+	Base   Base
+	Deltas int
+}
+
+// A Base is the size of a snapshot of the frames with one tag.
+type Base struct {
+	Tag         int64
+	Bytes, Keys int
+}
+
+// A Segment is a run of whole frames, cut into as many blobs as it needs.
+type Segment struct {
+	Name     string
+	Bytes    int
+	Checksum uint32
+	// First and Last are the tags of its first and last frames.
+	First, Last int64
+	// Level is how many times its frames have been merged.
+	Level int
+}
+
+// Forever is the tag of frames that never expire.
+const Forever = math.MaxInt64
+
+// A Frame is one piece of a log.
+type Frame struct {
+	Tag  int64
+	Data []byte
+}
+
+// A Change is what one commit does to one log.
+type Change struct {
+	Frames []Frame
+	// Snapshot says that the frames, which have one tag, supersede all earlier
+	// frames with that tag. Those may still be read before them.
+	Snapshot bool
+	// Expired and Keys are the log's new values.
+	Expired int64
+	Keys    int
+}
+
+const (
+	// Deltas below this are cheaper to keep than to replace.
+	snapshotSlack = 32 << 10
+	// Small segments are merged this many at a time, so their number grows
+	// with the logarithm of the number of commits.
+	mergeWidth = 16
+	mergeBelow = 512 << 10
+)
+
+// NeedsSnapshot reports whether the next change with this tag should be a
+// snapshot: because it is the first, because deltas have outgrown the last
+// one, or because most of that one's keys have gone.
+func (l *Log) NeedsSnapshot(tag int64) bool {
+	return l.Base.Tag != tag ||
+		l.Deltas > l.Base.Bytes+snapshotSlack ||
+		l.Keys < l.Base.Keys/2 && l.Base.Bytes > snapshotSlack
+}
+
+// with returns the log after a change whose frames, if any, are in added. It
+// also returns the segments that are no longer needed.
+func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) {
+	next = *l
+	next.Segments, next.Expired, next.Keys = nil, max(l.Expired, change.Expired), change.Keys
+	snapshot := change.Snapshot && added != nil
+	for _, s := range l.Segments {
+		if s.Last <= next.Expired || snapshot && s.First == added.First {
+			dropped = append(dropped, s)
+		} else {
+			next.Segments = append(next.Segments, s)
+		}
+	}
+	if added != nil {
+		next.Segments = append(next.Segments, *added)
+		next.Deltas += added.Bytes
+	}
+	if snapshot {
+		next.Base, next.Deltas = Base{added.First, added.Bytes, change.Keys}, 0
+	}
+	return next, dropped
+}
+
+// mergeable returns the last segments of the log if they should become one.
+func (l *Log) mergeable() []Segment {
+	if len(l.Segments) < mergeWidth {
+		return nil
+	}
+	tail := l.Segments[len(l.Segments)-mergeWidth:]
+	if slices.ContainsFunc(tail, func(s Segment) bool { return s.Level != tail[0].Level || s.Bytes >= mergeBelow }) {
+		return nil
+	}
+	return tail
+}

@@ -1,0 +1,153 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/state/codec"
+)
+
+// transfers is how many blobs of one segment move at once.
+const transfers = 4
+
+// blobs returns the names of the segment's blobs, in order.
+func (s Segment) blobs() []string {
+	names := make([]string, (s.Bytes+state.MaxBlob-1)/state.MaxBlob)
+	for i := range names {
+		names[i] = fmt.Sprintf("%s-%d", s.Name, i)
+	}
+	return names
+}
+
+// eachBlob calls move with each blob's name and its part of data.
+func (s Segment) eachBlob(data []byte, move func(name string, part []byte) error) error {
+	var group errgroup.Group
+	group.SetLimit(transfers)
+	for i, name := range s.blobs() {
+		part := data[i*state.MaxBlob : min((i+1)*state.MaxBlob, len(data))]
+		group.Go(func() error { return move(name, part) })
+	}
+	return group.Wait()
+}
+
+// writeSegment stores frames under a name that no other run can make.
+func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int) (*Segment, error) {
+	data := encodeFrames(frames)
+	c.segments++
+	s := &Segment{
+		Name:     fmt.Sprintf("%s-%d", c.prefix, c.segments),
+		Bytes:    len(data),
+		Checksum: checksum(data),
+		First:    frames[0].Tag,
+		Last:     frames[len(frames)-1].Tag,
+		Level:    level,
+	}
+	return s, s.eachBlob(data, func(name string, part []byte) error {
+		return c.retry(ctx, func() error { return c.store.Put(ctx, c.job, name, part) })
+	})
+}
+
+func encodeFrames(frames []Frame) []byte {
+	const header = 20 // two varints
+	size := 0
+	for _, frame := range frames {
+		size += header + len(frame.Data)
+	}
+	w := codec.Writer{Bytes: make([]byte, 0, size)}
+	for _, frame := range frames {
+		w.Int(frame.Tag)
+		w.Blob(frame.Data)
+	}
+	return w.Bytes
+}
+
+// readSegment returns the frames of a segment, having checked that it is whole.
+func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error) {
+	data := make([]byte, s.Bytes)
+	err := s.eachBlob(data, func(name string, part []byte) error {
+		return c.retry(ctx, func() error { return c.readBlob(ctx, name, part) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	if checksum(data) != s.Checksum {
+		return nil, corrupt("segment %s fails its checksum", s.Name)
+	}
+	var frames []Frame
+	r := codec.Reader{Bytes: data}
+	for r.More() {
+		frames = append(frames, Frame{Tag: r.Int(), Data: r.Blob()})
+	}
+	if r.Err != nil {
+		return nil, corrupt("segment %s cannot be decoded: %v", s.Name, r.Err)
+	}
+	return frames, nil
+}
+
+func (c *Checkpoint) readBlob(ctx context.Context, name string, into []byte) error {
+	blob, err := c.store.Get(ctx, c.job, name)
+	switch {
+	case errors.Is(err, state.ErrNotFound):
+		return retry.Permanent(corrupt("blob %s is missing", name))
+	case err == nil && len(blob) != len(into):
+		return retry.Permanent(corrupt("blob %s has %d bytes, not %d", name, len(blob), len(into)))
+	}
+	copy(into, blob)
+	return err
+}
+
+// readFrames calls read with each frame of segments whose tag is above expired.
+func (c *Checkpoint) readFrames(ctx context.Context, segments []Segment, expired int64, read func(Frame) error) error {
+	for _, s := range segments {
+		frames, err := c.readSegment(ctx, s)
+		if err != nil {
+			return err
+		}
+		for _, frame := range slices.DeleteFunc(frames, func(f Frame) bool { return f.Tag <= expired }) {
+			if err := read(frame); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// writeChange stores a change's frames. It returns the log that a commit should
+// publish, and the segments to delete once it has.
+func (c *Checkpoint) writeChange(ctx context.Context, log Log, change Change) (_ Log, dropped []Segment, err error) {
+	var added *Segment
+	frames := slices.DeleteFunc(slices.Clone(change.Frames), func(f Frame) bool { return f.Tag <= change.Expired })
+	if len(frames) > 0 {
+		if added, err = c.writeSegment(ctx, frames, 0); err != nil {
+			return log, nil, err
+		}
+	}
+	log, dropped = log.with(change, added)
+	for tail := log.mergeable(); tail != nil; tail = log.mergeable() {
+		merged, err := c.merge(ctx, tail, log.Expired)
+		if err != nil {
+			return log, nil, err
+		}
+		dropped = append(dropped, tail...)
+		log.Segments = append(log.Segments[:len(log.Segments)-len(tail)], *merged)
+	}
+	return log, dropped, nil
+}
+
+func (c *Checkpoint) merge(ctx context.Context, segments []Segment, expired int64) (*Segment, error) {
+	var frames []Frame
+	err := c.readFrames(ctx, segments, expired, func(f Frame) error {
+		frames = append(frames, f)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.writeSegment(ctx, frames, segments[0].Level+1)
+}

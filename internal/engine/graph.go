@@ -1,0 +1,142 @@
+// Package engine runs a job's graph, one batch at a time:
+//
+//	fill → seal → intend → finish → emit → commit
+//
+// It knows nothing of record types. Package stream builds the graph from typed
+// closures. docs/architecture.md explains the loop.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/state"
+)
+
+// A Graph is a pipeline with its types erased.
+type Graph struct {
+	Sources []*Source
+	// Barriers are in an order in which each follows those that feed it.
+	Barriers []*Barrier
+	Sinks    []*Sink
+	Stored   []*Stored
+	// Drop names what the checkpoint may discard.
+	Drop []string
+	// WholeTicks forbids batches that do not close their tick.
+	WholeTicks bool
+}
+
+// A Site says which operator something is, and where the user added it.
+type Site struct {
+	Operator string
+	// Name is what the user called it, if anything.
+	Name string
+	// Place is a file and line.
+	Place string
+}
+
+func (s *Site) String() string {
+	if s.Name == "" {
+		return fmt.Sprintf("%s at %s", s.Operator, s.Place)
+	}
+	return fmt.Sprintf("%s %q at %s", s.Operator, s.Name, s.Place)
+}
+
+// A Source feeds blocks to an inlet.
+type Source struct {
+	*Site
+	Layout checkpoint.Layout
+	Read   func(context.Context, *Inlet) error
+	Replay func(context.Context, []checkpoint.Range, *Inlet) error
+	// Recall passes on the records of a frame that the source's journal saved.
+	Recall func(lane *Lane, frame []byte) error
+}
+
+// A Barrier is an operator that needs the whole of a batch's input. It gathers
+// records on the lanes, and Finish passes on its results.
+type Barrier struct {
+	*Site
+	Finish func(*Step)
+}
+
+// A Sink takes a batch's records out of the lanes, and returns a function that
+// writes them and can be called again, or nil if it has no batch at this step.
+type Sink struct {
+	*Site
+	Take func(*Step) func(context.Context) error
+}
+
+// Stored is an operator's state, as the checkpoint sees it.
+type Stored struct {
+	*Site
+	Layout  checkpoint.Layout
+	Restore func(checkpoint.Frame) error
+	// Due, which only windows have, returns the first tick after the given time
+	// at which the window has records to emit.
+	Due func(after int64) (tick int64, ok bool)
+}
+
+// Config is a job's settings, with no defaults left to fill in.
+type Config struct {
+	Name        string
+	Interval    time.Duration
+	Store       state.Store
+	Workers     int
+	Budget      int
+	StopTimeout time.Duration
+	Clock       Clock
+	Log         *slog.Logger
+	Report      func(Report)
+}
+
+// A Clock tells the time and waits for it.
+type Clock interface {
+	Now() time.Time
+	At(time.Time) <-chan time.Time
+}
+
+// A Report describes a batch that has been committed.
+type Report struct {
+	ID                   int64
+	Time                 time.Time
+	Records, Rejected    int
+	Finish, Emit, Commit time.Duration
+}
+
+func (g *Graph) claims() checkpoint.Claims {
+	layouts := map[string]checkpoint.Layout{}
+	for _, s := range g.Sources {
+		layouts[s.Name] = s.Layout
+	}
+	for _, s := range g.Stored {
+		layouts[s.Name] = s.Layout
+	}
+	return checkpoint.Claims{Layouts: layouts, Drop: g.Drop}
+}
+
+// hasWindows reports whether any operator is a window.
+func (g *Graph) hasWindows() bool {
+	for _, s := range g.Stored {
+		if s.Due != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// due returns the first tick after the given time at which a window has
+// records to emit.
+func (g *Graph) due(after int64) (first int64, found bool) {
+	for _, s := range g.Stored {
+		if s.Due == nil {
+			continue
+		}
+		if tick, ok := s.Due(after); ok && (!found || tick < first) {
+			first, found = tick, true
+		}
+	}
+	return first, found
+}

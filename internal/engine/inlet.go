@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// An Inlet is one source's way into a run. It is safe for concurrent use.
+type Inlet struct {
+	*Source
+	// Positions are where the source resumes.
+	Positions map[string]checkpoint.Position
+	// Durable says that a block which cannot be read again needs a frame.
+	Durable bool
+	Log     *slog.Logger
+
+	index  int
+	intake *intake
+	clock  Clock
+	// saved holds the journal's frames that no batch has taken.
+	saved []checkpoint.Frame
+
+	mu       sync.Mutex
+	rejected int
+	second   time.Time // in which logged rejections have been logged
+	logged   int
+}
+
+// Admit hands a block to the workers, waiting while the round is full.
+func (in *Inlet) Admit(block Block) error { return in.intake.admit(in, block, 0) }
+
+// Sealed returns a channel that is closed when the filling round is sealed.
+func (in *Inlet) Sealed() <-chan struct{} {
+	r, _ := in.intake.current()
+	return r.sealed
+}
+
+const rejectionsLoggedPerSecond = 10
+
+// Reject counts a record that was dropped, and logs it unless many have been.
+func (in *Inlet) Reject(err error) {
+	in.intake.rejected.Add(1)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.rejected++
+	if second := in.clock.Now().Truncate(time.Second); !second.Equal(in.second) {
+		in.second, in.logged = second, 0
+	}
+	if in.logged++; in.logged <= rejectionsLoggedPerSecond {
+		in.Log.Warn("dropped a record", "error", err, "dropped", in.rejected)
+	}
+}
+
+// recall admits the saved frames up to a tag.
+func (in *Inlet) recall(until int64) error {
+	for ; len(in.saved) > 0 && in.saved[0].Tag <= until; in.saved = in.saved[1:] {
+		frame := in.saved[0]
+		in.saved[0].Data = nil
+		block := Block{Size: len(frame.Data), Run: func(lane *Lane) error { return in.Recall(lane, frame.Data) }}
+		if err := in.intake.admit(in, block, frame.Tag); err != nil {
+			return err
+		}
+	}
+	return nil
+}

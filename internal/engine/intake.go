@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// A Block is a source's unit of work.
+type Block struct {
+	// Range has no partition if the block cannot be read again.
+	Range checkpoint.Range
+	// Size is the memory that the block's records keep alive.
+	Size int
+	// Frame is the block's records, encoded, if the journal must save them.
+	Frame []byte
+	// Run, unless it is nil, passes the block's records down the graph.
+	Run func(*Lane) error
+}
+
+// The intake fills rounds: it runs the sources' blocks on the workers as they
+// arrive, and makes the sources wait when a round has used up the budget.
+type intake struct {
+	ctx        context.Context
+	budget     int
+	wholeTicks bool
+	queue      chan task
+	rejected   atomic.Int64
+
+	mu      sync.Mutex
+	filling *round
+	idle    []*Lane // those that filling does not use
+	journal journal
+	// replaying lifts the budget, since the round's input is already decided.
+	replaying bool
+}
+
+type task struct {
+	Block
+	round *round
+	site  *Site
+	order Order
+}
+
+func newIntake(ctx context.Context, config Config, wholeTicks bool) *intake {
+	lanes := make([]*Lane, Lanes(config.Workers))
+	for i := range lanes {
+		lanes[i] = &Lane{Index: i}
+	}
+	return &intake{
+		ctx:        ctx,
+		budget:     config.Budget,
+		wholeTicks: wholeTicks,
+		queue:      make(chan task, 2*config.Workers),
+		filling:    newRound(lanes[:config.Workers]),
+		idle:       lanes[config.Workers:],
+		journal:    newJournal(),
+	}
+}
+
+// admit adds a block to the round that is filling. Tag is the block's place in
+// the journal if it came from there, and otherwise zero.
+func (in *intake) admit(source *Inlet, block Block, tag int64) error {
+	for in.ctx.Err() == nil {
+		t, full := in.enter(source, block, tag)
+		if full != nil {
+			select {
+			case <-full.sealed:
+			case <-in.ctx.Done():
+			}
+			continue
+		}
+		select {
+		case in.queue <- t:
+			return nil
+		case <-in.ctx.Done():
+		}
+	}
+	return context.Cause(in.ctx)
+}
+
+// enter makes a block part of the filling round, or returns that round if it
+// has no room.
+func (in *intake) enter(source *Inlet, block Block, tag int64) (_ task, full *round) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	r := in.filling
+	if !in.replaying && (r.err != nil || r.held >= in.budget) {
+		return task{}, r
+	}
+	input := r.input(source.Name)
+	order := Order{Stage: source.index, Partition: -1, Seq: r.blocks}
+	if block.Range.Partition != "" {
+		order.Partition = input.add(block.Range)
+	}
+	if block.Frame != nil {
+		tag = in.journal.add(source.Name, block.Frame)
+	}
+	input.Journal = max(input.Journal, tag)
+	r.blocks++
+	r.running.Add(1)
+	return task{block, r, source.Site, order}, nil
+}
+
+// work runs blocks on one lane of each round, until the run ends.
+func (in *intake) work(worker int) {
+	for {
+		select {
+		case t := <-in.queue:
+			in.run(t, t.round.lanes[worker])
+		case <-in.ctx.Done():
+			return
+		}
+	}
+}
+
+func (in *intake) run(t task, lane *Lane) {
+	defer t.round.running.Done()
+	if t.Run == nil || lane.err != nil {
+		return
+	}
+	lane.held, lane.pinned = len(t.Frame), false
+	err := lane.run(t.site, t.order, func(lane *Lane) { lane.Fail(t.Run(lane)) })
+	if lane.pinned {
+		lane.held += t.Size
+	}
+
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if t.round.held += lane.held; t.round.held >= in.budget && !in.wholeTicks {
+		t.round.signalReady()
+	}
+	if err != nil {
+		t.round.fail(t.locate(err))
+	}
+}
+
+// locate adds the block's position to the failure of a user's function. A
+// source's own errors already say where they are.
+func (t task) locate(err error) error {
+	if r := t.Range; r.Partition != "" && isPanic(err) {
+		return fmt.Errorf("reading %q, partition %q, offsets %d to %d: %w", t.site.Name, r.Partition, r.From.Offset, r.Until.Offset, err)
+	}
+	return err
+}
+
+// current returns the round that is filling, and whether it has any input.
+func (in *intake) current() (r *round, hasInput bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.filling, in.filling.blocks > 0
+}
+
+// seal starts the next round, and returns the last once its blocks have run.
+// The round before that must have been finished.
+func (in *intake) seal() (*round, error) {
+	in.mu.Lock()
+	r := in.filling
+	in.filling, in.idle, in.replaying = newRound(in.idle), r.lanes, false
+	in.mu.Unlock()
+	close(r.sealed)
+
+	done := make(chan struct{})
+	go func() { r.running.Wait(); close(done) }()
+	select {
+	case <-done:
+		return r, r.err
+	case <-in.ctx.Done():
+		return nil, context.Cause(in.ctx)
+	}
+}
+
+// rank orders a source's partitions in the filling round as ranges do, in
+// whatever order their blocks then come.
+func (in *intake) rank(source string, ranges []checkpoint.Range) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, r := range ranges {
+		in.filling.input(source).add(r)
+	}
+}
+
+// spare returns a round with no input, on the lanes that are not filling.
+func (in *intake) spare() *round { return newRound(in.idle) }

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// A journal holds the records that cannot be read again, from their arrival
+// until the checkpoint has them. Each source's frames are numbered from one.
+type journal struct {
+	latest  map[string]int64
+	unsaved map[string]checkpoint.Change
+}
+
+func newJournal() journal {
+	return journal{latest: map[string]int64{}, unsaved: map[string]checkpoint.Change{}}
+}
+
+func (j *journal) add(source string, data []byte) (tag int64) {
+	j.latest[source]++
+	frame := checkpoint.Frame{Tag: j.latest[source], Data: data}
+	j.unsaved[source] = checkpoint.Change{Frames: append(j.unsaved[source].Frames, frame)}
+	return frame.Tag
+}
+
+// withUnsaved calls save with the frames that have not been saved. Calls take
+// turns, so that frames reach the checkpoint in order.
+func (r *run) withUnsaved(save func(map[string]checkpoint.Change) error) error {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	r.intake.mu.Lock()
+	unsaved := r.intake.journal.unsaved
+	r.intake.journal.unsaved = map[string]checkpoint.Change{}
+	r.intake.mu.Unlock()
+	return save(unsaved)
+}
+
+func (r *run) saveJournal(ctx context.Context) error {
+	return r.withUnsaved(func(unsaved map[string]checkpoint.Change) error {
+		if len(unsaved) == 0 {
+			return nil
+		}
+		return r.checkpoint.Append(ctx, unsaved)
+	})
+}
+
+// whileKeepingJournal calls work, and saves the journal every interval until it
+// returns. Each intent saves the journal too, but work may hold the next one up.
+func (r *run) whileKeepingJournal(ctx context.Context, work func(context.Context) error) error {
+	if r.checkpoint == nil {
+		return work(ctx)
+	}
+	group, workCtx := errgroup.WithContext(ctx)
+	done := make(chan struct{})
+	group.Go(func() error {
+		for {
+			select {
+			case <-r.Clock.At(r.Clock.Now().Add(r.Interval)):
+				if err := r.saveJournal(ctx); err != nil {
+					return err
+				}
+			case <-done:
+				return nil
+			}
+		}
+	})
+	err := work(workCtx)
+	close(done)
+	if failure := group.Wait(); failure != nil {
+		return failure
+	}
+	return r.keepUnsaved(ctx, err)
+}
+
+// keepUnsaved returns err. If that is a failure, it first tries for a moment to
+// save the journal, so that the next run gets the records that this one took.
+func (r *run) keepUnsaved(ctx context.Context, err error) error {
+	if err == nil || r.checkpoint == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
+	defer cancel()
+	if failure := r.saveJournal(ctx); failure != nil {
+		r.Log.Error("records that cannot be read again were lost", "error", failure)
+	}
+	return err
+}
+
+const lastSaveTimeout = time.Second

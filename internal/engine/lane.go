@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// A Lane is one worker's path through the graph. Operators keep their buffers
+// by lane, so they need no locks. There are two sets of lanes: one round fills
+// a set while the round before it finishes on the other.
+type Lane struct {
+	// Index is below Lanes(workers).
+	Index int
+	// Order places the records now passing among all those of the batch.
+	Order Order
+	// Site is the operator that is running.
+	Site *Site
+	// Records counts what the sources have decoded in this round.
+	Records int
+
+	held   int
+	pinned bool
+	err    error
+
+	_ [64]byte // keeps lanes out of each other's cache lines
+}
+
+// Lanes returns how many lanes a job has.
+func Lanes(workers int) int { return 2 * workers }
+
+// An Order sorts runs of records the same way whichever worker ran them.
+type Order struct {
+	// Stage is the source or barrier that the records came from, Partition the
+	// rank of their partition there, and Seq their block or task.
+	Stage, Partition, Seq int
+}
+
+// Compare returns -1, 0 or +1.
+func (o Order) Compare(p Order) int {
+	return cmp.Or(cmp.Compare(o.Stage, p.Stage), cmp.Compare(o.Partition, p.Partition), cmp.Compare(o.Seq, p.Seq))
+}
+
+// Hold charges the round's budget for memory that an operator keeps until the
+// batch is finished.
+func (l *Lane) Hold(bytes int) { l.held += bytes }
+
+// Pin charges the budget for the current block, because an operator keeps
+// records that may point into it.
+func (l *Lane) Pin() { l.pinned = true }
+
+// Fail stops the job, blaming the running operator, unless err is nil.
+func (l *Lane) Fail(err error) {
+	if err != nil && l.err == nil {
+		l.err = fmt.Errorf("%v: %w", l.Site, err)
+	}
+}
+
+// run calls work and returns its failure or its panic.
+func (l *Lane) run(site *Site, order Order, work func(*Lane)) error {
+	l.Site, l.Order = site, order
+	l.Fail(catch(func() error { work(l); return nil }))
+	return l.err
+}
+
+// A PanicError is a panic in a user's function.
+type PanicError struct {
+	// Value is what the function panicked with.
+	Value any
+	// Stack is the stack of the goroutine that panicked.
+	Stack []byte
+}
+
+func (p *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", p.Value, p.Stack) }
+
+func isPanic(err error) bool {
+	_, ok := errors.AsType[*PanicError](err)
+	return ok
+}
+
+func catch(f func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &PanicError{value, debug.Stack()}
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// A round is the input of one batch. Its fields belong to the intake's lock
+// until it is sealed and its blocks have run.
+type round struct {
+	lanes   []*Lane
+	inputs  map[string]*input // by source
+	blocks  int
+	held    int
+	err     error
+	running sync.WaitGroup
+
+	// ready has a value once the round cannot go on filling.
+	ready  chan struct{}
+	sealed chan struct{}
+}
+
+func newRound(lanes []*Lane) *round {
+	return &round{lanes: lanes, inputs: map[string]*input{}, ready: make(chan struct{}, 1), sealed: make(chan struct{})}
+}
+
+func (r *round) signalReady() {
+	select {
+	case r.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (r *round) fail(err error) {
+	r.err = cmp.Or(r.err, err)
+	r.signalReady()
+}
+
+func (r *round) input(source string) *input {
+	if r.inputs[source] == nil {
+		r.inputs[source] = &input{partitions: map[string]partition{}}
+	}
+	return r.inputs[source]
+}
+
+func (r *round) intent(stamp checkpoint.Stamp) checkpoint.Intent {
+	inputs := make(map[string]checkpoint.Input, len(r.inputs))
+	for name, in := range r.inputs {
+		inputs[name] = in.Input
+	}
+	return checkpoint.Intent{Stamp: stamp, Inputs: inputs}
+}
+
+// An input is what a round has taken from one source.
+type input struct {
+	checkpoint.Input
+	partitions map[string]partition
+}
+
+type partition struct {
+	// rank is the index of the partition's first range, so a replay of the
+	// ranges orders the partitions as the first run did.
+	rank int
+	// latest is the index of its last range.
+	latest int
+}
+
+// add notes a range and returns its partition's rank.
+func (in *input) add(r checkpoint.Range) int {
+	p, known := in.partitions[r.Partition]
+	if !known {
+		p.rank = len(in.Ranges)
+	} else if latest := &in.Ranges[p.latest]; latest.Until == r.From && !latest.Forget && !r.Forget {
+		latest.Until = r.Until
+		return p.rank
+	}
+	p.latest = len(in.Ranges)
+	in.partitions[r.Partition] = p
+	in.Ranges = append(in.Ranges, r)
+	return p.rank
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// A Step is one batch, as barriers and sinks see it.
+type Step struct {
+	checkpoint.Intent
+	// Flush makes every window fire, because none will outlive the run.
+	Flush bool
+	// Lanes are those on which the batch's records were gathered.
+	Lanes   []*Lane
+	Context context.Context
+	Log     *slog.Logger
+
+	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
+	changes    map[string]checkpoint.Change
+	site       *Site
+	stage      int
+	err        error
+}
+
+// Parallel calls task with each number below n, on as many lanes as it can.
+// Records that tasks emit are ordered by that number.
+func (s *Step) Parallel(n int, task func(lane *Lane, i int)) {
+	if s.err != nil {
+		return
+	}
+	s.stage++
+	var next atomic.Int64
+	work := func(lane *Lane) {
+		for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
+			if lane.run(s.site, Order{Stage: s.stage, Seq: i}, func(*Lane) { task(lane, i) }) != nil {
+				return
+			}
+		}
+	}
+	var others sync.WaitGroup
+	for i := 1; i < min(n, len(s.Lanes)); i++ {
+		others.Go(func() { work(s.Lanes[i]) })
+	}
+	work(s.Lanes[0])
+	others.Wait()
+	for _, lane := range s.Lanes {
+		s.err = cmp.Or(s.err, lane.err)
+	}
+}
+
+// Serial calls task on one lane.
+func (s *Step) Serial(task func(*Lane)) { s.Parallel(1, func(lane *Lane, _ int) { task(lane) }) }
+
+// Fail stops the job, blaming the running barrier, unless err is nil.
+func (s *Step) Fail(err error) {
+	if err != nil && s.err == nil {
+		s.err = fmt.Errorf("%v: %w", s.site, err)
+	}
+}
+
+// Durable reports whether operators must save their changes.
+func (s *Step) Durable() bool { return s.checkpoint != nil }
+
+// NeedsSnapshot reports whether the running barrier should save all that it
+// holds under a tag, rather than what changed.
+func (s *Step) NeedsSnapshot(tag int64) bool {
+	return s.Durable() && s.checkpoint.NeedsSnapshot(s.site.Name, tag)
+}
+
+// Save adds a change to the running barrier's log, to commit with the batch.
+func (s *Step) Save(change checkpoint.Change) { s.changes[s.site.Name] = change }
+
+func (s *Step) finish(barriers []*Barrier) error {
+	for _, b := range barriers {
+		s.site = b.Site
+		if b.Finish(s); s.err != nil {
+			return s.err
+		}
+	}
+	return nil
+}

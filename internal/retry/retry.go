@@ -1,0 +1,72 @@
+// Package retry spaces out attempts at something that may work later.
+package retry
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	firstDelay   = 50 * time.Millisecond
+	longestDelay = 3 * time.Second
+)
+
+// A Backoff gives jittered delays that double from 50 ms up to 3 s. The zero
+// value is ready to use.
+type Backoff struct{ delay time.Duration }
+
+// Wait sleeps for the next delay. If ctx ends first it returns the cause.
+func (b *Backoff) Wait(ctx context.Context) error {
+	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
+	select {
+	case <-time.After(b.delay - rand.N(b.delay/4)):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Reset returns to the shortest delay.
+func (b *Backoff) Reset() { b.delay = 0 }
+
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }
+
+// Permanent marks err as one that another attempt cannot cure.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{err}
+}
+
+// IsPermanent reports whether err wraps the result of [Permanent].
+func IsPermanent(err error) bool {
+	_, ok := errors.AsType[permanent](err)
+	return ok
+}
+
+// Do calls attempt until it succeeds, it fails permanently or ctx ends. It logs
+// each failure, and the recovery, as news of what.
+func Do(ctx context.Context, log *slog.Logger, what string, attempt func() error) error {
+	var backoff Backoff
+	for failures := 0; ; failures++ {
+		err := attempt()
+		if err == nil && failures > 0 {
+			log.Info(what+" succeeded", "attempt", failures+1)
+		}
+		if err == nil || IsPermanent(err) {
+			return err
+		}
+		if ctx.Err() == nil {
+			log.Warn(what+" failed; retrying", "attempt", failures+1, "error", err)
+		}
+		if cause := backoff.Wait(ctx); cause != nil {
+			return errors.Join(cause, err)
+		}
+	}
+}

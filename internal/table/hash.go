@@ -1,0 +1,126 @@
+package table
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"reflect"
+)
+
+// A code is a key in 16 bytes. It holds an integer or a string of up to 15
+// bytes outright, and only the hash of any other key, which is then "spilled".
+// The top byte is a tag and never zero: for a string, its length plus one.
+type code struct{ lo, hi uint64 }
+
+const (
+	maxInline  = 15
+	tagShift   = 56
+	spilledTag = 1 << 63
+	integerTag = 1 << tagShift
+)
+
+func (c code) spilled() bool { return c.hi&spilledTag != 0 }
+
+// Seeds differ from process to process, so input cannot be made to collide.
+var (
+	seed           = maphash.MakeSeed()
+	seedLo, seedHi = rand.Uint64(), rand.Uint64()
+)
+
+// hash gives a slot in its low half and a shard in its high half.
+func (c code) hash() uint64 {
+	hi, lo := bits.Mul64(c.lo^seedLo, c.hi^seedHi)
+	hi, lo = bits.Mul64(hi^lo, 0x9e3779b97f4a7c15)
+	return hi ^ lo
+}
+
+type keyKind int
+
+const (
+	otherKey keyKind = iota
+	stringKey
+	integerKey
+)
+
+// A Hasher hashes chunks of keys. It is not safe for concurrent use.
+type Hasher[K comparable] struct {
+	kind   keyKind
+	codes  []code
+	hashes []uint64
+}
+
+// NewHasher returns a hasher that agrees with all others in the process.
+func NewHasher[K comparable]() Hasher[K] {
+	t := reflect.TypeFor[K]()
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.String:
+		return Hasher[K]{kind: stringKey}
+	case zero.CanInt(), zero.CanUint(), t.Kind() == reflect.Bool, t.Size() == 0:
+		return Hasher[K]{kind: integerKey}
+	}
+	return Hasher[K]{}
+}
+
+// Shards returns, for each key, a number below n. The result is good until the
+// next call.
+func (h *Hasher[K]) Shards(keys Keys[K], n int) []uint64 {
+	h.load(keys)
+	for i, hash := range h.hashes {
+		h.hashes[i] = (hash >> 32) * uint64(n) >> 32
+	}
+	return h.hashes
+}
+
+// load sets codes and hashes, and reports whether any key is spilled.
+func (h *Hasher[K]) load(keys Keys[K]) (anySpilled bool) {
+	h.codes, h.hashes = resize(h.codes, keys.n), resize(h.hashes, keys.n)
+	switch h.kind {
+	case stringKey:
+		anySpilled = loadStrings(h.codes, keys.strings())
+	case integerKey:
+		for i := range h.codes {
+			h.codes[i] = code{integerBits(keys.at(i)), integerTag}
+		}
+	default:
+		anySpilled = true
+		for i := range h.codes {
+			h.codes[i] = code{maphash.Comparable(seed, *keys.at(i)), spilledTag}
+		}
+	}
+	hashCodes(h.hashes, h.codes)
+	return anySpilled
+}
+
+func hashCodes(hashes []uint64, codes []code) {
+	hashes = hashes[:len(codes)]
+	for i, c := range codes {
+		hashes[i] = c.hash()
+	}
+}
+
+func loadStrings(codes []code, keys Keys[string]) (anySpilled bool) {
+	if !packStrings(codes, keys) {
+		return false
+	}
+	for i := range codes {
+		if s := *keys.at(i); len(s) > maxInline {
+			codes[i] = code{maphash.String(seed, s), spilledTag}
+		}
+	}
+	return true
+}
+
+// packStringsPortable sets the code of each short string, and reports whether
+// there were any long ones, whose codes it leaves undefined.
+func packStringsPortable(codes []code, keys Keys[string]) (anyLong bool) {
+	for i := range codes {
+		s := *keys.at(i)
+		var padded [16]byte
+		copy(padded[:], s)
+		padded[maxInline] = byte(len(s) + 1)
+		codes[i] = code{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])}
+		anyLong = anyLong || len(s) > maxInline
+	}
+	return anyLong
+}

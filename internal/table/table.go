@@ -1,0 +1,259 @@
+// Package table is the hash table behind every keyed operator.
+//
+// It takes keys a chunk at a time, in passes that have no branch to mispredict,
+// so that the cache misses of a whole chunk overlap. Entries lie densely in
+// order of arrival, which keeps frequent keys close together, and the slots
+// that index them are only four bytes each.
+package table
+
+import (
+	"iter"
+	"slices"
+)
+
+// An ID names an entry until the entry is deleted. IDs are small, so they can
+// index slices kept beside the table. Zero is no entry.
+type ID int32
+
+// A Table maps keys to values. It is not safe for concurrent use.
+type Table[K comparable, V any] struct {
+	Hasher[K]
+	// A slot holds an ID in the bits that number the slots, and the same bits
+	// of the key's hash above them. Collisions go to the next free slot.
+	slots   []uint32
+	entries []entry[V] // by ID
+	spilled []K        // by ID: the keys that their codes do not hold
+	free    []ID
+	own     func(K) K
+	text    slab
+	extra   int // bytes of spilled text
+
+	ids    []ID
+	misses []int32
+}
+
+type entry[V any] struct {
+	value V
+	code  code // zero if the entry is not in use
+}
+
+const minSlots = 16
+
+// New returns an empty table. It calls own to copy a key that it must keep. If
+// own is nil it copies strings into shared slabs, which suits a table that is
+// soon reset, and keeps other keys as they are.
+func New[K comparable, V any](own func(K) K) *Table[K, V] {
+	return &Table[K, V]{
+		Hasher:  NewHasher[K](),
+		slots:   make([]uint32, minSlots),
+		entries: make([]entry[V], 1),
+		own:     own,
+	}
+}
+
+// Len returns the number of keys.
+func (t *Table[K, V]) Len() int { return len(t.entries) - 1 - len(t.free) }
+
+// Bound returns a number above every ID in use.
+func (t *Table[K, V]) Bound() int { return len(t.entries) }
+
+// Bytes estimates the memory that the keys and values take.
+func (t *Table[K, V]) Bytes() int {
+	return t.Len()*(SizeOf[entry[V]]()+8) + len(t.spilled)*SizeOf[K]() + t.extra
+}
+
+// At returns an entry's value. The pointer is good until the next Insert.
+func (t *Table[K, V]) At(id ID) *V { return &t.entries[id].value }
+
+// Key returns an entry's key, which stays valid for ever.
+func (t *Table[K, V]) Key(id ID) K {
+	if c := &t.entries[id].code; !c.spilled() {
+		return unpack[K](t.kind, c, &t.text)
+	}
+	return t.spilled[id]
+}
+
+// All yields every entry. The loop may delete entries.
+func (t *Table[K, V]) All() iter.Seq2[ID, *V] {
+	return func(yield func(ID, *V) bool) {
+		for id := range t.entries {
+			if e := &t.entries[id]; e.code.hi != 0 && !yield(ID(id), &e.value) {
+				return
+			}
+		}
+	}
+}
+
+// Insert returns the ID of each key, adding a zero value for each key that is
+// new. The first occurrence of a new key has its ID negated. The result is
+// good until the next Insert or Find.
+func (t *Table[K, V]) Insert(keys Keys[K]) []ID {
+	for _, i := range t.guess(keys) {
+		id, slot := t.probe(keys, i)
+		if id == 0 {
+			id = -t.add(keys, i, slot)
+		}
+		t.ids[i] = id
+	}
+	return t.ids
+}
+
+// Find is Insert without the adding: a missing key has the ID zero.
+func (t *Table[K, V]) Find(keys Keys[K]) []ID {
+	for _, i := range t.guess(keys) {
+		t.ids[i], _ = t.probe(keys, i)
+	}
+	return t.ids
+}
+
+// guess sets each key's ID to the one in its home slot, and returns the
+// positions of the keys for which that is wrong.
+func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
+	anySpilled := t.load(keys)
+	t.ids, t.misses = resize(t.ids, keys.n), resize(t.misses, keys.n)
+	homeIDs(t.ids, t.hashes, t.slots)
+	misses := mismatches(t.misses, t.ids, t.codes, t.entries)
+	if anySpilled {
+		for i, id := range t.ids {
+			if c := t.codes[i]; c.spilled() && c == t.entries[id].code && t.spilled[id] != *keys.at(i) {
+				misses = append(misses, int32(i))
+			}
+		}
+	}
+	return misses
+}
+
+func homeIDs(ids []ID, hashes []uint64, slots []uint32) {
+	mask := uint32(len(slots) - 1)
+	ids = ids[:len(hashes)]
+	for i, hash := range hashes {
+		ids[i] = ID(slots[uint32(hash)&mask] & mask)
+	}
+}
+
+func mismatches[V any](misses []int32, ids []ID, codes []code, entries []entry[V]) []int32 {
+	codes = codes[:len(ids)]
+	n := uint64(0)
+	for i, id := range ids {
+		have, want := &entries[id].code, &codes[i]
+		diff := (have.lo ^ want.lo) | (have.hi ^ want.hi)
+		misses[n] = int32(i)
+		n += (diff | -diff) >> 63
+	}
+	return misses[:n]
+}
+
+// probe returns the ID of key i, or zero and the free slot where it belongs.
+func (t *Table[K, V]) probe(keys Keys[K], i int32) (ID, uint32) {
+	c, hash, mask := t.codes[i], uint32(t.hashes[i]), uint32(len(t.slots)-1)
+	for at := hash & mask; ; at = (at + 1) & mask {
+		slot := t.slots[at]
+		if slot == 0 {
+			return 0, at
+		}
+		id := ID(slot & mask)
+		if (slot^hash)&^mask == 0 && t.entries[id].code == c && (!c.spilled() || t.spilled[id] == *keys.at(int(i))) {
+			return id, at
+		}
+	}
+}
+
+func (t *Table[K, V]) add(keys Keys[K], i int32, slot uint32) ID {
+	id := t.allocate()
+	t.entries[id].code = t.codes[i]
+	if t.codes[i].spilled() {
+		t.spill(id, *keys.at(int(i)))
+	}
+	t.slots[slot] = uint32(t.hashes[i])&^uint32(len(t.slots)-1) | uint32(id)
+	if 2*len(t.entries) > len(t.slots) {
+		t.reindex(2 * len(t.slots))
+	}
+	return id
+}
+
+func (t *Table[K, V]) allocate() ID {
+	if n := len(t.free); n > 0 {
+		id := t.free[n-1]
+		t.free = t.free[:n-1]
+		return id
+	}
+	t.entries = Extend(t.entries, len(t.entries)+1)
+	return ID(len(t.entries) - 1)
+}
+
+func (t *Table[K, V]) spill(id ID, key K) {
+	switch {
+	case t.own != nil:
+		key = t.own(key)
+	case t.kind == stringKey:
+		*asString(&key) = t.text.copy(*asString(&key))
+		t.extra += len(*asString(&key))
+	}
+	t.spilled = Extend(t.spilled, int(id)+1)
+	t.spilled[id] = key
+}
+
+// reindex goes in order of arrival, so early keys, which tend to be the
+// frequent ones, get their home slots.
+func (t *Table[K, V]) reindex(size int) {
+	slots, mask := make([]uint32, size), uint32(size-1)
+	for id := range t.entries {
+		if c := t.entries[id].code; c.hi != 0 {
+			hash := uint32(c.hash())
+			at := hash & mask
+			for slots[at] != 0 {
+				at = (at + 1) & mask
+			}
+			slots[at] = hash&^mask | uint32(id)
+		}
+	}
+	t.slots = slots
+}
+
+// Delete removes an entry. Its ID may be used again.
+func (t *Table[K, V]) Delete(id ID) {
+	mask := uint32(len(t.slots) - 1)
+	home := func(id ID) uint32 { return uint32(t.entries[id].code.hash()) & mask }
+	gap := home(id)
+	for ID(t.slots[gap]&mask) != id {
+		gap = (gap + 1) & mask
+	}
+	// Move back each later entry that the gap would cut off from its home.
+	for at := (gap + 1) & mask; t.slots[at] != 0; at = (at + 1) & mask {
+		if (at-home(ID(t.slots[at]&mask)))&mask >= (at-gap)&mask {
+			t.slots[gap], gap = t.slots[at], at
+		}
+	}
+	t.slots[gap] = 0
+	if t.entries[id].code.spilled() {
+		clear(t.spilled[id : id+1])
+	}
+	t.entries[id] = entry[V]{}
+	t.free = append(t.free, id)
+}
+
+// Reset empties the table. It keeps the memory unless little of it was in use.
+func (t *Table[K, V]) Reset() {
+	if 16*len(t.entries) < len(t.slots) {
+		*t = *New[K, V](t.own)
+		return
+	}
+	clear(t.slots)
+	clear(t.entries)
+	clear(t.spilled)
+	t.entries, t.spilled, t.free, t.extra = t.entries[:1], t.spilled[:0], t.free[:0], 0
+}
+
+// Abs returns the ID of a key, whether or not Insert found it new.
+func (id ID) Abs() ID { return max(id, -id) }
+
+// Extend lengthens s to at least n elements, doubling its capacity when it must
+// grow. What lies between its length and its capacity must be zero.
+func Extend[T any](s []T, n int) []T {
+	if n > cap(s) {
+		s = append(make([]T, 0, max(n, 2*cap(s))), s...)
+	}
+	return s[:max(n, len(s))]
+}
+
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -1,0 +1,159 @@
+// Package codec turns keys and state into bytes and back, with no code written
+// for the type.
+//
+// Strings, byte slices, booleans and numbers have direct encodings. Everything
+// else is canonical CBOR, which follows a field's cbor or json tag. A type
+// that implements encoding.BinaryMarshaler and BinaryUnmarshaler is stored
+// through them. A time.Time keeps its instant and its offset, but not its
+// zone's name. A type that would not come back whole is refused.
+package codec
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// A Codec writes, reads and copies values of one type. It is safe for
+// concurrent use.
+type Codec[T any] struct {
+	// Schema describes the type as it is stored.
+	Schema Schema
+	// Write appends a value in a form that marks its own end.
+	Write func(*Writer, T)
+	// Read returns the next value, which shares no memory with the input.
+	Read func(*Reader) T
+	// Clone returns a copy that shares no memory with the value.
+	Clone func(T) T
+	// Mutable is set if a plain copy of a value can be changed through the
+	// original, as a map or a slice can.
+	Mutable bool
+}
+
+// For returns the codec of T, or the reason why T cannot be stored.
+func For[T any]() (*Codec[T], error) {
+	t := reflect.TypeFor[T]()
+	found, err := inspect(t)
+	if err != nil {
+		return nil, err
+	}
+	c := &Codec[T]{Schema: found.schema, Mutable: found.mutable}
+	detach := detacher(t, map[reflect.Type]*detachFunc{})
+	c.Clone = cloner[T](detach)
+	if !c.useDirect(t) {
+		c.useCBOR(found.hasTime, detach)
+	}
+	return c, nil
+}
+
+// ForKey is [For] with a key's extra duty: a value that is read back must
+// equal the one that was written.
+func ForKey[K comparable]() (*Codec[K], error) {
+	c, err := For[K]()
+	if err != nil {
+		return nil, err
+	}
+	t := reflect.TypeFor[K]()
+	if found, _ := inspect(t); found.mutable || found.hasTime {
+		return nil, fmt.Errorf("%v holds a pointer, a time.Time or a type that marshals itself, so it might not equal itself after a restart; "+
+			"use numbers and strings, such as a time's UnixNano", t)
+	}
+	write := c.Write
+	c.Write = func(w *Writer, key K) {
+		if key != key { //nolint:staticcheck // true of a NaN
+			w.fail(fmt.Errorf("a key of type %v holds a NaN, which equals nothing; filter such records out", t))
+		}
+		write(w, key)
+	}
+	return c, nil
+}
+
+// useDirect picks a direct encoding by kind, so that named types get one too.
+func (c *Codec[T]) useDirect(t reflect.Type) bool {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.String:
+		c.Write = func(w *Writer, v T) { w.Text(reflect.ValueOf(&v).Elem().String()) }
+		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetString(string(r.Blob())); return v }
+	case t == reflect.TypeFor[[]byte]():
+		c.Write = func(w *Writer, v T) { w.Blob(reflect.ValueOf(&v).Elem().Bytes()) }
+		c.Read = func(r *Reader) (v T) {
+			reflect.ValueOf(&v).Elem().SetBytes(append([]byte(nil), r.Blob()...))
+			return v
+		}
+	case t.Kind() == reflect.Bool:
+		c.Write = func(w *Writer, v T) { w.Bool(reflect.ValueOf(&v).Elem().Bool()) }
+		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetBool(r.Bool()); return v }
+	case zero.CanInt():
+		c.Write = func(w *Writer, v T) { w.Int(reflect.ValueOf(&v).Elem().Int()) }
+		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetInt(r.Int()); return v }
+	case zero.CanUint():
+		c.Write = func(w *Writer, v T) { w.Uint(reflect.ValueOf(&v).Elem().Uint()) }
+		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetUint(r.Uint()); return v }
+	case zero.CanFloat():
+		c.Write = func(w *Writer, v T) { w.Float(reflect.ValueOf(&v).Elem().Float()) }
+		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetFloat(r.Float()); return v }
+	case t == reflect.TypeFor[struct{}]():
+		c.Write = func(w *Writer, _ T) { w.Blob([]byte{emptyMap}) }
+		c.Read = func(r *Reader) (v T) { r.Blob(); return v }
+	default:
+		return false
+	}
+	return true
+}
+
+const emptyMap = 0xa0 // the CBOR of a struct with no fields
+
+func (c *Codec[T]) useCBOR(hasTime bool, detach detachFunc) {
+	c.Write = func(w *Writer, v T) {
+		if hasTime { // detaching also brings times within what CBOR can say
+			w.fail(detach(reflect.ValueOf(&v).Elem()))
+		}
+		w.scratch.Reset()
+		w.fail(encoder.MarshalToBuffer(&v, &w.scratch))
+		w.Blob(w.scratch.Bytes())
+	}
+	c.Read = func(r *Reader) (v T) {
+		r.fail(decoder.Unmarshal(r.Blob(), &v))
+		return v
+	}
+}
+
+func cloner[T any](detach detachFunc) func(T) T {
+	if clone, ok := any(strings.Clone).(func(T) T); ok {
+		return clone
+	}
+	if detach == nil {
+		return func(v T) T { return v }
+	}
+	return func(v T) T {
+		_ = detach(reflect.ValueOf(&v).Elem()) // what cannot be copied fails again when written
+		return v
+	}
+}
+
+// The library's defaults round times to seconds, refuse invalid UTF-8 and
+// limit sizes when reading but not when writing.
+var (
+	encoder = must(cbor.EncOptions{
+		Sort:       cbor.SortBytewiseLexical,
+		Time:       cbor.TimeRFC3339Nano,
+		NaNConvert: cbor.NaNConvertNone,
+	}.UserBufferEncMode())
+	decoder = must(cbor.DecOptions{
+		UTF8:              cbor.UTF8DecodeInvalid,
+		FieldNameMatching: cbor.FieldNameMatchingCaseSensitive,
+		MaxNestedLevels:   math.MaxUint16,
+		MaxArrayElements:  math.MaxInt32,
+		MaxMapPairs:       math.MaxInt32,
+	}.DecMode())
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}

@@ -1,0 +1,84 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// Memory returns the store that means "lose it on exit". A job given it writes
+// no checkpoint, starts afresh at each run, and flushes its open windows when
+// the run ends.
+//
+// It is also a working Store, so a test can embed it in a type of its own to
+// get a checkpoint that outlives a run.
+func Memory() Store {
+	return &memory{heads: map[string][]byte{}, blobs: map[string]map[string][]byte{}}
+}
+
+// Durable reports whether a job keeps a checkpoint in s.
+func Durable(s Store) bool {
+	_, volatile := s.(*memory)
+	return s != nil && !volatile
+}
+
+type memory struct {
+	mu    sync.Mutex
+	heads map[string][]byte
+	blobs map[string]map[string][]byte
+}
+
+func (m *memory) Put(_ context.Context, job, name string, data []byte) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.blobs[job] == nil {
+		m.blobs[job] = map[string][]byte{}
+	}
+	m.blobs[job][name] = bytes.Clone(data)
+	return nil
+}
+
+func (m *memory) Get(_ context.Context, job, name string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return lookup(m.blobs[job], name)
+}
+
+func (m *memory) List(_ context.Context, job string) ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.blobs[job])), nil
+}
+
+func (m *memory) Delete(_ context.Context, job, name string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.blobs[job], name)
+	return nil
+}
+
+func (m *memory) Head(_ context.Context, job string) ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return lookup(m.heads, job)
+}
+
+func (m *memory) Swap(_ context.Context, job string, old, next []byte) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !bytes.Equal(m.heads[job], old) {
+		return ErrConflict
+	}
+	m.heads[job] = bytes.Clone(next)
+	return nil
+}
+
+func lookup(values map[string][]byte, key string) ([]byte, error) {
+	value, ok := values[key]
+	if !ok {
+		return nil, ErrNotFound
+	}
+	return bytes.Clone(value), nil
+}

@@ -1,0 +1,50 @@
+// Package state says where a job keeps its checkpoint: nowhere ([Memory]), in
+// a folder ([Dir]), in Redis (package redisstore), or in a [Store] of your own.
+package state
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrNotFound is returned for a blob that does not exist.
+var ErrNotFound = errors.New("not found")
+
+// ErrConflict is returned by a swap whose expectation did not hold.
+var ErrConflict = errors.New("the head is not the expected one")
+
+// MaxBlob is the most that a job puts in one blob. It stays just under 1 MiB
+// so that a blob and its header fit a 1 MiB allocation in Redis.
+const MaxBlob = 1<<20 - 64
+
+// A Store holds, for each job, a set of immutable blobs and one small record,
+// the head, that can be swapped atomically. The checkpoint format is built on
+// that alone. Package storetest checks an implementation.
+//
+// Methods are called concurrently, and repeated after an error. A write is
+// durable once it has returned nil. Job names are any non-empty text; blob
+// names hold only lower-case letters, digits and hyphens. A store does not
+// keep or change the slices it is given, and callers own those it returns.
+type Store interface {
+	// Put stores a blob.
+	Put(ctx context.Context, job, name string, data []byte) error
+	// Get returns a blob, or an error that wraps ErrNotFound.
+	Get(ctx context.Context, job, name string) ([]byte, error)
+	// List returns the names of the job's blobs, in any order.
+	List(ctx context.Context, job string) ([]string, error)
+	// Delete removes a blob if it exists.
+	Delete(ctx context.Context, job, name string) error
+
+	// Head returns the job's head, or an error that wraps ErrNotFound.
+	Head(ctx context.Context, job string) ([]byte, error)
+	// Swap replaces the head with next if it equals old, where nil stands for
+	// no head. Otherwise it returns an error that wraps ErrConflict. After any
+	// other error the swap may or may not have happened.
+	Swap(ctx context.Context, job string, old, next []byte) error
+}
+
+// A Checker is a store whose server can be set up so that it loses data. A job
+// calls Check once, before it reads its checkpoint, and stops on an error.
+type Checker interface {
+	Check(ctx context.Context) error
+}

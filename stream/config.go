@@ -1,0 +1,115 @@
+package stream
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/state"
+)
+
+// Config is a job's settings. The zero value suits a job with no state.
+type Config struct {
+	// Interval is the time between batches, Spark's batch duration: one second
+	// by default, and at least a millisecond. Each batch costs one commit.
+	Interval time.Duration
+
+	// Checkpoint keeps positions, state and open windows from run to run. A job
+	// with state or windows must name one, if only state.Memory().
+	Checkpoint state.Store
+
+	// Once makes sources stop at the end that their input had at the start.
+	Once bool
+
+	// Workers is how many goroutines run operators: GOMAXPROCS by default.
+	Workers int
+
+	// Budget is roughly how many bytes one batch may hold while it fills: 256
+	// MiB by default. A batch that reaches it is made before its tick. Two
+	// batches can be in memory at once. State and windows are not counted.
+	Budget int
+
+	// StopTimeout is how long a cancelled run may take to emit and commit what
+	// it has received: 20 seconds by default.
+	StopTimeout time.Duration
+
+	// Logger gets warnings and news: slog.Default() by default.
+	Logger *slog.Logger
+
+	// OnBatch, if set, is called after each commit. The next batch waits for it.
+	OnBatch func(Report)
+
+	// Clock is the system's by default. Package streamtest has a manual one.
+	Clock Clock
+}
+
+// A Report describes a batch that has been committed.
+type Report struct {
+	ID   int64
+	Time time.Time
+	// Records is how many the sources gave the batch, and Rejected how many
+	// they have dropped since the last report.
+	Records, Rejected int
+	// Finish, Emit and Commit are the time taken, after the batch was sealed,
+	// by its operators, its sinks and the checkpoint.
+	Finish, Emit, Commit time.Duration
+}
+
+// A Clock decides when batches are made.
+type Clock interface {
+	Now() time.Time
+	// At returns a channel that receives once the time has come.
+	At(time.Time) <-chan time.Time
+}
+
+type systemClock struct{}
+
+func (systemClock) Now() time.Time                  { return time.Now() }
+func (systemClock) At(t time.Time) <-chan time.Time { return time.After(time.Until(t)) }
+
+func (c Config) check() error {
+	var errs []error
+	if c.Interval != 0 && c.Interval < time.Millisecond {
+		errs = append(errs, fmt.Errorf("stream: Interval %v is below a millisecond; try time.Second", c.Interval))
+	}
+	if c.Workers < 0 || c.Budget < 0 || c.StopTimeout < 0 {
+		errs = append(errs, fmt.Errorf("stream: one of Workers %d, Budget %d and StopTimeout %v is negative; leave it zero for the default",
+			c.Workers, c.Budget, c.StopTimeout))
+	}
+	return errors.Join(errs...)
+}
+
+// withDefaults also replaces values that check refuses, so that a graph can be
+// built and its other mistakes found.
+func (c Config) withDefaults() Config {
+	c.Interval = cmp.Or(max(c.Interval, 0), time.Second)
+	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
+	c.Budget = cmp.Or(c.Budget, 256<<20)
+	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.OnBatch == nil {
+		c.OnBatch = func(Report) {}
+	}
+	if c.Clock == nil {
+		c.Clock = systemClock{}
+	}
+	return c
+}
+
+func (c Config) forEngine(job string) engine.Config {
+	return engine.Config{
+		Name:        job,
+		Interval:    c.Interval,
+		Store:       c.Checkpoint,
+		Workers:     c.Workers,
+		Budget:      c.Budget,
+		StopTimeout: c.StopTimeout,
+		Clock:       c.Clock,
+		Log:         c.Logger.With("job", job),
+		Report:      func(r engine.Report) { c.OnBatch(Report(r)) },
+	}
+}

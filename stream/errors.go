@@ -1,0 +1,23 @@
+package stream
+
+import (
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/retry"
+)
+
+// Errors that [Job.Run] may wrap.
+var (
+	// ErrCorrupt means that a piece of the checkpoint is missing or damaged.
+	ErrCorrupt = checkpoint.ErrCorrupt
+	// ErrIncompatible means that the job cannot read what the checkpoint holds.
+	ErrIncompatible = checkpoint.ErrIncompatible
+	// ErrDeposed means that another run of the job took the checkpoint over.
+	ErrDeposed = checkpoint.ErrDeposed
+	// ErrStopTimeout means that a cancelled run did not commit in time.
+	ErrStopTimeout = engine.ErrStopTimeout
+)
+
+// Permanent marks an error as one that retrying cannot cure, so that it ends
+// the run. Permanent(nil) is nil.
+func Permanent(err error) error { return retry.Permanent(err) }

@@ -1,0 +1,113 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/weirstream/weir/internal/engine"
+)
+
+// A Job is a graph of streams that run together, one batch at a time. Build it
+// from one goroutine. Building starts nothing and cannot fail: [Job.Run]
+// reports the mistakes.
+type Job struct {
+	name     string
+	config   Config
+	graph    engine.Graph
+	names    map[string]*engine.Site
+	mistakes []error
+	started  atomic.Bool
+}
+
+// NewJob returns an empty job. Its name picks its checkpoint within the store.
+func NewJob(name string, config Config) *Job {
+	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}}
+	site := newSite("NewJob")
+	j.report(site, config.check())
+	if name == "" {
+		j.report(site, errors.New("a job needs a name"))
+	}
+	return j
+}
+
+// Run runs the job until its sources end, it fails, or ctx is cancelled.
+// Cancelling is a graceful stop: the job emits and commits what it has
+// received, and returns nil. A job runs once; build it again to restart it.
+func (j *Job) Run(ctx context.Context) error {
+	if j.started.Swap(true) {
+		return fmt.Errorf("stream: job %q has already run; build it again with NewJob", j.name)
+	}
+	if len(j.graph.Sinks) == 0 {
+		j.mistakes = append(j.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.name))
+	}
+	if err := errors.Join(j.mistakes...); err != nil {
+		return err
+	}
+	return engine.Run(ctx, &j.graph, j.config.forEngine(j.name))
+}
+
+// Drop lets the job discard what the checkpoint holds under these names, if
+// nothing in the job can read it any more. Without it such a checkpoint is
+// refused. It has no effect on state that the job can read, so it is safe to
+// leave in place.
+func (j *Job) Drop(names ...string) { j.graph.Drop = append(j.graph.Drop, names...) }
+
+// report notes a mistake in the graph, unless err is nil.
+func (j *Job) report(site *engine.Site, err error) {
+	if err != nil {
+		j.mistakes = append(j.mistakes, fmt.Errorf("%v: %w", site, err))
+	}
+}
+
+// namedSite returns the site of an operator that the checkpoint knows by name.
+func (j *Job) namedSite(operator, name string) *engine.Site {
+	site := newSite(operator)
+	site.Name = name
+	if name == "" {
+		j.report(site, errors.New("it needs a name, by which the checkpoint finds it"))
+	} else if other := j.names[name]; other != nil {
+		j.report(site, fmt.Errorf("the name is taken by %v; choose another", other))
+	}
+	j.names[name] = site
+	return site
+}
+
+// store adds an operator's state to the checkpoint.
+func (j *Job) store(stored *engine.Stored) {
+	if j.config.Checkpoint == nil {
+		j.report(stored.Site, errors.New("it keeps state, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to lose it on exit"))
+	}
+	j.graph.Stored = append(j.graph.Stored, stored)
+}
+
+// barrier adds an operator that needs the whole of a batch's input.
+func (j *Job) barrier(site *engine.Site, finish func(*engine.Step)) {
+	j.graph.Barriers = append(j.graph.Barriers, &engine.Barrier{Site: site, Finish: finish})
+}
+
+func (j *Job) lanes() int { return engine.Lanes(j.config.Workers) }
+
+// shards is how many parts keyed work is split into.
+func (j *Job) shards() int { return j.config.Workers }
+
+var thisPackage = reflect.TypeFor[Job]().PkgPath() + "."
+
+// newSite returns a site at the first caller outside this package.
+func newSite(operator string) *engine.Site {
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(slices.Clip(callers[:runtime.Callers(2, callers[:])]))
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, thisPackage) {
+			file := path.Join(path.Base(path.Dir(frame.File)), path.Base(frame.File))
+			return &engine.Site{Operator: operator, Place: fmt.Sprintf("%s:%d", file, frame.Line)}
+		}
+	}
+}

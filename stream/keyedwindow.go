@@ -1,0 +1,151 @@
+package stream
+
+import (
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/state/codec"
+	"github.com/weirstream/weir/window"
+)
+
+// ReduceByKeyAndWindow is ReduceByKey over each window. The checkpoint keeps
+// one value for each key and pane, under name.
+//
+// It needs no inverse function: the cost of a slide does not grow with the
+// window's length, and a key that has left the window is gone.
+func (s Keyed[K, V]) ReduceByKeyAndWindow(name string, reduce func(V, V) V, spec window.Spec) Keyed[K, V] {
+	site := s.node.job.namedSite("ReduceByKeyAndWindow", name)
+	return keyed(combineByWindow(s.node, site, identity, reduce, reduce, spec))
+}
+
+// A keyedWindow keeps an aggregate for each key and pane. Its log, tagged by
+// pane, has a key and its aggregate each time that changes.
+type keyedWindow[K comparable, A any] struct {
+	timeline
+	job    *Job
+	keys   *codec.Codec[K]
+	values *codec.Codec[A]
+	merge  func(A, A) A
+	shards []*windowShard[K, A]
+}
+
+type windowShard[K comparable, A any] struct {
+	keys    *table.Table[K, windowKey]
+	panes   *window.Panes[A]
+	changed []table.ID
+}
+
+type windowKey struct{ changed bool }
+
+func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.Spec) *node[Pair[K, A]] {
+	job := in.job
+	partials, w := combine(in, site, create, add), newKeyedWindow[K](job, site, in.cadence, merge, spec)
+	result := newNode[Pair[K, A]](job, w.out)
+	job.barrier(site, func(step *engine.Step) {
+		change := w.absorb(step, partials)
+		if w.out.fires(step) {
+			w.slide(step)
+			result.eachShard(step, func(_ *engine.Step, shard int, out *output[Pair[K, A]]) { w.fire(w.shards[shard], out) })
+		}
+		keys := 0
+		for _, shard := range w.shards {
+			keys += shard.keys.Len()
+		}
+		change.save(keys, w.expired)
+	})
+	return result
+}
+
+func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, in cadence, merge func(A, A) A, spec window.Spec) *keyedWindow[K, A] {
+	w := &keyedWindow[K, A]{
+		timeline: newTimeline(job, site, in, spec),
+		job:      job,
+		keys:     codecFor(job, site, codec.ForKey[K]),
+		values:   codecFor(job, site, codec.For[A]),
+		merge:    merge,
+	}
+	w.shards = perShard(job, func() *windowShard[K, A] {
+		return &windowShard[K, A]{keys: table.New[K, windowKey](w.keys.Clone), panes: window.NewPanes(merge, unshared(w.values))}
+	})
+	job.store(w.stored(site, checkpoint.Layout{Kind: checkpoint.KeyedWindow, Key: w.keys.Schema, Value: w.values.Schema}, w.restore))
+	return w
+}
+
+// absorb merges a batch's partial aggregates into their pane.
+func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, A]) *draft {
+	pane, held := w.pane(step)
+	if !held || partials.isEmpty(step) {
+		partials.discard(step)
+		return &draft{step: step}
+	}
+	w.note(pane)
+	change := newDraft(step, len(w.shards), pane)
+	step.Parallel(len(w.shards), func(_ *engine.Lane, i int) {
+		shard := w.shards[i]
+		shard.panes.Open(pane)
+		partials[i].drain(step, func(chunk []Pair[K, A]) { w.add(shard, chunk) })
+		change.write(i, func(out *codec.Writer) { w.write(out, shard, change.snapshot) })
+		for _, id := range shard.changed {
+			shard.keys.At(id).changed = false
+		}
+		shard.changed = shard.changed[:0]
+	})
+	return change
+}
+
+func (w *keyedWindow[K, A]) add(shard *windowShard[K, A], chunk []Pair[K, A]) {
+	for i, id := range shard.keys.Insert(table.KeysOf(chunk)) {
+		id, value := id.Abs(), w.values.Clone(chunk[i].Value)
+		slot, ok := shard.panes.Slot(int32(id))
+		if ok {
+			value = w.merge(*slot, value)
+		}
+		*slot = value
+		if key := shard.keys.At(id); !key.changed {
+			key.changed, shard.changed = true, append(shard.changed, id)
+		}
+	}
+}
+
+// fire emits a window's aggregates, and then drops the panes that have expired.
+func (w *keyedWindow[K, A]) fire(shard *windowShard[K, A], out *output[Pair[K, A]]) {
+	for id := range shard.keys.All() {
+		out.add(Pair[K, A]{shard.keys.Key(id), shard.panes.Aggregate(int32(id))})
+	}
+	if len(w.panes) == 0 {
+		shard.keys.Reset()
+		shard.panes.Clear()
+		return
+	}
+	shard.panes.Evict(w.expired, func(key int32) { shard.keys.Delete(table.ID(key)) })
+}
+
+func (w *keyedWindow[K, A]) write(out *codec.Writer, shard *windowShard[K, A], snapshot bool) {
+	entry := func(id table.ID) {
+		value, _ := shard.panes.Slot(int32(id))
+		w.keys.Write(out, shard.keys.Key(id))
+		w.values.Write(out, *value)
+	}
+	if snapshot {
+		for key := range shard.panes.OpenKeys() {
+			entry(table.ID(key))
+		}
+		return
+	}
+	for _, id := range shard.changed {
+		entry(id)
+	}
+}
+
+func (w *keyedWindow[K, A]) restore(frame checkpoint.Frame) error {
+	w.note(frame.Tag)
+	read := func(r *codec.Reader) Pair[K, A] { return Pair[K, A]{w.keys.Read(r), w.values.Read(r)} }
+	return restoreByShard(w.job, frame, read, func(i int, entries []Pair[K, A]) {
+		shard := w.shards[i]
+		shard.panes.Open(frame.Tag)
+		for j, id := range shard.keys.Insert(table.KeysOf(entries)) {
+			slot, _ := shard.panes.Slot(int32(id.Abs()))
+			*slot = entries[j].Value
+		}
+	})
+}

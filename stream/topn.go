@@ -1,0 +1,87 @@
+package stream
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/engine"
+)
+
+// ByValue ranks pairs by value. Of two with the same value, the one with the
+// smaller key ranks higher, so TopN lists ties by key, ascending.
+func ByValue[K, V cmp.Ordered](a, b Pair[K, V]) int {
+	if order := cmp.Compare(a.Value, b.Value); order != 0 {
+		return order
+	}
+	return cmp.Compare(b.Key, a.Key)
+}
+
+// TopN keeps the n largest records of each batch, largest first. Compare is
+// positive if a is larger than b, as cmp.Compare is. Which of two records that
+// compare equal is kept may differ from run to run.
+func (s Stream[T]) TopN(n int, compare func(a, b T) int) Stream[T] {
+	site := newSite("TopN")
+	top := newRanking(s.node.job, site, n, compare)
+	candidates := accumulate(s.node, site, top.addAll)
+	result := newNode[T](s.node.job, s.node.cadence)
+	result.finishWith(site, func(step *engine.Step) {
+		step.Serial(func(lane *engine.Lane) {
+			var best leaders[T]
+			for _, partial := range candidates(step) {
+				best = top.merge(best, partial)
+			}
+			result.emitter(lane)(top.trim(best).records)
+		})
+	})
+	return Stream[T]{result}
+}
+
+// TopN is [Stream.TopN] for pairs, which [ByValue] can rank.
+func (s Keyed[K, V]) TopN(n int, compare func(a, b Pair[K, V]) int) Keyed[K, V] {
+	return Keyed[K, V]{s.Stream.TopN(n, compare)}
+}
+
+// A ranking finds the n largest records. It lets candidates pile up to twice
+// that and then sorts them, so most records cost one comparison.
+type ranking[T any] struct {
+	n       int
+	compare func(a, b T) int
+}
+
+type leaders[T any] struct {
+	records []T
+	// full says that the first n records are in order.
+	full bool
+}
+
+func newRanking[T any](job *Job, site *engine.Site, n int, compare func(a, b T) int) ranking[T] {
+	if n < 1 {
+		job.report(site, fmt.Errorf("n is %d; it must be at least 1", n))
+	}
+	return ranking[T]{n, compare}
+}
+
+func (r ranking[T]) add(l leaders[T], record T) leaders[T] {
+	if l.full && r.compare(record, l.records[r.n-1]) <= 0 {
+		return l
+	}
+	if l.records = append(l.records, record); len(l.records)/2 >= r.n {
+		return r.trim(l)
+	}
+	return l
+}
+
+func (r ranking[T]) addAll(l leaders[T], records []T) leaders[T] {
+	for _, record := range records {
+		l = r.add(l, record)
+	}
+	return l
+}
+
+func (r ranking[T]) merge(a, b leaders[T]) leaders[T] { return r.addAll(a, b.records) }
+
+func (r ranking[T]) trim(l leaders[T]) leaders[T] {
+	slices.SortFunc(l.records, func(a, b T) int { return r.compare(b, a) })
+	return leaders[T]{l.records[:min(r.n, len(l.records))], len(l.records) >= r.n}
+}

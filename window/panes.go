@@ -1,0 +1,167 @@
+package window
+
+import "iter"
+
+// Panes aggregates values by key over a queue of panes. Keys are small numbers
+// that the caller hands out.
+//
+// It keeps the queue as two stacks. The back stack has one running aggregate
+// for each key. The front stack is made from the back when the oldest pane must
+// go: its panes are folded newest first, and each remembers the aggregates that
+// it replaced, so evicting it puts those back. A value is thus merged a fixed
+// number of times however long the window is, and nothing is ever subtracted.
+type Panes[V any] struct {
+	merge func(V, V) V
+	clone func(V) V
+	cells []cell[V] // by key
+	front []pane[V] // newest first
+	back  []pane[V] // oldest first
+	open  pane[V]   // the newest, not yet in the back's aggregates
+}
+
+type cell[V any] struct {
+	front, back       V
+	openAt            int32 // one more than the key's index in the open pane
+	hasFront, hasBack bool
+}
+
+type pane[V any] struct {
+	end     int64
+	entries []entry[V]
+}
+
+// In the front stack, an entry holds the aggregate of the newer panes, if any.
+type entry[V any] struct {
+	value   V
+	key     int32
+	present bool
+}
+
+// NewPanes returns an empty queue. Merge must be associative; it may change its
+// first argument and keep parts of its second. Clone copies a value so that
+// merge cannot harm the original.
+func NewPanes[V any](merge func(V, V) V, clone func(V) V) *Panes[V] {
+	return &Panes[V]{merge: merge, clone: clone}
+}
+
+// Open makes the pane that ends at end the open one. Ends must not fall.
+func (p *Panes[V]) Open(end int64) {
+	if end != p.open.end {
+		p.closeOpen()
+		p.open.end = end
+	}
+}
+
+// Slot returns where the open pane keeps a key's value, and whether it had one.
+// The pointer is good until the next call.
+func (p *Panes[V]) Slot(key int32) (value *V, ok bool) {
+	for int(key) >= len(p.cells) {
+		p.cells = append(p.cells, cell[V]{})
+	}
+	c := &p.cells[key]
+	if ok = c.openAt != 0; !ok {
+		p.open.entries = append(p.open.entries, entry[V]{key: key})
+		c.openAt = int32(len(p.open.entries))
+	}
+	return &p.open.entries[c.openAt-1].value, ok
+}
+
+// OpenKeys yields the keys of the open pane.
+func (p *Panes[V]) OpenKeys() iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for _, e := range p.open.entries {
+			if !yield(e.key) {
+				return
+			}
+		}
+	}
+}
+
+// Aggregate returns a key's values in all panes, merged. The key must have one.
+func (p *Panes[V]) Aggregate(key int32) (sum V) {
+	c := &p.cells[key]
+	if c.hasFront {
+		sum = p.clone(c.front)
+	}
+	if c.hasBack {
+		sum = p.add(sum, c.hasFront, c.back)
+	}
+	if c.openAt != 0 {
+		sum = p.add(sum, c.hasFront || c.hasBack, p.open.entries[c.openAt-1].value)
+	}
+	return sum
+}
+
+// add merges a copy of v into sum, if there is a sum.
+func (p *Panes[V]) add(sum V, hasSum bool, v V) V {
+	if !hasSum {
+		return p.clone(v)
+	}
+	return p.merge(sum, p.clone(v))
+}
+
+// Evict drops the panes that end at or before expired, and calls gone with
+// each key that is left in none.
+func (p *Panes[V]) Evict(expired int64, gone func(key int32)) {
+	if p.open.end <= expired {
+		p.closeOpen()
+	}
+	for {
+		if len(p.front) == 0 && len(p.back) > 0 && p.back[0].end <= expired {
+			p.flip()
+		}
+		if len(p.front) == 0 || p.front[len(p.front)-1].end > expired {
+			return
+		}
+		p.pop(gone)
+	}
+}
+
+// Clear drops every pane.
+func (p *Panes[V]) Clear() {
+	clear(p.cells)
+	p.cells, p.front, p.back, p.open = p.cells[:0], nil, nil, pane[V]{}
+}
+
+func (p *Panes[V]) closeOpen() {
+	if len(p.open.entries) == 0 {
+		return
+	}
+	for _, e := range p.open.entries {
+		c := &p.cells[e.key]
+		c.back = p.add(c.back, c.hasBack, e.value)
+		c.hasBack, c.openAt = true, 0
+	}
+	p.back = append(p.back, p.open)
+	p.open.entries = nil
+}
+
+func (p *Panes[V]) flip() {
+	var zero V
+	for i := len(p.back) - 1; i >= 0; i-- {
+		entries := p.back[i].entries
+		for j, e := range entries {
+			c := &p.cells[e.key]
+			entries[j].value, entries[j].present = c.front, c.hasFront
+			if c.hasFront {
+				e.value = p.merge(e.value, p.clone(c.front))
+			}
+			c.front, c.hasFront, c.back, c.hasBack = e.value, true, zero, false
+		}
+		p.front = append(p.front, p.back[i])
+	}
+	p.back = nil
+}
+
+func (p *Panes[V]) pop(gone func(key int32)) {
+	last := len(p.front) - 1
+	for _, e := range p.front[last].entries {
+		c := &p.cells[e.key]
+		c.front, c.hasFront = e.value, e.present
+		if !c.hasFront && !c.hasBack && c.openAt == 0 {
+			gone(e.key)
+		}
+	}
+	p.front[last] = pane[V]{}
+	p.front = p.front[:last]
+}
