@@ -1,0 +1,85 @@
+// Package socket reads lines of text from TCP connections. [Dial] is Spark's
+// socketTextStream; [Listen] is its mirror image, for many senders.
+//
+// A record is a line without its ending, which is LF, CRLF or CR. A last line
+// with no ending counts when its sender closes the connection. A line that is
+// invalid or too long is logged, counted and dropped, and the connection goes on.
+//
+// A socket cannot be read again. A graceful stop counts what was already sent,
+// but a crash loses what arrived since the job last saved its input.
+package socket
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/stream"
+)
+
+// A Source is a [stream.Source] of the lines that arrive over TCP. Making one
+// does no I/O.
+type Source struct {
+	options lines.Options
+	run     func(context.Context, receiver) error
+}
+
+// WithEncoding names the text's encoding, such as "gbk" or "utf-16le". The
+// default is UTF-8, which is the fastest. A byte order mark at the start of a
+// connection overrides it.
+func (s *Source) WithEncoding(name string) *Source {
+	s.options.Encoding = name
+	return s
+}
+
+// WithMaxLine sets the longest line accepted, which is also about the memory
+// that one connection can claim. The default is 16 MiB.
+func (s *Source) WithMaxLine(bytes int) *Source {
+	s.options.MaxLine = bytes
+	return s
+}
+
+// Read implements [stream.Source].
+func (s *Source) Read(ctx context.Context, feed *stream.Feed[string]) error {
+	format, err := s.options.Format()
+	if err == nil {
+		err = s.run(ctx, receiver{format, feed, feed.Logger()})
+	}
+	if err != nil {
+		return fmt.Errorf("socket: %w", err)
+	}
+	return nil
+}
+
+// A receiver passes the lines of connections to a feed.
+type receiver struct {
+	format lines.Format
+	feed   *stream.Feed[string]
+	log    *slog.Logger
+}
+
+// receive reads conn to its end, closes it, and reports whether anything came.
+// It fails only if the run has: a broken connection is merely logged.
+func (r receiver) receive(ctx context.Context, conn net.Conn) (heard bool, _ error) {
+	defer conn.Close()
+	peer := conn.RemoteAddr().String()
+	log := r.log.With("peer", peer)
+	reject := func(bad lines.BadLine) error {
+		r.feed.Reject(fmt.Errorf("socket: %s, byte %d: %w", peer, bad.Offset, bad.Err))
+		return nil
+	}
+	for block, err := range r.format.Live(ctx, conn, log) {
+		if err != nil {
+			log.Warn("connection broke", "cause", err)
+			break
+		}
+		heard = true
+		decode := func(scratch []string, emit func([]string)) error { return block.Decode(scratch, emit, reject) }
+		if err := r.feed.EmitBlock(stream.Block[string]{Size: block.Size(), Decode: decode}); err != nil {
+			return heard, err
+		}
+	}
+	return heard, nil
+}
