@@ -1,0 +1,66 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/weirstream/weir/stream"
+)
+
+// pipes returns the patterns that name something that can be read only once.
+func (r *run) pipes() (paths []string) {
+	for _, pattern := range r.patterns {
+		if isPipe(pattern) && !slices.Contains(paths, pattern) {
+			paths = append(paths, pattern)
+		}
+	}
+	return paths
+}
+
+// isPipe includes devices, and files with no name of their own, such as a
+// here-document behind /dev/stdin.
+func isPipe(path string) bool {
+	file, err := resolve(path)
+	if err != nil {
+		return exists(path)
+	}
+	return !file.info.IsDir() && !file.info.Mode().IsRegular()
+}
+
+func (r *run) readPipe(ctx context.Context, path string) error {
+	src, dst := io.Pipe()
+	defer src.Close()
+	// Opening a named pipe waits for its writer, which must not hold up a stop.
+	go func() { dst.CloseWithError(copyFile(dst, path)) }()
+	return r.readStream(ctx, strconv.Quote(path), src)
+}
+
+func copyFile(dst io.Writer, path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(dst, f)
+	return err
+}
+
+// readStream counts lines as it goes, since it cannot go back to number a bad one.
+func (r *run) readStream(ctx context.Context, name string, src io.Reader) error {
+	count := 0
+	for block, err := range r.format.Live(ctx, src, r.feed.Logger().With("input", name)) {
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", name, err)
+		}
+		before := count
+		count += block.Count()
+		if err := r.emit(name, block, stream.Range{}, func() int { return before }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
