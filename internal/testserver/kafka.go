@@ -2,6 +2,7 @@ package testserver
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -14,13 +15,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// patience bounds every wait for a broker.
-const patience = 30 * time.Second
+const (
+	kafkaVariable = "WEIR_TEST_KAFKA"
+	// patience bounds every wait for a broker.
+	patience = 30 * time.Second
+)
 
 // Kafka returns the host:port addresses of a cluster's brokers.
 func Kafka(t testing.TB) []string {
 	t.Helper()
-	if brokers := external(t, "WEIR_TEST_KAFKA"); brokers != "" {
+	if brokers := external(t, kafkaVariable); brokers != "" {
 		return strings.Split(brokers, ",")
 	}
 	return FakeKafka(t).ListenAddrs()
@@ -43,7 +47,6 @@ func KafkaClient(t testing.TB, brokers []string, opts ...kgo.Opt) *kgo.Client {
 	defaults := []kgo.Opt{
 		kgo.SeedBrokers(brokers...),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.RecordDeliveryTimeout(patience),
 		kgo.MetadataMinAge(50 * time.Millisecond),
 	}
 	client, err := kgo.NewClient(append(defaults, opts...)...)
@@ -52,12 +55,11 @@ func KafkaClient(t testing.TB, brokers []string, opts ...kgo.Opt) *kgo.Client {
 	return client
 }
 
-// Topic creates a uniquely named topic that is deleted with the test.
+// Topic creates a uniquely named topic that lasts as long as the test.
 func Topic(t testing.TB, brokers []string, partitions int) string {
 	t.Helper()
 	topic := Name()
 	CreateTopic(t, brokers, topic, partitions, nil)
-	t.Cleanup(func() { DeleteTopic(t, brokers, topic) })
 	return topic
 }
 
@@ -74,6 +76,10 @@ func CreateTopic(t testing.TB, brokers []string, topic string, partitions int, s
 	resp, err := req.RequestWith(t.Context(), KafkaClient(t, brokers))
 	require.NoError(t, err)
 	require.NoError(t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	if os.Getenv(kafkaVariable) == strings.Join(brokers, ",") {
+		// A real cluster outlives the test, which may have deleted the topic itself.
+		t.Cleanup(func() { _ = deleteTopic(KafkaClient(t, brokers), topic) })
+	}
 	AwaitPartitions(t, brokers, topic, partitions)
 }
 
@@ -122,17 +128,23 @@ func stableOffsets(ctx context.Context, client *kgo.Client, topic string, n int)
 	return offsets, nil
 }
 
-// DeleteTopic deletes a topic. It may be called from a cleanup function.
+// DeleteTopic deletes a topic.
 func DeleteTopic(t testing.TB, brokers []string, topic string) {
 	t.Helper()
+	require.NoError(t, deleteTopic(KafkaClient(t, brokers), topic))
+}
+
+func deleteTopic(client *kgo.Client, topic string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	req := kmsg.NewPtrDeleteTopicsRequest()
 	req.TopicNames = []string{topic}
 	req.Topics = []kmsg.DeleteTopicsRequestTopic{{Topic: &topic}}
-	resp, err := req.RequestWith(ctx, KafkaClient(t, brokers))
-	require.NoError(t, err)
-	require.NoError(t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	resp, err := req.RequestWith(ctx, client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
 // Produce appends values to one partition and waits until they are stored.
@@ -148,5 +160,13 @@ func ProduceWith(t testing.TB, client *kgo.Client, topic string, partition int, 
 	for i, value := range values {
 		records[i] = &kgo.Record{Topic: topic, Partition: int32(partition), Value: []byte(value)}
 	}
-	require.NoError(t, client.ProduceSync(t.Context(), records...).FirstErr())
+	ProduceRecords(t, client, records...)
+}
+
+// ProduceRecords is [ProduceWith] for whole records.
+func ProduceRecords(t testing.TB, client *kgo.Client, records ...*kgo.Record) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	require.NoError(t, client.ProduceSync(ctx, records...).FirstErr())
 }

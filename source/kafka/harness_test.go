@@ -56,7 +56,7 @@ func (f *fixture) produce(partition int, values ...string) {
 }
 
 func (f *fixture) produceRecords(records ...*kgo.Record) {
-	require.NoError(f, f.client(kgo.DefaultProduceTopic(f.topic)).ProduceSync(f.Context(), records...).FirstErr())
+	testserver.ProduceRecords(f, f.client(kgo.DefaultProduceTopic(f.topic)), records...)
 }
 
 // begin opens a transaction that holds values, and returns the way to end it.
