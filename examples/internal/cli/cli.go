@@ -1,0 +1,115 @@
+// Package cli is the flags and plumbing that the examples share.
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/weirstream/weir/examples/internal/board"
+	"github.com/weirstream/weir/source/file"
+	"github.com/weirstream/weir/stream"
+	"github.com/weirstream/weir/window"
+)
+
+// An App is a job that was set up from the command line.
+type App struct {
+	Job    *stream.Job
+	Window window.Spec
+	// Top is how many of the largest counts to show, or zero for all.
+	Top int
+
+	name, source, encoding string
+	json                   bool
+}
+
+// Parse adds the shared flags to the program's own, and parses them all.
+func Parse(name string, top int) *App {
+	app := &App{name: name}
+	config := stream.Config{Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	flag.StringVar(&app.source, "source", "tcp://localhost:9999", "a path or glob, -, tcp://host:port, listen://host:port or kafka://host:port/topic")
+	checkpoint := flag.String("checkpoint", "", "a folder or redis://host:port (default: memory)")
+	job := flag.String("job", name, "the job's name in the checkpoint")
+	flag.DurationVar(&config.Interval, "interval", time.Second, "the time between batches")
+	flag.DurationVar(&app.Window.Length, "window", 10*time.Second, "the length of a window")
+	flag.DurationVar(&app.Window.Slide, "slide", 5*time.Second, "the time between windows; a shorter -window shortens the default")
+	flag.IntVar(&app.Top, "top", top, "show the `N` largest")
+	flag.BoolVar(&app.json, "json", false, "write each batch as a line of JSON")
+	flag.BoolVar(&config.Once, "once", false, "stop at the end that the input had at the start")
+	flag.StringVar(&app.encoding, "encoding", "", "the encoding of a text source, such as gbk (default: UTF-8)")
+	flag.Parse()
+
+	if !given("slide") {
+		app.Window.Slide = min(app.Window.Slide, app.Window.Length)
+	}
+	switch {
+	case flag.NArg() > 0:
+		app.Exit(fmt.Errorf("unexpected argument %q; name the input with -source, and put a glob in quotes", flag.Arg(0)))
+	case config.Interval <= 0:
+		app.Exit(fmt.Errorf("-interval %v is not positive; try 1s", config.Interval))
+	case given("top") && app.Top < 1:
+		app.Exit(fmt.Errorf("-top %d shows nothing; try 10", app.Top))
+	}
+	var err error
+	if config.Checkpoint, err = openStore(*checkpoint); err != nil {
+		app.Exit(err)
+	}
+	app.Job = stream.NewJob(*job, config)
+	return app
+}
+
+func given(name string) (found bool) {
+	flag.Visit(func(f *flag.Flag) { found = found || f.Name == name })
+	return found
+}
+
+// Lines returns the lines of the source.
+func (a *App) Lines() stream.Stream[string] {
+	source, err := openSource(a.source, a.encoding)
+	if err != nil {
+		a.Exit(err)
+	}
+	return a.Job.Read("lines", source)
+}
+
+// screenful is how many rows a table has when -top does not say.
+const screenful = 20
+
+// Show writes counts to standard output.
+func (a *App) Show(counts stream.Keyed[string, int]) {
+	switch {
+	case a.json:
+		counts.ForEachBatch(board.JSON(os.Stdout))
+	case a.Top > 0:
+		counts.ForEachBatch(board.Table(os.Stdout, a.Top))
+	default:
+		counts.TopN(screenful+1, stream.ByValue).ForEachBatch(board.Table(os.Stdout, screenful))
+	}
+}
+
+// Run runs the job until it ends or a signal stops it. A second signal kills it.
+func (a *App) Run() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	err := a.Job.Run(ctx)
+	switch {
+	case errors.Is(err, file.ErrInvalidText):
+		a.Exit(fmt.Errorf("%w (here, the -encoding flag)", err))
+	case errors.Is(err, stream.ErrIncompatible):
+		a.Exit(fmt.Errorf("%w (here, the -job flag gives another name)", err))
+	case err != nil:
+		a.Exit(err)
+	}
+}
+
+// Exit reports a failure and ends the program.
+func (a *App) Exit(err error) {
+	fmt.Fprintf(os.Stderr, "%s: %v\n", a.name, err)
+	os.Exit(1)
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/weirstream/weir/source/file"
+	"github.com/weirstream/weir/source/kafka"
+	"github.com/weirstream/weir/source/socket"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/state/redisstore"
+	"github.com/weirstream/weir/stream"
+)
+
+func openSource(address, encoding string) (stream.Source[string], error) {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	switch {
+	case address == "-":
+		return file.Stdin().WithEncoding(encoding), nil
+	case !isURL:
+		return file.Read(address).WithEncoding(encoding), nil
+	case strings.Contains(rest, "@"):
+		return nil, errors.New("-source takes no user name or password")
+	case scheme == "tcp":
+		return socket.Dial(rest).WithEncoding(encoding), nil
+	case scheme == "listen":
+		return socket.Listen(rest).WithEncoding(encoding), nil
+	case scheme == "kafka":
+		return openKafka(rest, encoding)
+	}
+	return nil, fmt.Errorf("-source has the unknown scheme %q; use tcp://, listen:// or kafka://", scheme)
+}
+
+func openKafka(address, encoding string) (stream.Source[string], error) {
+	brokers, topic, _ := strings.Cut(address, "/")
+	if brokers == "" || topic == "" {
+		return nil, errors.New("-source needs a broker and a topic, as in kafka://localhost:9092/queries")
+	}
+	if encoding != "" {
+		return nil, errors.New("-encoding is for files and sockets; Kafka's values are read as UTF-8")
+	}
+	return kafka.Read(kafka.Config{Brokers: strings.Split(brokers, ","), Topics: []string{topic}}, kafka.Value), nil
+}
+
+func openStore(address string) (state.Store, error) {
+	scheme, _, isURL := strings.Cut(address, "://")
+	switch {
+	case address == "":
+		return state.Memory(), nil
+	case !isURL:
+		return state.Dir(address), nil
+	case scheme == "redis" || scheme == "rediss":
+		options, err := redisstore.ParseURL(address)
+		if err != nil {
+			return nil, err
+		}
+		logging.Disable() // the job reports the client's errors itself
+		return redisstore.New(redis.NewClient(options)), nil
+	}
+	return nil, fmt.Errorf("-checkpoint has the unknown scheme %q; give a folder or redis://host:port", scheme)
+}

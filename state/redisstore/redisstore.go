@@ -1,0 +1,99 @@
+// Package redisstore keeps checkpoints in Redis.
+//
+// A job has two keys, which share a hash tag so that a cluster keeps them
+// together: weir:{JOB}:head is a string, and weir:{JOB}:blobs a hash whose
+// values stay under 1 MiB, so no command holds the server up for long.
+//
+// A commit is as durable as the server makes it. Without appendonly, a restart
+// of Redis goes back to its last snapshot.
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weirstream/weir/state"
+)
+
+// New returns a store on a client, which stays the caller's to close.
+func New(client redis.UniversalClient) state.Store { return store{client} }
+
+// ParseURL is redis.ParseURL with errors that never quote the password.
+func ParseURL(address string) (*redis.Options, error) {
+	u, err := url.Parse(address)
+	if err != nil || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return nil, errors.New("redisstore: the URL is malformed; write redis://user:password@host:port/db, and percent-encode punctuation in the password")
+	}
+	return redis.ParseURL(address)
+}
+
+type store struct{ client redis.UniversalClient }
+
+func key(job, part string) string { return "weir:{" + url.QueryEscape(job) + "}:" + part }
+
+// Check refuses a server that may evict keys which have no expiry.
+func (s store) Check(ctx context.Context) error {
+	if err := s.client.Ping(ctx).Err(); err != nil {
+		return fmt.Errorf("redisstore: cannot reach Redis; check its address and password: %w", err)
+	}
+	// A server that keeps INFO from this user gives no policy to refuse.
+	info := s.client.Info(ctx, "memory").Val()
+	if _, policy, found := strings.Cut(info, "maxmemory_policy:allkeys-"); found {
+		policy, _, _ = strings.Cut(policy, "\r")
+		return fmt.Errorf("redisstore: the server's maxmemory-policy is allkeys-%s, which would evict parts of the checkpoint; set it to noeviction or a volatile- policy", policy)
+	}
+	return nil
+}
+
+func (s store) Put(ctx context.Context, job, name string, data []byte) error {
+	return wrap(s.client.HSet(ctx, key(job, "blobs"), name, data).Err())
+}
+
+func (s store) Get(ctx context.Context, job, name string) ([]byte, error) {
+	data, err := s.client.HGet(ctx, key(job, "blobs"), name).Bytes()
+	return data, wrap(err)
+}
+
+func (s store) List(ctx context.Context, job string) ([]string, error) {
+	names, err := s.client.HKeys(ctx, key(job, "blobs")).Result()
+	return names, wrap(err)
+}
+
+func (s store) Delete(ctx context.Context, job, name string) error {
+	return wrap(s.client.HDel(ctx, key(job, "blobs"), name).Err())
+}
+
+func (s store) Head(ctx context.Context, job string) ([]byte, error) {
+	data, err := s.client.Get(ctx, key(job, "head")).Bytes()
+	return data, wrap(err)
+}
+
+var swapScript = redis.NewScript(`
+if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[2])
+return 1`)
+
+// Swap may report a conflict with its own write, when the client repeats a
+// script whose reply was lost. The caller reads the head to tell.
+func (s store) Swap(ctx context.Context, job string, old, next []byte) error {
+	swapped, err := swapScript.Run(ctx, s.client, []string{key(job, "head")}, old, next).Bool()
+	if err == nil && !swapped {
+		err = state.ErrConflict
+	}
+	return wrap(err)
+}
+
+func wrap(err error) error {
+	if errors.Is(err, redis.Nil) {
+		err = state.ErrNotFound
+	}
+	if err != nil {
+		return fmt.Errorf("redisstore: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+// Package storetest checks that a state.Store keeps its contract.
+package storetest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/state"
+)
+
+// Run tests a store. It uses job names of its own, so the store may be shared.
+func Run(t *testing.T, store state.Store) {
+	for name, test := range map[string]func(*testing.T, state.Store, string){
+		"an unknown job is empty":    unknownJobIsEmpty,
+		"blobs come back":            blobsComeBack,
+		"swap compares":              swapCompares,
+		"one swap of many wins":      oneSwapOfManyWins,
+		"any name is a job's to own": jobsAreApart,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, store, rand.Text()) })
+	}
+}
+
+func unknownJobIsEmpty(t *testing.T, store state.Store, job string) {
+	_, err := store.Head(t.Context(), job)
+	require.ErrorIs(t, err, state.ErrNotFound)
+	_, err = store.Get(t.Context(), job, "a")
+	require.ErrorIs(t, err, state.ErrNotFound)
+	requireBlobs(t, store, job)
+	require.NoError(t, store.Delete(t.Context(), job, "a"))
+}
+
+func blobsComeBack(t *testing.T, store state.Store, job string) {
+	large := make([]byte, state.MaxBlob)
+	_, _ = rand.Read(large) // which never fails
+	for name, want := range map[string][]byte{"small-1": {0, 0xff, '\n'}, "large-2": large} {
+		for range 2 {
+			given := bytes.Clone(want)
+			require.NoError(t, store.Put(t.Context(), job, name, given))
+			clear(given)
+		}
+		got, err := store.Get(t.Context(), job, name)
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(want, got), "blob %s changed", name)
+	}
+	requireBlobs(t, store, job, "small-1", "large-2")
+
+	require.NoError(t, store.Delete(t.Context(), job, "large-2"))
+	requireBlobs(t, store, job, "small-1")
+	_, err := store.Get(t.Context(), job, "large-2")
+	require.ErrorIs(t, err, state.ErrNotFound)
+}
+
+func swapCompares(t *testing.T, store state.Store, job string) {
+	first, second := []byte("\x00\xfffirst"), []byte("second")
+	require.ErrorIs(t, store.Swap(t.Context(), job, first, second), state.ErrConflict)
+	require.NoError(t, store.Swap(t.Context(), job, nil, first))
+	require.ErrorIs(t, store.Swap(t.Context(), job, nil, second), state.ErrConflict)
+	require.ErrorIs(t, store.Swap(t.Context(), job, []byte("\x00\xffFIRST"), second), state.ErrConflict)
+	requireHead(t, store, job, string(first))
+	require.NoError(t, store.Swap(t.Context(), job, first, second))
+	requireHead(t, store, job, "second")
+	requireBlobs(t, store, job)
+}
+
+func oneSwapOfManyWins(t *testing.T, store state.Store, job string) {
+	const writers, increments = 4, 10
+	require.NoError(t, store.Swap(t.Context(), job, nil, []byte("0")))
+	var group errgroup.Group
+	group.SetLimit(writers)
+	for range writers * increments {
+		group.Go(func() error {
+			for {
+				old, err := store.Head(t.Context(), job)
+				n, malformed := strconv.Atoi(string(old))
+				if err = errors.Join(err, malformed); err == nil {
+					err = store.Swap(t.Context(), job, old, []byte(strconv.Itoa(n+1)))
+				}
+				if !errors.Is(err, state.ErrConflict) {
+					return err
+				}
+			}
+		})
+	}
+	require.NoError(t, group.Wait())
+	requireHead(t, store, job, strconv.Itoa(writers*increments))
+}
+
+func jobsAreApart(t *testing.T, store state.Store, job string) {
+	jobs := []string{job, job + "/blobs", job + "/..", job + "*", job + "}:head", job + " 热搜", job + "';--", "../" + job}
+	for i, name := range jobs {
+		require.NoError(t, store.Swap(t.Context(), name, nil, []byte(name)))
+		require.NoError(t, store.Put(t.Context(), name, strconv.Itoa(i), []byte("x")))
+	}
+	for i, name := range jobs {
+		requireHead(t, store, name, name)
+		requireBlobs(t, store, name, strconv.Itoa(i))
+	}
+}
+
+func requireHead(t *testing.T, store state.Store, job, want string) {
+	t.Helper()
+	head, err := store.Head(t.Context(), job)
+	require.NoError(t, err)
+	require.Equal(t, want, string(head))
+}
+
+func requireBlobs(t *testing.T, store state.Store, job string, want ...string) {
+	t.Helper()
+	names, err := store.List(t.Context(), job)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, want, names)
+}
