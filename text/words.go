@@ -24,12 +24,7 @@ func AppendWords(dst []string, line string) []string {
 		afterWord := ^spaces << 1
 		starts, ends := ^spaces&^afterWord, spaces&afterWord
 
-		n := len(dst)
-		dst = slices.Grow(dst, span/2)[:n+span/2]
-		for ; ends != 0; starts, ends, n = starts&(starts-1), ends&(ends-1), n+1 {
-			dst[n] = line[bits.TrailingZeros64(starts):bits.TrailingZeros64(ends)]
-		}
-		dst = dst[:n]
+		dst, starts = appendBetween(slices.Grow(dst, span/2), line, starts, ends)
 
 		if starts != 0 { // the last word runs past the span
 			if next = bits.TrailingZeros64(starts); next == 0 {

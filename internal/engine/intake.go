@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -34,6 +35,7 @@ type intake struct {
 	filling *round
 	idle    []*Lane // those that filling does not use
 	journal journal
+	ballast ballast
 	// replaying lifts the budget, since the round's input is already decided.
 	replaying bool
 }
@@ -100,6 +102,7 @@ func (in *intake) enter(source *Inlet, block Block, tag int64) (_ task, full *ro
 		tag = in.journal.add(source.Name, block.Frame)
 	}
 	input.Journal = max(input.Journal, tag)
+	in.ballast.note(block.Size)
 	r.blocks++
 	r.running.Add(1)
 	return task{block, r, source.Site, order}, nil
@@ -111,6 +114,7 @@ func (in *intake) work(worker int) {
 		select {
 		case t := <-in.queue:
 			in.run(t, t.round.lanes[worker])
+			runtime.Gosched() // lets the source refill the queue, and the collector finish marking
 		case <-in.ctx.Done():
 			return
 		}

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
@@ -31,7 +30,6 @@ var (
 // hash gives a slot in its low half and a shard in its high half.
 func (c code) hash() uint64 {
 	hi, lo := bits.Mul64(c.lo^seedLo, c.hi^seedHi)
-	hi, lo = bits.Mul64(hi^lo, 0x9e3779b97f4a7c15)
 	return hi ^ lo
 }
 
@@ -77,50 +75,30 @@ func (h *Hasher[K]) load(keys Keys[K]) (anySpilled bool) {
 	h.codes, h.hashes = resize(h.codes, keys.n), resize(h.hashes, keys.n)
 	switch h.kind {
 	case stringKey:
-		anySpilled = loadStrings(h.codes, keys.strings())
+		return loadStrings(h.codes, h.hashes, keys.strings())
 	case integerKey:
 		for i := range h.codes {
-			h.codes[i] = code{integerBits(keys.at(i)), integerTag}
+			h.set(i, code{integerBits(keys.at(i)), integerTag})
 		}
-	default:
-		anySpilled = true
-		for i := range h.codes {
-			h.codes[i] = code{maphash.Comparable(seed, *keys.at(i)), spilledTag}
-		}
+		return false
 	}
-	hashCodes(h.hashes, h.codes)
-	return anySpilled
+	for i := range h.codes {
+		h.set(i, code{maphash.Comparable(seed, *keys.at(i)), spilledTag})
+	}
+	return true
 }
 
-func hashCodes(hashes []uint64, codes []code) {
-	hashes = hashes[:len(codes)]
-	for i, c := range codes {
-		hashes[i] = c.hash()
-	}
-}
+func (h *Hasher[K]) set(i int, c code) { h.codes[i], h.hashes[i] = c, c.hash() }
 
-func loadStrings(codes []code, keys Keys[string]) (anySpilled bool) {
-	if !packStrings(codes, keys) {
+func loadStrings(codes []code, hashes []uint64, keys Keys[string]) (anySpilled bool) {
+	if !packStrings(codes, hashes, keys) {
 		return false
 	}
 	for i := range codes {
 		if s := *keys.at(i); len(s) > maxInline {
 			codes[i] = code{maphash.String(seed, s), spilledTag}
+			hashes[i] = codes[i].hash()
 		}
 	}
 	return true
-}
-
-// packStringsPortable sets the code of each short string, and reports whether
-// there were any long ones, whose codes it leaves undefined.
-func packStringsPortable(codes []code, keys Keys[string]) (anyLong bool) {
-	for i := range codes {
-		s := *keys.at(i)
-		var padded [16]byte
-		copy(padded[:], s)
-		padded[maxInline] = byte(len(s) + 1)
-		codes[i] = code{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])}
-		anyLong = anyLong || len(s) > maxInline
-	}
-	return anyLong
 }

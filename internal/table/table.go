@@ -106,13 +106,12 @@ func (t *Table[K, V]) Find(keys Keys[K]) []ID {
 	return t.ids
 }
 
-// guess sets each key's ID to the one in its home slot, and returns the
-// positions of the keys for which that is wrong.
+// guess finds the keys that are at or next to their home slots, and returns the
+// positions of the others.
 func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
 	anySpilled := t.load(keys)
 	t.ids, t.misses = resize(t.ids, keys.n), resize(t.misses, keys.n)
-	homeIDs(t.ids, t.hashes, t.slots)
-	misses := mismatches(t.misses, t.ids, t.codes, t.entries)
+	misses := t.misses[:matchHomes(t.ids, t.misses, t.hashes, t.codes, t.slots, codesOf(t.entries))]
 	if anySpilled {
 		for i, id := range t.ids {
 			if c := t.codes[i]; c.spilled() && c == t.entries[id].code && t.spilled[id] != *keys.at(i) {
@@ -121,26 +120,6 @@ func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
 		}
 	}
 	return misses
-}
-
-func homeIDs(ids []ID, hashes []uint64, slots []uint32) {
-	mask := uint32(len(slots) - 1)
-	ids = ids[:len(hashes)]
-	for i, hash := range hashes {
-		ids[i] = ID(slots[uint32(hash)&mask] & mask)
-	}
-}
-
-func mismatches[V any](misses []int32, ids []ID, codes []code, entries []entry[V]) []int32 {
-	codes = codes[:len(ids)]
-	n := uint64(0)
-	for i, id := range ids {
-		have, want := &entries[id].code, &codes[i]
-		diff := (have.lo ^ want.lo) | (have.hi ^ want.hi)
-		misses[n] = int32(i)
-		n += (diff | -diff) >> 63
-	}
-	return misses[:n]
 }
 
 // probe returns the ID of key i, or zero and the free slot where it belongs.

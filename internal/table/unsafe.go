@@ -26,6 +26,10 @@ func KeysOf[K, V any, P pair[K, V]](pairs []P) Keys[K] {
 	return Keys[K]{unsafe.Pointer(unsafe.SliceData(pairs)), uintptr(SizeOf[P]()), len(pairs)}
 }
 
+func codesOf[V any](entries []entry[V]) Keys[code] {
+	return Keys[code]{unsafe.Pointer(&entries[0].code), unsafe.Sizeof(entries[0]), len(entries)}
+}
+
 func (k Keys[K]) at(i int) *K { return (*K)(unsafe.Add(k.first, uintptr(i)*k.stride)) }
 
 func (k Keys[K]) strings() Keys[string] { return Keys[string](k) }

@@ -2,8 +2,9 @@
 package board
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"io"
 	"strconv"
@@ -46,16 +47,18 @@ func Table(w io.Writer, limit int) func(context.Context, Batch) error {
 	}
 }
 
-// JSON writes each batch as one line.
+// JSON writes each batch as one line. It appends the text itself, because
+// marshalling a large batch would take longer than counting it.
 func JSON(w io.Writer) func(context.Context, Batch) error {
-	type line struct {
-		Batch   int64                      `json:"batch"`
-		Time    time.Time                  `json:"time"`
-		Records []stream.Pair[string, int] `json:"records"`
-	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
+	var line []byte
 	return func(_ context.Context, batch Batch) error {
-		return stream.Permanent(encoder.Encode(line{batch.ID, batch.Time, batch.Records}))
+		line = fmt.Appendf(line[:0], `{"batch":%d,"time":%q,"records":[`, batch.ID, batch.Time.Format(time.RFC3339Nano))
+		for _, record := range batch.Records {
+			line, _ = jsontext.AppendQuote(append(line, `{"key":`...), record.Key) // invalid UTF-8 becomes U+FFFD
+			line = append(strconv.AppendInt(append(line, `,"value":`...), int64(record.Value), 10), "},"...)
+		}
+		line = append(bytes.TrimSuffix(line, []byte(",")), "]}\n"...)
+		_, err := w.Write(line)
+		return stream.Permanent(err)
 	}
 }
