@@ -48,19 +48,17 @@ load:
 	VMOVDQU        (SI), Y0
 	VMOVDQU        32(SI), Y1
 	VBROADCASTI128 spaceTable<>(SB), Y2
-	VBROADCASTI128 leadTable<>(SB), Y3
-	VPBROADCASTD   bytes<>+0(SB), Y4
-	VPBROADCASTD   bytes<>+4(SB), Y5
 	SPACES(Y0, AX)
 	SPACES(Y1, DX)
-	LEADS(Y0, BX)
-	LEADS(Y1, DI)
-	VZEROUPPER
 	SHLQ           $32, DX
 	ORQ            DX, AX
-	SHLQ           $32, DI
-	ORQ            DI, BX
+	VPOR           Y0, Y1, Y6
+	VPMOVMSKB      Y6, BX
+	TESTL          BX, BX
+	JNZ            notASCII
 
+finish:
+	VZEROUPPER
 	MOVQ    $-1, DX              // the places past the end
 	SHLQ    CX, DX
 	XORL    DI, DI
@@ -72,6 +70,16 @@ load:
 	MOVQ    AX, spaces+16(FP)
 	MOVQ    BX, leads+24(FP)
 	RET
+
+notASCII:
+	VBROADCASTI128 leadTable<>(SB), Y3
+	VPBROADCASTD   bytes<>+0(SB), Y4
+	VPBROADCASTD   bytes<>+4(SB), Y5
+	LEADS(Y0, BX)
+	LEADS(Y1, DI)
+	SHLQ           $32, DI
+	ORQ            DI, BX
+	JMP            finish
 
 nearPageEnd:
 	CMPQ CX, $64

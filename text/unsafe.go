@@ -9,13 +9,18 @@ import (
 // ends, and returns the start that has no end, if any. Dst must have room, and
 // the bits must lie within line: checking that takes as long as the work.
 func appendBetween(dst []string, line string, starts, ends uint64) ([]string, uint64) {
-	text, words, n := unsafe.Pointer(unsafe.StringData(line)), unsafe.Pointer(unsafe.SliceData(dst)), len(dst)
-	for ; ends != 0 && starts != 0; starts, ends, n = starts&(starts-1), ends&(ends-1), n+1 {
-		start, end := bits.TrailingZeros64(starts), bits.TrailingZeros64(ends)
-		*(*header)(unsafe.Add(words, n*int(unsafe.Sizeof("")))) = header{unsafe.Add(text, start), end - start}
+	at := uintptr(len(dst)) * headerSize
+	for ; ends != 0; at += headerSize {
+		start := bits.TrailingZeros64(starts | 1<<63) // the extra bit spares a test for zero
+		*(*header)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), at)) =
+			header{unsafe.Add(unsafe.Pointer(unsafe.StringData(line)), start), bits.TrailingZeros64(ends) - start}
+		starts &= starts - 1
+		ends &= ends - 1
 	}
-	return dst[:n], starts
+	return dst[:at/headerSize], starts
 }
+
+const headerSize = unsafe.Sizeof(header{})
 
 // A header is how a string is laid out.
 type header struct {

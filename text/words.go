@@ -24,7 +24,13 @@ func AppendWords(dst []string, line string) []string {
 		afterWord := ^spaces << 1
 		starts, ends := ^spaces&^afterWord, spaces&afterWord
 
-		dst, starts = appendBetween(slices.Grow(dst, span/2), line, starts, ends)
+		if most := min(len(line)+1, span) / 2; cap(dst)-len(dst) < most {
+			dst = slices.Grow(dst, most)
+		}
+		dst, starts = appendBetween(dst, line, starts, ends)
+		if len(line) < span {
+			break
+		}
 
 		if starts != 0 { // the last word runs past the span
 			if next = bits.TrailingZeros64(starts); next == 0 {
@@ -32,7 +38,10 @@ func AppendWords(dst []string, line string) []string {
 				dst = append(dst, line[:next])
 			}
 		}
-		line = line[min(next, len(line)):]
+		if next >= len(line) {
+			break
+		}
+		line = line[next:]
 	}
 	return dst
 }

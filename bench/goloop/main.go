@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"log"
 	"os"
@@ -17,41 +18,23 @@ import (
 
 const blockSize = 256 << 10
 
-// Counters are pointers so that a known word costs a lookup and no assignment.
-// That is faster than m[word]++, which would also keep every block alive.
-type counts map[string]*int
-
-func (c counts) add(word string, n int) {
-	count := c[word]
-	if count == nil {
-		count = new(int)
-		c[strings.Clone(word)] = count
-	}
-	*count += n
-}
-
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: goloop FILE")
-	}
-	file, err := os.Open(os.Args[1])
+	tuned := flag.Bool("tuned", false, "count through pointers rather than with m[word]++")
+	flag.Parse()
+	file, err := os.Open(flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
 	}
+	count := countPlainly
+	if *tuned {
+		count = countThroughPointers
+	}
 
 	blocks := make(chan string, 2*runtime.GOMAXPROCS(0))
-	perCore := make([]counts, runtime.GOMAXPROCS(0))
+	perCore := make([]map[string]int, runtime.GOMAXPROCS(0))
 	var workers sync.WaitGroup
 	for i := range perCore {
-		mine := counts{}
-		perCore[i] = mine
-		workers.Go(func() {
-			for block := range blocks {
-				for word := range strings.FieldsSeq(block) {
-					mine.add(word, 1)
-				}
-			}
-		})
+		workers.Go(func() { perCore[i] = count(blocks) })
 	}
 	if err := readBlocks(file, blocks); err != nil {
 		log.Fatal(err)
@@ -61,12 +44,43 @@ func main() {
 	total := perCore[0]
 	for _, other := range perCore[1:] {
 		for word, n := range other {
-			total.add(word, *n)
+			total[word] += n
 		}
 	}
 	if err := show(total); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func countPlainly(blocks <-chan string) map[string]int {
+	counts := map[string]int{}
+	for block := range blocks {
+		for word := range strings.FieldsSeq(block) {
+			counts[word]++
+		}
+	}
+	return counts
+}
+
+// countThroughPointers makes a known word cost a lookup and no assignment, and
+// keeps its keys together instead of in the blocks that they came from.
+func countThroughPointers(blocks <-chan string) map[string]int {
+	counters := map[string]*int{}
+	for block := range blocks {
+		for word := range strings.FieldsSeq(block) {
+			counter := counters[word]
+			if counter == nil {
+				counter = new(int)
+				counters[strings.Clone(word)] = counter
+			}
+			*counter++
+		}
+	}
+	counts := make(map[string]int, len(counters))
+	for word, counter := range counters {
+		counts[word] = *counter
+	}
+	return counts
 }
 
 // readBlocks sends whole lines, about a block at a time.
@@ -86,14 +100,14 @@ func readBlocks(r io.Reader, blocks chan<- string) error {
 	}
 }
 
-func show(total counts) error {
+func show(total map[string]int) error {
 	type record struct {
 		Key   string `json:"key"`
 		Value int    `json:"value"`
 	}
 	records := make([]record, 0, len(total))
 	for word, n := range total {
-		records = append(records, record{word, *n})
+		records = append(records, record{word, n})
 	}
 	return json.NewEncoder(os.Stdout).Encode(map[string][]record{"records": records})
 }

@@ -56,18 +56,28 @@ func compare(folder string) error {
 		}
 	}
 	weir := &program{name: "weir", command: []string{filepath.Join(folder, "wordcount"), "-json", "-source", *input}}
-	loop := &program{name: "go loop", command: []string{filepath.Join(folder, "goloop"), *input}}
+	peers := []*program{
+		{name: "go loop", command: []string{filepath.Join(folder, "goloop"), *input}},
+		{name: "tuned go loop", command: []string{filepath.Join(folder, "goloop"), "-tuned", *input}},
+	}
 	for range max(*runs, 1) {
-		if err := errors.Join(weir.run(folder), loop.run(folder)); err != nil {
+		if err := weir.run(folder); err != nil {
 			return err
 		}
-		if !maps.Equal(weir.counts, loop.counts) {
-			return errors.New("the two programs gave different counts")
+		for _, peer := range peers {
+			if err := peer.run(folder); err != nil {
+				return err
+			}
+			if !maps.Equal(weir.counts, peer.counts) {
+				return fmt.Errorf("weir and the %s gave different counts", peer.name)
+			}
 		}
 	}
 	fmt.Printf("%d distinct words, %d cores, median of %d runs; the counts agree\n", len(weir.counts), runtime.GOMAXPROCS(0), len(weir.times))
-	ours, theirs := weir.report(), loop.report()
-	fmt.Printf("weir is %.2f times as fast\n", theirs.Seconds()/ours.Seconds())
+	fmt.Println(weir)
+	for _, peer := range peers {
+		fmt.Printf("%v; weir is %.2f times as fast\n", peer, peer.median()/weir.median())
+	}
 	return nil
 }
 
@@ -124,15 +134,15 @@ func (p *program) run(folder string) error {
 	return err
 }
 
-// report prints the program's times and returns their median.
-func (p *program) report() time.Duration {
+func (p *program) median() float64 {
+	return slices.Sorted(slices.Values(p.times))[len(p.times)/2].Seconds()
+}
+
+func (p *program) String() string {
 	words := 0
 	for _, n := range p.counts {
 		words += n
 	}
-	slices.Sort(p.times)
-	median := p.times[len(p.times)/2]
-	fmt.Printf("%-8s %.3f s (%.3f to %.3f)  %.0f million words a second\n",
-		p.name, median.Seconds(), p.times[0].Seconds(), p.times[len(p.times)-1].Seconds(), float64(words)/median.Seconds()/1e6)
-	return median
+	return fmt.Sprintf("%-13s  %.3f s (%.3f to %.3f), %3.0f million words a second",
+		p.name, p.median(), slices.Min(p.times).Seconds(), slices.Max(p.times).Seconds(), float64(words)/p.median()/1e6)
 }

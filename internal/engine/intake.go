@@ -138,7 +138,7 @@ func (in *intake) run(t task, lane *Lane) {
 		t.round.signalReady()
 	}
 	if err != nil {
-		t.round.fail(t.locate(err))
+		t.round.fail(t.order.Seq, t.locate(err))
 	}
 }
 

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -10,12 +9,13 @@ import (
 // A round is the input of one batch. Its fields belong to the intake's lock
 // until it is sealed and its blocks have run.
 type round struct {
-	lanes   []*Lane
-	inputs  map[string]*input // by source
-	blocks  int
-	held    int
-	err     error
-	running sync.WaitGroup
+	lanes    []*Lane
+	inputs   map[string]*input // by source
+	blocks   int
+	held     int
+	err      error
+	failedAt int
+	running  sync.WaitGroup
 
 	// ready has a value once the round cannot go on filling.
 	ready  chan struct{}
@@ -33,8 +33,11 @@ func (r *round) signalReady() {
 	}
 }
 
-func (r *round) fail(err error) {
-	r.err = cmp.Or(r.err, err)
+// fail keeps the error of the earliest block, whichever worker met it first.
+func (r *round) fail(block int, err error) {
+	if r.err == nil || block < r.failedAt {
+		r.err, r.failedAt = err, block
+	}
 	r.signalReady()
 }
 

@@ -47,8 +47,12 @@ func (b Block) Decode(scratch []string, emit func([]string), reject func(BadLine
 		err := fmt.Errorf("%w: over %d bytes; raise the limit with WithMaxLine", ErrTooLong, b.format.maxLine)
 		return reject(BadLine{Offset: b.From, Err: err})
 	}
-	out := chunker{scratch, emit}
-	if text, ok := b.format.charset.decode(b.data); ok {
+	out, plain := chunker{scratch, emit}, 0
+	if b.format.charset.encoding == nil {
+		plain = strings.LastIndexByte(b.data[:plainPrefix(b.data)], '\n') + 1
+	}
+	if text, ok := b.format.charset.decode(b.data[plain:]); ok {
+		out.splitAtLF(b.data[:plain])
 		out.split(text)
 	} else if err := b.sift(&out, reject); err != nil {
 		return err

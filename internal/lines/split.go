@@ -13,8 +13,12 @@ type chunker struct {
 func (c *chunker) split(text string) {
 	if strings.Contains(text, "\r") || strings.Contains(text, bom) {
 		c.splitAny(text)
-		return
+	} else {
+		c.splitAtLF(text)
 	}
+}
+
+func (c *chunker) splitAtLF(text string) {
 	for text != "" {
 		c.chunk, text = appendLines(c.chunk, text)
 		c.flushIfFull()

@@ -2,10 +2,11 @@
 
 package table
 
-// packStrings is packStringsPortable in assembly.
+// packStrings is packStringsPortable in assembly. It also prefetches each
+// string's home slot.
 //
 //go:noescape
-func packStrings(codes []code, hashes []uint64, keys Keys[string]) (anyLong bool)
+func packStrings(codes []code, hashes []uint64, keys Keys[string], slots []uint32) (anyLong bool)
 
 // matchHomes is matchHomesPortable in assembly.
 //

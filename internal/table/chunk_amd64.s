@@ -5,16 +5,17 @@
 // Each string is loaded as 16 bytes and masked. Reading past its end is safe
 // within its page; a string that starts near the end of one is copied instead.
 //
-// func packStrings(codes []code, hashes []uint64, keys Keys[string]) (anyLong bool)
-TEXT ·packStrings(SB), NOSPLIT, $0-73
+// func packStrings(codes []code, hashes []uint64, keys Keys[string], slots []uint32) (anyLong bool)
+TEXT ·packStrings(SB), NOSPLIT, $0-97
 	MOVQ codes_base+0(FP), DI
 	MOVQ codes_len+8(FP), CX
 	MOVQ hashes_base+24(FP), R11
 	MOVQ keys_first+48(FP), SI
 	MOVQ keys_stride+56(FP), R8
+	MOVQ slots_base+72(FP), R12
+	MOVQ slots_len+80(FP), R13
+	DECL R13
 	LEAQ ·packMasks(SB), R9
-	MOVQ ·seedLo(SB), R12
-	MOVQ ·seedHi(SB), R13
 	XORQ R10, R10                // all lengths, ORed
 	LEAQ (R11)(CX*8), R11
 	NEGQ CX                      // counts up to zero
@@ -39,11 +40,13 @@ load:
 	ORQ  16(R9)(BX*1), DX
 	MOVQ AX, (DI)
 	MOVQ DX, 8(DI)
-	XORQ R12, AX
-	XORQ R13, DX
+	XORQ ·seedLo(SB), AX
+	XORQ ·seedHi(SB), DX
 	MULQ DX
 	XORQ DX, AX
 	MOVQ AX, (R11)(CX*8)
+	ANDL R13, AX
+	PREFETCHT0 (R12)(AX*4)       // which never faults, even with no slots
 	ADDQ R8, SI
 	ADDQ $16, DI
 	INCQ CX
@@ -51,7 +54,7 @@ load:
 
 done:
 	CMPQ  R10, $15
-	SETHI anyLong+72(FP)
+	SETHI anyLong+96(FP)
 	RET
 
 bytewise:
@@ -99,7 +102,8 @@ home:
 	ANDL       R11, AX
 	MOVL       AX, (DI)(CX*4)
 	IMULQ      R14, AX
-	PREFETCHT0 (R12)(AX*1)
+	PREFETCHT0 -8(R12)(AX*1)         // the end of the value
+	PREFETCHT0 15(R12)(AX*1)         // and of the code
 	INCQ       CX
 	CMPQ       CX, R13
 	JNE        home

@@ -2,7 +2,7 @@
 
 package table
 
-func packStrings(codes []code, hashes []uint64, keys Keys[string]) (anyLong bool) {
+func packStrings(codes []code, hashes []uint64, keys Keys[string], _ []uint32) (anyLong bool) {
 	return packStringsPortable(codes, hashes, keys)
 }
 

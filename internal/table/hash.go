@@ -63,19 +63,20 @@ func NewHasher[K comparable]() Hasher[K] {
 // Shards returns, for each key, a number below n. The result is good until the
 // next call.
 func (h *Hasher[K]) Shards(keys Keys[K], n int) []uint64 {
-	h.load(keys)
+	h.load(keys, nil)
 	for i, hash := range h.hashes {
 		h.hashes[i] = (hash >> 32) * uint64(n) >> 32
 	}
 	return h.hashes
 }
 
-// load sets codes and hashes, and reports whether any key is spilled.
-func (h *Hasher[K]) load(keys Keys[K]) (anySpilled bool) {
+// load sets codes and hashes, and reports whether any key is spilled. Slots,
+// if any, are those in which the keys will be looked up.
+func (h *Hasher[K]) load(keys Keys[K], slots []uint32) (anySpilled bool) {
 	h.codes, h.hashes = resize(h.codes, keys.n), resize(h.hashes, keys.n)
 	switch h.kind {
 	case stringKey:
-		return loadStrings(h.codes, h.hashes, keys.strings())
+		return loadStrings(h.codes, h.hashes, keys.strings(), slots)
 	case integerKey:
 		for i := range h.codes {
 			h.set(i, code{integerBits(keys.at(i)), integerTag})
@@ -90,8 +91,8 @@ func (h *Hasher[K]) load(keys Keys[K]) (anySpilled bool) {
 
 func (h *Hasher[K]) set(i int, c code) { h.codes[i], h.hashes[i] = c, c.hash() }
 
-func loadStrings(codes []code, hashes []uint64, keys Keys[string]) (anySpilled bool) {
-	if !packStrings(codes, hashes, keys) {
+func loadStrings(codes []code, hashes []uint64, keys Keys[string], slots []uint32) (anySpilled bool) {
+	if !packStrings(codes, hashes, keys, slots) {
 		return false
 	}
 	for i := range codes {

@@ -109,7 +109,7 @@ func (t *Table[K, V]) Find(keys Keys[K]) []ID {
 // guess finds the keys that are at or next to their home slots, and returns the
 // positions of the others.
 func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
-	anySpilled := t.load(keys)
+	anySpilled := t.load(keys, t.slots)
 	t.ids, t.misses = resize(t.ids, keys.n), resize(t.misses, keys.n)
 	misses := t.misses[:matchHomes(t.ids, t.misses, t.hashes, t.codes, t.slots, codesOf(t.entries))]
 	if anySpilled {
@@ -144,11 +144,15 @@ func (t *Table[K, V]) add(keys Keys[K], i int32, slot uint32) ID {
 		t.spill(id, *keys.at(int(i)))
 	}
 	t.slots[slot] = uint32(t.hashes[i])&^uint32(len(t.slots)-1) | uint32(id)
-	if 2*len(t.entries) > len(t.slots) {
+	if len(t.slots) < slotsFor(len(t.entries)) {
 		t.reindex(2 * len(t.slots))
 	}
 	return id
 }
+
+// slotsFor keeps a table at most half full, and emptier while its slots fit in
+// the second-level cache, since a collision costs a mispredicted branch.
+func slotsFor(entries int) int { return max(2*entries, min(8*entries, 1<<16)) }
 
 func (t *Table[K, V]) allocate() ID {
 	if n := len(t.free); n > 0 {
@@ -213,7 +217,7 @@ func (t *Table[K, V]) Delete(id ID) {
 
 // Reset empties the table. It keeps the memory unless little of it was in use.
 func (t *Table[K, V]) Reset() {
-	if 16*len(t.entries) < len(t.slots) {
+	if 8*slotsFor(len(t.entries)) < len(t.slots) {
 		*t = *New[K, V](t.own)
 		return
 	}

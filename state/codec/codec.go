@@ -63,7 +63,7 @@ func ForKey[K comparable]() (*Codec[K], error) {
 	}
 	write := c.Write
 	c.Write = func(w *Writer, key K) {
-		if key != key { //nolint:staticcheck // true of a NaN
+		if key != key { // true of a NaN
 			w.fail(fmt.Errorf("a key of type %v holds a NaN, which equals nothing; filter such records out", t))
 		}
 		write(w, key)
