@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/state/codec"
 )
 
 // A buffer holds a batch's records until a barrier or a sink wants them, and
@@ -116,23 +117,11 @@ func (b buffer[T]) take(step *engine.Step) []T {
 
 // chargeFor returns a function that charges the budget for keeping n records.
 func chargeFor[T any]() func(lane *engine.Lane, n int) {
-	size, pins := table.SizeOf[T](), refers(reflect.TypeFor[T]())
+	size, pins := table.SizeOf[T](), codec.Refers(reflect.TypeFor[T]())
 	return func(lane *engine.Lane, n int) {
 		lane.Hold(n * size)
 		if pins {
 			lane.Pin()
 		}
-	}
-}
-
-// refers reports whether a value of type t can point into a source's block.
-func refers(t reflect.Type) bool {
-	switch kind := t.Kind(); kind {
-	case reflect.Array:
-		return refers(t.Elem())
-	case reflect.Struct:
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return refers(f.Type) })
-	default:
-		return kind > reflect.Complex128 // past the booleans and numbers
 	}
 }

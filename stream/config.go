@@ -51,6 +51,9 @@ type Config struct {
 type Report struct {
 	ID   int64
 	Time time.Time
+	// Early is set if the batch was made before its tick, because it was full
+	// or the run was ending.
+	Early bool
 	// Records is how many the sources gave the batch, and Rejected how many
 	// they have dropped since the last report.
 	Records, Rejected int

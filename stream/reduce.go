@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/state/codec"
 )
 
 // A Number is any integer or float.
@@ -35,7 +36,7 @@ func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Sit
 // accumulate folds a node's chunks into a zero value on each lane. It returns a
 // function that takes a batch's partial results.
 func accumulate[T, A any](in *node[T], site *engine.Site, add func(A, []T) A) func(*engine.Step) []A {
-	partials, pins := make([]*A, in.job.lanes()), refers(reflect.TypeFor[A]())
+	partials, pins := make([]*A, in.job.lanes()), codec.Refers(reflect.TypeFor[A]())
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		partial := new(A)
 		partials[lane.Index] = partial

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/state/codec"
 )
 
 // A router splits chunks of pairs by shard. Every router in a process sends a
@@ -81,7 +82,7 @@ func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, cr
 	job := in.job
 	s, tables := newShuffle[K, A](job), make([]*table.Table[K, A], job.lanes())
 	key := reflect.TypeFor[K]()
-	pins := refers(reflect.TypeFor[A]()) || refers(key) && key.Kind() != reflect.String // the table copies strings
+	pins := codec.Refers(reflect.TypeFor[A]()) || codec.Refers(key) && key.Kind() != reflect.String // the table copies strings
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
 		partials := table.New[K, A](nil)
 		tables[lane.Index] = partials

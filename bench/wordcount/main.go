@@ -107,7 +107,7 @@ func (p *program) run(folder string) error {
 	if err != nil {
 		return err
 	}
-	defer out.Close() //nolint:errcheck // it is read back below
+	defer out.Close()
 	command := exec.Command(p.command[0], p.command[1:]...)
 	command.Stdout, command.Stderr = out, os.Stderr
 	runtime.GC() // so that this process is idle meanwhile

@@ -36,7 +36,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder) //nolint:errcheck // it is only a temporary folder
+	defer os.RemoveAll(folder)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -62,7 +62,7 @@ var terms = []string{"golang", "世界杯", "weather", "春节高铁票", "kafka
 
 // search sends queries whose favourite changes every three seconds.
 func search(ctx context.Context, conn net.Conn) {
-	defer conn.Close() //nolint:errcheck // nothing is left to send
+	defer conn.Close()
 	start := time.Now()
 	for now := range time.Tick(2 * time.Millisecond) {
 		favourite := int(now.Sub(start) / (3 * time.Second))

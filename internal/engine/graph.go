@@ -102,6 +102,7 @@ type Clock interface {
 type Report struct {
 	ID                   int64
 	Time                 time.Time
+	Early                bool
 	Records, Rejected    int
 	Finish, Emit, Commit time.Duration
 }

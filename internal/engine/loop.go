@@ -96,7 +96,7 @@ func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent,
 		Intent: intent, Flush: flush, Lanes: round.lanes, Log: r.Log,
 		checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
 	}
-	report := Report{ID: intent.Stamp.ID, Time: time.Unix(0, intent.Stamp.Time)}
+	report := Report{ID: intent.Stamp.ID, Time: time.Unix(0, intent.Stamp.Time), Early: !intent.Stamp.Closes}
 	err := r.whileKeepingJournal(ctx, func(ctx context.Context) error {
 		step.Context = ctx
 		if err := timed(&report.Finish, func() error { return step.finish(r.graph.Barriers) }); err != nil {

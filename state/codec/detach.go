@@ -27,6 +27,8 @@ func newDetacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFunc 
 	switch {
 	case t == timeType:
 		return detachTime
+	case isPlainValue(t), !Refers(t):
+		return nil
 	case marshalsItself(t) && !isScalar(t):
 		return detachByMarshalling
 	}
@@ -56,13 +58,8 @@ func (f detachFunc) apply(v reflect.Value) error {
 
 func structDetacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFunc {
 	fields := make([]detachFunc, t.NumField())
-	needed := false
 	for i := range fields {
 		fields[i] = detacher(t.Field(i).Type, known)
-		needed = needed || fields[i] != nil
-	}
-	if !needed {
-		return nil
 	}
 	return func(v reflect.Value) (err error) {
 		for i, detach := range fields {

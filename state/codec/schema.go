@@ -68,8 +68,11 @@ func (in *inspection) walk(path string, t reflect.Type) error {
 		in.hasTime = true
 		return nil
 	}
+	if isPlainValue(t) {
+		return nil
+	}
 	if marshalsItself(t) {
-		in.mutable = in.mutable || !isScalar(t)
+		in.mutable = in.mutable || Refers(t) && !isScalar(t)
 		return in.checkPromotion(path, t)
 	}
 	switch t.Kind() {
@@ -147,6 +150,10 @@ func marshalsItself(t reflect.Type) bool {
 	return t == bigIntType || implements[encoding.BinaryMarshaler](t) || implements[cbor.Marshaler](t)
 }
 
+// isPlainValue reports whether t marshals itself and yet is known to be
+// immutable, and to equal itself when read back, so that it can be a key.
+func isPlainValue(t reflect.Type) bool { return t.PkgPath() == "net/netip" }
+
 func implements[I any](t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }
@@ -169,4 +176,16 @@ func kindName(t reflect.Type) string {
 		return t.Kind().String() + "64"
 	}
 	return t.Kind().String()
+}
+
+// Refers reports whether a value of type t can point to other memory.
+func Refers(t reflect.Type) bool {
+	switch kind := t.Kind(); kind {
+	case reflect.Array:
+		return Refers(t.Elem())
+	case reflect.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return Refers(f.Type) })
+	default:
+		return kind > reflect.Complex128 // past the booleans and numbers
+	}
 }

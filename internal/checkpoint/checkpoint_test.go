@@ -1,0 +1,180 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirstream/weir/state"
+)
+
+const job = "job"
+
+var (
+	quiet  = slog.New(slog.DiscardHandler)
+	claims = Claims{Layouts: map[string]Layout{"log": {Kind: KeyedState}}}
+)
+
+func acquire(t *testing.T, store state.Store) *Checkpoint {
+	t.Helper()
+	c, err := Open(t.Context(), store, job, quiet)
+	require.NoError(t, err)
+	require.NoError(t, c.Acquire(t.Context(), claims))
+	return c
+}
+
+func commit(ctx context.Context, c *Checkpoint, change Change) error {
+	if err := c.Intend(ctx, Intent{Stamp: Stamp{ID: c.manifest.Last.ID + 1}}, nil); err != nil {
+		return err
+	}
+	return c.Commit(ctx, map[string]Change{"log": change})
+}
+
+func frame(tag int64, data string) Change { return Change{Frames: []Frame{{tag, []byte(data)}}} }
+
+func readAll(ctx context.Context, store state.Store) (frames []string, err error) {
+	c, err := Open(ctx, store, job, quiet)
+	if err != nil {
+		return nil, err
+	}
+	err = c.Read(ctx, "log", func(f Frame) error {
+		frames = append(frames, string(f.Data))
+		return nil
+	})
+	return frames, err
+}
+
+func requireFrames(t *testing.T, store state.Store, want ...string) {
+	t.Helper()
+	frames, err := readAll(t.Context(), store)
+	require.NoError(t, err)
+	require.Equal(t, want, frames)
+}
+
+func blobs(t *testing.T, store state.Store) []string {
+	names, err := store.List(t.Context(), job)
+	require.NoError(t, err)
+	return names
+}
+
+func TestFramesComeBackInOrderUntilTheyExpire(t *testing.T) {
+	store := state.Memory()
+	c := acquire(t, store)
+	var want []string
+	for tag := int64(1); tag <= 1000; tag++ {
+		change := frame(tag, fmt.Sprint(tag))
+		change.Expired = tag - 600
+		require.NoError(t, commit(t.Context(), c, change))
+		want = append(want, fmt.Sprint(tag))
+	}
+	requireFrames(t, store, want[400:]...)
+	assert.Less(t, len(blobs(t, store)), 2*mergeWidth)
+}
+
+func TestASnapshotReplacesTheFramesOfItsTag(t *testing.T) {
+	store := state.Memory()
+	c := acquire(t, store)
+	large := string(bytes.Repeat([]byte("0123456789"), state.MaxBlob/4))
+	snapshot := frame(2, large)
+	snapshot.Snapshot = true
+	for _, change := range []Change{frame(1, "old pane"), frame(2, "replaced"), snapshot, frame(2, "delta")} {
+		require.NoError(t, commit(t.Context(), c, change))
+	}
+	requireFrames(t, store, "old pane", large, "delta")
+	assert.Len(t, blobs(t, store), 1+3+1)
+}
+
+func TestWhenASnapshotIsNeeded(t *testing.T) {
+	base := Base{Tag: 1, Bytes: 1 << 20, Keys: 100}
+	assert.False(t, (&Log{Base: base, Keys: 60, Deltas: 1 << 20}).NeedsSnapshot(1))
+	assert.True(t, (&Log{Base: base, Keys: 100}).NeedsSnapshot(2))
+	assert.True(t, (&Log{Base: base, Keys: 100, Deltas: 2 << 20}).NeedsSnapshot(1))
+	assert.True(t, (&Log{Base: base, Keys: 40}).NeedsSnapshot(1))
+}
+
+func TestANewOwnerFencesTheOldAndSweepsItsLeavings(t *testing.T) {
+	store := state.Memory()
+	old := acquire(t, store)
+	require.NoError(t, commit(t.Context(), old, frame(1, "kept")))
+	require.NoError(t, old.Intend(t.Context(), Intent{}, nil))
+	acquire(t, store)
+	require.ErrorIs(t, old.Commit(t.Context(), map[string]Change{"log": frame(1, "late")}), ErrDeposed)
+	require.Len(t, blobs(t, store), 2)
+
+	acquire(t, store)
+	assert.Len(t, blobs(t, store), 1)
+	requireFrames(t, store, "kept")
+}
+
+// A forgetful store applies each swap but loses the reply.
+type forgetful struct{ state.Store }
+
+func (s forgetful) Swap(ctx context.Context, job string, old, next []byte) error {
+	if err := s.Store.Swap(ctx, job, old, next); err != nil {
+		return err
+	}
+	return assert.AnError
+}
+
+func TestASwapWhoseReplyIsLostCountsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := forgetful{state.Memory()}
+		require.NoError(t, commit(t.Context(), acquire(t, store), frame(1, "once")))
+		requireFrames(t, store, "once")
+	})
+}
+
+// A doctored store changes what is read of its head or its blobs.
+type doctored struct {
+	state.Store
+	head, blob func([]byte) ([]byte, error)
+}
+
+func (s doctored) Head(ctx context.Context, job string) ([]byte, error) {
+	data, err := s.Store.Head(ctx, job)
+	if s.head != nil {
+		return s.head(data)
+	}
+	return data, err
+}
+
+func (s doctored) Get(ctx context.Context, job, name string) ([]byte, error) {
+	data, err := s.Store.Get(ctx, job, name)
+	if s.blob != nil {
+		return s.blob(data)
+	}
+	return data, err
+}
+
+func TestDamageIsNeverTakenForAFreshStart(t *testing.T) {
+	store := state.Memory()
+	require.NoError(t, commit(t.Context(), acquire(t, store), frame(1, "some state")))
+	missing := func([]byte) ([]byte, error) { return nil, state.ErrNotFound }
+	empty := func([]byte) ([]byte, error) { return []byte{}, nil }
+	flipped := func(data []byte) ([]byte, error) { data[len(data)/2] ^= 1; return data, nil }
+	for want, damaged := range map[string]doctored{
+		"1 blobs but no manifest":     {store, missing, nil},
+		"manifest is cut short":       {store, empty, nil},
+		"manifest fails its checksum": {store, flipped, nil},
+		"-0 is missing":               {store, nil, missing},
+		"has 0 bytes, not 12":         {store, nil, empty},
+		"-1 fails its checksum":       {store, nil, flipped},
+	} {
+		_, err := readAll(t.Context(), damaged)
+		require.ErrorIs(t, err, ErrCorrupt)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	head := append([]byte(magic), Version+1, 0xff)
+	_, err := decodeManifest(binary.LittleEndian.AppendUint32(head, checksum(head)))
+	assert.ErrorContains(t, err, fmt.Sprintf("format version %d", Version+1))
+}

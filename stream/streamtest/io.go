@@ -1,0 +1,129 @@
+package streamtest
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/weirstream/weir/stream"
+)
+
+// An Input is a source that a test fills. Like a Kafka partition it keeps all
+// its records, so a job that crashes loses none.
+type Input[T any] struct {
+	harness *Harness
+	records []T
+	cuts    []int // where each Add ended
+	// The running job has taken the records before taken. A job has committed
+	// those before settled.
+	taken, settled int
+}
+
+// Input returns a new input, for the job to Read.
+func (h *Harness) Input[T any]() *Input[T] {
+	in := &Input[T]{harness: h}
+	h.inputs = append(h.inputs, in)
+	return in
+}
+
+// Add appends records for the next tick's batch. Each call makes one block, and
+// workers take blocks in parallel.
+func (in *Input[T]) Add(records ...T) {
+	in.harness.update(func() {
+		in.records = append(in.records, records...)
+		in.cuts = append(in.cuts, len(in.records))
+	})
+}
+
+func (in *Input[T]) backlog() bool { return in.taken < len(in.records) }
+func (in *Input[T]) commit()       { in.settled = in.taken }
+func (in *Input[T]) rewind()       { in.taken = in.settled }
+
+// Read implements [stream.Source].
+func (in *Input[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
+	h := in.harness
+	defer context.AfterFunc(ctx, func() { h.update(func() {}) })()
+	for from := int(feed.Positions()[partition].Offset); ; {
+		until := in.await(ctx, from)
+		if until == from {
+			return nil
+		}
+		if err := in.emit(feed, from, until); err != nil {
+			return err
+		}
+		from = until
+	}
+}
+
+// await notes that the records before from are taken, and waits for more. It
+// returns the end of the next block, or from if ctx ends first.
+func (in *Input[T]) await(ctx context.Context, from int) (until int) {
+	h := in.harness
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	in.taken = from
+	h.changed.Broadcast()
+	for from == len(in.records) && ctx.Err() == nil {
+		h.changed.Wait()
+	}
+	if ctx.Err() != nil {
+		return from
+	}
+	next, _ := slices.BinarySearch(in.cuts, from+1)
+	return in.cuts[next]
+}
+
+// Replay implements [stream.Replayer].
+func (in *Input[T]) Replay(_ context.Context, ranges []stream.Range, feed *stream.Feed[T]) error {
+	for _, r := range ranges {
+		if err := in.emit(feed, int(r.From.Offset), int(r.Until.Offset)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const partition = "records"
+
+func (in *Input[T]) emit(feed *stream.Feed[T], from, until int) error {
+	var records []T
+	in.harness.update(func() { records = in.records[from:until:until] })
+	return feed.EmitBlock(stream.Block[T]{
+		Range:  stream.Range{Partition: partition, From: stream.Position{Offset: int64(from)}, Until: stream.Position{Offset: int64(until)}},
+		Decode: func(_ []T, emit func([]T)) error { emit(records); return nil },
+	})
+}
+
+// An Output is a sink that keeps its batches. One that is repeated after a
+// crash replaces the first try. The zero value is ready to use.
+type Output[T any] struct {
+	mu      sync.Mutex
+	batches []stream.Batch[T]
+}
+
+// Write implements [stream.Sink].
+func (o *Output[T]) Write(_ context.Context, batch stream.Batch[T]) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if n := len(o.batches); n > 0 && o.batches[n-1].ID == batch.ID {
+		o.batches = o.batches[:n-1]
+	}
+	o.batches = append(o.batches, batch)
+	return nil
+}
+
+// Batches returns the batches so far.
+func (o *Output[T]) Batches() []stream.Batch[T] {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Clone(o.batches)
+}
+
+// Records returns the records of each batch so far.
+func (o *Output[T]) Records() [][]T {
+	records := [][]T{}
+	for _, batch := range o.Batches() {
+		records = append(records, batch.Records)
+	}
+	return records
+}
