@@ -1,4 +1,5 @@
-// Package sink writes a stream's records to any io.Writer.
+// Package sink writes a stream's records to any io.Writer, or to a file for
+// each batch.
 //
 // A writer cannot take a write back, so a failed write ends the run, and the
 // batch that was being written at a crash is written again by the next run.

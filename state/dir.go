@@ -5,15 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weirstream/weir/internal/disk"
 )
 
 // Dir returns a store that keeps each job in a folder under path, which it
@@ -34,13 +36,15 @@ func (d dir) path(job string, elem ...string) string {
 // Put needs no rename, since no head refers to a blob until it is whole.
 func (d dir) Put(_ context.Context, job, name string, data []byte) error {
 	folder := d.path(job, "blobs")
-	if err := makeFolder(folder); err != nil {
+	if err := disk.MakeFolder(folder, 0o700); err != nil {
 		return err
 	}
-	if err := writeFile(filepath.Join(folder, name), data); err != nil {
+	file, err := os.OpenFile(filepath.Join(folder, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
 		return err
 	}
-	return syncFolder(folder)
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close(), disk.SyncFolder(folder))
 }
 
 func (d dir) Get(_ context.Context, job, name string) ([]byte, error) {
@@ -58,16 +62,12 @@ func (d dir) List(_ context.Context, job string) ([]string, error) {
 	return names, ignoreMissing(err)
 }
 
-func (d dir) Delete(_ context.Context, job, name string) error {
-	return ignoreMissing(os.Remove(d.path(job, "blobs", name)))
-}
-
 func (d dir) Head(_ context.Context, job string) ([]byte, error) {
 	return readFile(d.path(job, "head"))
 }
 
-func (d dir) Swap(ctx context.Context, job string, old, next []byte) (err error) {
-	if err := makeFolder(d.path(job)); err != nil {
+func (d dir) Swap(ctx context.Context, job string, swap Swap) (err error) {
+	if err := disk.MakeFolder(d.path(job), 0o700); err != nil {
 		return err
 	}
 	lock := flock.New(d.path(job, "lock"))
@@ -76,64 +76,45 @@ func (d dir) Swap(ctx context.Context, job string, old, next []byte) (err error)
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
 
-	head, draft := d.path(job, "head"), d.path(job, "head.next")
-	current, err := os.ReadFile(head)
+	if err := d.check(job, swap); err != nil {
+		return err
+	}
+	err = disk.Replace(d.path(job, "head"), 0o600, func(w io.Writer) error {
+		_, err := w.Write(swap.New)
+		return err
+	})
+	for i := 0; i < len(swap.Frees) && err == nil; i++ {
+		err = ignoreMissing(os.Remove(d.path(job, "blobs", swap.Frees[i])))
+	}
+	return err
+}
+
+func (d dir) check(job string, swap Swap) error {
+	current, err := os.ReadFile(d.path(job, "head"))
 	if ignoreMissing(err) != nil {
 		return err
 	}
-	if !bytes.Equal(current, old) {
+	if !bytes.Equal(current, swap.Old) {
 		return ErrConflict
 	}
-	if err := writeFile(draft, next); err != nil {
-		return err
+	for _, name := range swap.Needs {
+		if _, err := os.Stat(d.path(job, "blobs", name)); err != nil {
+			return orNotFound(err)
+		}
 	}
-	if err := os.Rename(draft, head); err != nil {
-		return err
-	}
-	return syncFolder(d.path(job))
+	return nil
 }
 
 func readFile(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
+	return data, orNotFound(err)
+}
+
+func orNotFound(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w", path, ErrNotFound)
+		return fmt.Errorf("%w: %w", ErrNotFound, err)
 	}
-	return data, err
-}
-
-func writeFile(path string, data []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// makeFolder is os.MkdirAll, but syncs the parent of each folder it makes.
-func makeFolder(path string) error {
-	parent := filepath.Dir(path)
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
-		return err
-	}
-	if err := makeFolder(parent); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return err
-	}
-	return syncFolder(parent)
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a folder
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return err
 }
 
 func ignoreMissing(err error) error {

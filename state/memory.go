@@ -52,26 +52,27 @@ func (m *memory) List(_ context.Context, job string) ([]string, error) {
 	return slices.Sorted(maps.Keys(m.blobs[job])), nil
 }
 
-func (m *memory) Delete(_ context.Context, job, name string) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.blobs[job], name)
-	return nil
-}
-
 func (m *memory) Head(_ context.Context, job string) ([]byte, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return lookup(m.heads, job)
 }
 
-func (m *memory) Swap(_ context.Context, job string, old, next []byte) error {
+func (m *memory) Swap(_ context.Context, job string, swap Swap) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !bytes.Equal(m.heads[job], old) {
+	if !bytes.Equal(m.heads[job], swap.Old) {
 		return ErrConflict
 	}
-	m.heads[job] = bytes.Clone(next)
+	for _, name := range swap.Needs {
+		if _, ok := m.blobs[job][name]; !ok {
+			return ErrNotFound
+		}
+	}
+	m.heads[job] = bytes.Clone(swap.New)
+	for _, name := range swap.Frees {
+		delete(m.blobs[job], name)
+	}
 	return nil
 }
 

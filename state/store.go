@@ -11,7 +11,7 @@ import (
 var ErrNotFound = errors.New("not found")
 
 // ErrConflict is returned by a swap whose expectation did not hold.
-var ErrConflict = errors.New("the head is not the expected one")
+var ErrConflict = errors.New("the stored value is not the expected one")
 
 // MaxBlob is the most that a job puts in one blob. It stays just under 1 MiB
 // so that a blob and its header fit a 1 MiB allocation in Redis.
@@ -32,15 +32,28 @@ type Store interface {
 	Get(ctx context.Context, job, name string) ([]byte, error)
 	// List returns the names of the job's blobs, in any order.
 	List(ctx context.Context, job string) ([]string, error)
-	// Delete removes a blob if it exists.
-	Delete(ctx context.Context, job, name string) error
-
 	// Head returns the job's head, or an error that wraps ErrNotFound.
 	Head(ctx context.Context, job string) ([]byte, error)
-	// Swap replaces the head with next if it equals old, where nil stands for
-	// no head. Otherwise it returns an error that wraps ErrConflict. After any
-	// other error the swap may or may not have happened.
-	Swap(ctx context.Context, job string, old, next []byte) error
+	// Swap replaces the head. If it is not swap.Old, the error wraps
+	// ErrConflict, and otherwise if a needed blob is missing, ErrNotFound.
+	// Neither changes anything. After any other error the swap may or may not
+	// have happened.
+	Swap(ctx context.Context, job string, swap Swap) error
+}
+
+// A Swap is one change of a job's head.
+//
+// Blobs are checked and deleted as part of it for the sake of a server that can
+// lose its latest writes, as in a failover. The job may then go back to an
+// earlier head, but never to one whose blobs are gone.
+type Swap struct {
+	// Old is the head that is expected, or nil for none, and New replaces it.
+	Old, New []byte
+	// Needs names blobs that must exist.
+	Needs []string
+	// Frees names blobs to delete, if they exist, once the head is replaced.
+	// After a crash some may be left.
+	Frees []string
 }
 
 // A Checker is a store whose server can be set up so that it loses data. A job

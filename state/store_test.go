@@ -19,7 +19,7 @@ func TestDir(t *testing.T) { storetest.Run(t, state.Dir(filepath.Join(t.TempDir(
 func TestDirKeepsEveryJobInsideItsFolder(t *testing.T) {
 	root := t.TempDir()
 	for _, job := range []string{"..", ".", "../escape"} {
-		require.NoError(t, state.Dir(filepath.Join(root, "store")).Swap(t.Context(), job, nil, []byte("head")))
+		require.NoError(t, state.Dir(filepath.Join(root, "store")).Swap(t.Context(), job, state.Swap{New: []byte("head")}))
 	}
 	entries, err := os.ReadDir(root)
 	require.NoError(t, err)

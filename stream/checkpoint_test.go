@@ -45,11 +45,11 @@ func (s *faultyStore) Put(ctx context.Context, job, name string, data []byte) er
 	return s.Store.Put(ctx, job, name, data)
 }
 
-func (s *faultyStore) Swap(ctx context.Context, job string, old, next []byte) error {
+func (s *faultyStore) Swap(ctx context.Context, job string, swap state.Swap) error {
 	if err := s.check("Swap", 0); err != nil {
 		return err
 	}
-	return s.Store.Swap(ctx, job, old, next)
+	return s.Store.Swap(ctx, job, swap)
 }
 
 // written returns how many bytes f causes to be put.

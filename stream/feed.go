@@ -83,13 +83,16 @@ type Feed[T any] struct {
 // Emit adds records that cannot be read again. It does not keep the slice.
 // Many records in one call cost far less than a call for each.
 func (f *Feed[T]) Emit(records ...T) error {
-	for block := range slices.Chunk(records, taskSize) {
-		err := f.EmitBlock(Block[T]{Size: len(block) * (table.SizeOf[T]() + guessedBytes), Decode: decoded(slices.Clone(block))})
-		if err != nil {
+	for part := range slices.Chunk(records, taskSize) {
+		if err := f.EmitBlock(blockOf(slices.Clone(part))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func blockOf[T any](records []T) Block[T] {
+	return Block[T]{Size: len(records) * (table.SizeOf[T]() + guessedBytes), Decode: decoded(records)}
 }
 
 // guessedBytes is what a record is taken to refer to, when no source has said.
@@ -103,18 +106,24 @@ func decoded[T any](records []T) func([]T, func([]T)) error {
 }
 
 // EmitBlock adds a block, which a worker will decode.
-func (f *Feed[T]) EmitBlock(block Block[T]) (err error) {
-	work := engine.Block{Range: block.Range.stored(), Size: block.Size}
+func (f *Feed[T]) EmitBlock(block Block[T]) error {
+	work, err := f.prepare(block)
+	if err == nil {
+		_, err = f.inlet.Admit(work)
+	}
+	return err
+}
+
+func (f *Feed[T]) prepare(block Block[T]) (work engine.Block, err error) {
+	work = engine.Block{Range: block.Range.stored(), Size: block.Size}
 	if block.Decode == nil {
-		return f.inlet.Admit(work)
+		return work, nil
 	}
 	if block.Range.Partition == "" && f.inlet.Durable {
-		if work.Frame, err = f.save(&block); err != nil {
-			return err
-		}
+		work.Frame, err = f.save(&block)
 	}
 	work.Run = func(lane *engine.Lane) error { return f.reader.decode(lane, block.Decode) }
-	return f.inlet.Admit(work)
+	return work, err
 }
 
 // save decodes a block now, since the journal needs its records before any
@@ -145,7 +154,8 @@ func (f *Feed[T]) Positions() map[string]Position {
 
 // Forget drops the position of a partition that is gone for good.
 func (f *Feed[T]) Forget(partition string) error {
-	return f.inlet.Admit(engine.Block{Range: checkpoint.Range{Partition: partition, Forget: true}})
+	_, err := f.inlet.Admit(engine.Block{Range: checkpoint.Range{Partition: partition, Forget: true}})
+	return err
 }
 
 // Once reports whether the source should stop at the end that its input had

@@ -5,6 +5,29 @@ import (
 	"github.com/weirstream/weir/internal/table"
 )
 
+// GroupByKey gives each key of a batch with all its values, in order. Where a
+// ReduceByKey or CombineByKey would do, it is faster and keeps far less.
+func (s Keyed[K, V]) GroupByKey() Stream[Pair[K, []V]] {
+	return Stream[Pair[K, []V]]{groupByKey(s.node, newSite("GroupByKey"))}
+}
+
+func groupByKey[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) *node[Pair[K, []V]] {
+	pairs, tables := scatter(in, site), perShard(in.job, newKeySet[K])
+	result := newNode[Pair[K, []V]](in.job, in.cadence)
+	result.finishShards(site, func(step *engine.Step, shard int, out *output[Pair[K, []V]]) {
+		keys := tables[shard]
+		values := group(step, pairs[shard], keys)
+		for id := range keys.All() {
+			out.add(Pair[K, []V]{keys.Key(id), values.of(id)})
+		}
+		keys.Reset()
+	})
+	return result
+}
+
+// newKeySet returns a table for the keys of one batch, which it need not copy.
+func newKeySet[K comparable]() *table.Table[K, struct{}] { return table.New[K, struct{}](identity) }
+
 // groups holds a batch's values by the ID of their key, in order of arrival.
 type groups[V any] struct {
 	values []V

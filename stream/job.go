@@ -23,6 +23,7 @@ type Job struct {
 	graph    engine.Graph
 	names    map[string]*engine.Site
 	mistakes []error
+	checks   []func() // that need the whole graph
 	started  atomic.Bool
 }
 
@@ -43,6 +44,9 @@ func NewJob(name string, config Config) *Job {
 func (j *Job) Run(ctx context.Context) error {
 	if j.started.Swap(true) {
 		return fmt.Errorf("stream: job %q has already run; build it again with NewJob", j.name)
+	}
+	for _, check := range j.checks {
+		check()
 	}
 	if len(j.graph.Sinks) == 0 {
 		j.mistakes = append(j.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.name))

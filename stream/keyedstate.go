@@ -1,36 +1,51 @@
 package stream
 
 import (
+	"time"
+
+	"github.com/weirstream/weir/internal/agenda"
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
 
-// keyedState is a value for each key that lasts from batch to batch. Its log
-// has an entry for each change:
-//
-//	key, 0          the key was removed
-//	key, 1, value   the key has this value
+// keyedState is a value for each key that lasts from batch to batch. It is the
+// mechanism behind every stateful operator that is not a window.
 type keyedState[K comparable, S any] struct {
-	job    *Job
-	keys   *codec.Codec[K]
-	values *codec.Codec[S]
-	shards []*stateShard[K, S]
+	job     *Job
+	site    *engine.Site
+	cadence cadence
+	keys    *codec.Codec[K]
+	values  *codec.Codec[S]
+	shards  []*stateShard[K, S]
+
+	initial map[K]S
+	ttl     time.Duration
+	// These are nil until someone asks for them.
+	snapshots, expired *node[Pair[K, S]]
+
+	stored  bool  // the checkpoint had this state, so the initial state is spent
+	running bool  // this run has had a batch
+	now     int64 // the time of that batch
 }
 
 type stateShard[K comparable, S any] struct {
 	*table.Table[K, cell[S]]
 	changed []table.ID
+	times   []keyTimes // by ID, as far as any key has times
+	agenda  agenda.Agenda
 }
 
+// A key stays in the table while it has a value or a timer.
 type cell[S any] struct {
 	value           S
 	exists, changed bool
+	reduced         bool // in this batch, by RunningReduceByKey
 }
 
-func newKeyedState[K comparable, S any](job *Job, site *engine.Site) *keyedState[K, S] {
-	s := &keyedState[K, S]{job: job, keys: codecFor(job, site, codec.ForKey[K]), values: codecFor(job, site, codec.For[S])}
+func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) *keyedState[K, S] {
+	s := &keyedState[K, S]{job: job, site: site, cadence: c, keys: codecFor(job, site, codec.ForKey[K]), values: codecFor(job, site, codec.For[S])}
 	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.keys.Clone)} })
 	job.store(&engine.Stored{
 		Site:    site,
@@ -40,87 +55,110 @@ func newKeyedState[K comparable, S any](job *Job, site *engine.Site) *keyedState
 	return s
 }
 
-// set gives a key its state, or removes it at the end of the batch.
+// set gives a key its value, or takes it away.
 func (s *stateShard[K, S]) set(id table.ID, value S, exists bool) {
-	c := s.At(id)
-	if !c.changed {
-		s.changed = append(s.changed, id)
-	}
-	*c = cell[S]{value, exists, true}
+	c := s.change(id)
+	c.value, c.exists = value, exists
 }
 
-// updateState makes update produce a node's records and change the state.
-func updateState[K comparable, S, U any](s *keyedState[K, S], site *engine.Site, result *node[U], update func(step *engine.Step, shard int, out *output[U])) {
-	result.finishWith(site, func(step *engine.Step) {
-		change := newDraft(step, len(s.shards), checkpoint.Forever)
-		result.eachShard(step, func(step *engine.Step, shard int, out *output[U]) {
-			update(step, shard, out)
-			change.write(shard, func(w *codec.Writer) { s.write(w, s.shards[shard], change.snapshot) })
-			s.settle(s.shards[shard])
-		})
-		keys := 0
-		for _, shard := range s.shards {
-			keys += shard.Len()
+// change returns a key's cell, and notes that it must be saved.
+func (s *stateShard[K, S]) change(id table.ID) *cell[S] {
+	c := s.At(id)
+	if !c.changed {
+		c.changed, s.changed = true, append(s.changed, id)
+	}
+	return c
+}
+
+// eachBatch makes update the operator's work in each of its batches.
+func (s *keyedState[K, S]) eachBatch(update func(*engine.Step)) {
+	s.job.barrier(s.site, func(step *engine.Step) {
+		if !s.cadence.fires(step) {
+			return
 		}
-		change.save(keys, 0)
+		s.now = s.cadence.time(step)
+		if !s.running {
+			step.Serial(func(*engine.Lane) { s.start() })
+		}
+		update(step)
+		s.finish(step)
 	})
 }
 
-// settle ends a batch. It deletes the keys that were removed, and copies new
-// values so that they share no memory with the batch's records.
+func (s *keyedState[K, S]) start() {
+	s.running = true
+	if !s.stored {
+		s.loadInitial()
+	}
+	for _, shard := range s.shards {
+		s.armRestored(shard)
+	}
+}
+
+func (s *keyedState[K, S]) loadInitial() {
+	router := newRouter[K, S](s.job)
+	out := output[Pair[K, S]]{emit: func(chunk []Pair[K, S]) {
+		router.route(chunk, func(i int, pairs []Pair[K, S]) {
+			for j, id := range s.shards[i].Insert(table.KeysOf(pairs)) {
+				s.shards[i].set(id.Abs(), s.values.Clone(pairs[j].Value), true)
+			}
+		})
+	}}
+	for key, value := range s.initial {
+		out.add(Pair[K, S]{key, value})
+	}
+	out.flush()
+}
+
+// finish ends a batch by saving what has changed.
+func (s *keyedState[K, S]) finish(step *engine.Step) {
+	change := newDraft(step, len(s.shards), checkpoint.Forever)
+	step.Parallel(len(s.shards), func(lane *engine.Lane, i int) {
+		shard := s.shards[i]
+		change.write(i, func(w *codec.Writer) { s.write(w, shard, change.snapshot) })
+		s.settle(shard)
+		if s.snapshots != nil {
+			s.emitAll(shard, s.snapshots.output(lane))
+		}
+	})
+	keys := 0
+	for _, shard := range s.shards {
+		keys += shard.Len()
+	}
+	change.save(keys, 0)
+}
+
+// settle deletes the keys that have nothing left, and copies new values so that
+// they share no memory with the batch's records.
 func (s *keyedState[K, S]) settle(shard *stateShard[K, S]) {
 	for _, id := range shard.changed {
-		if c := shard.At(id); c.exists {
-			c.value, c.changed = s.values.Clone(c.value), false
-		} else {
-			shard.Delete(id)
+		c := shard.At(id)
+		if !c.exists {
+			c.value = *new(S)
+		}
+		c.value, c.changed = s.values.Clone(c.value), false
+		if s.arm(shard, id); !shard.holds(id) {
+			shard.remove(id)
 		}
 	}
 	shard.changed = shard.changed[:0]
 }
 
-func (s *keyedState[K, S]) write(w *codec.Writer, shard *stateShard[K, S], snapshot bool) {
-	entry := func(id table.ID, c *cell[S]) {
-		s.keys.Write(w, shard.Key(id))
-		if w.Bool(c.exists); c.exists {
-			s.values.Write(w, c.value)
-		}
-	}
-	if !snapshot {
-		for _, id := range shard.changed {
-			entry(id, shard.At(id))
-		}
-		return
-	}
+func (s *stateShard[K, S]) holds(id table.ID) bool {
+	return s.At(id).exists || s.timesOf(id).timer != 0
+}
+
+func (s *stateShard[K, S]) remove(id table.ID) {
+	s.setTimes(id, keyTimes{})
+	s.Delete(id)
+}
+
+func (s *keyedState[K, S]) emitAll(shard *stateShard[K, S], out *output[Pair[K, S]]) {
+	share := unshared(s.values)
 	for id, c := range shard.All() {
 		if c.exists {
-			entry(id, c)
+			out.add(Pair[K, S]{shard.Key(id), share(c.value)})
 		}
 	}
-}
-
-func (s *keyedState[K, S]) read(r *codec.Reader) (entry Pair[K, cell[S]]) {
-	entry.Key = s.keys.Read(r)
-	if entry.Value.exists = r.Bool(); entry.Value.exists {
-		entry.Value.value = s.values.Read(r)
-	}
-	return entry
-}
-
-// restore applies a frame, in which no key occurs twice.
-func (s *keyedState[K, S]) restore(frame checkpoint.Frame) error {
-	return restoreByShard(s.job, frame, s.read, func(i int, entries []Pair[K, cell[S]]) {
-		shard := s.shards[i]
-		for j, id := range shard.Insert(table.KeysOf(entries)) {
-			if *shard.At(id.Abs()) = entries[j].Value; !entries[j].Value.exists {
-				shard.Delete(id.Abs())
-			}
-		}
-	})
-}
-
-// restoreByShard reads a frame of pairs and passes each to its shard.
-func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, read func(*codec.Reader) Pair[K, V], apply func(shard int, pairs []Pair[K, V])) error {
-	router := newRouter[K, V](job)
-	return readFrame(frame.Data, read, func(chunk []Pair[K, V]) { router.route(chunk, apply) })
+	out.flush()
 }

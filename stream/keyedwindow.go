@@ -8,16 +8,6 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-// ReduceByKeyAndWindow is ReduceByKey over each window. The checkpoint keeps
-// one value for each key and pane, under name.
-//
-// It needs no inverse function: the cost of a slide does not grow with the
-// window's length, and a key that has left the window is gone.
-func (s Keyed[K, V]) ReduceByKeyAndWindow(name string, reduce func(V, V) V, spec window.Spec) Keyed[K, V] {
-	site := s.node.job.namedSite("ReduceByKeyAndWindow", name)
-	return keyed(combineByWindow(s.node, site, identity, reduce, reduce, spec))
-}
-
 // A keyedWindow keeps an aggregate for each key and pane. Its log, tagged by
 // pane, has a key and its aggregate each time that changes.
 type keyedWindow[K comparable, A any] struct {

@@ -2,10 +2,8 @@ package stream
 
 import (
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/window"
 )
 
 // chunkSize is how many records move between operators at once: enough to pay
@@ -23,12 +21,20 @@ const taskSize = 16 * chunkSize
 type node[T any] struct {
 	job       *Job
 	cadence   cadence
+	branches  int // how many paths lead here through unions
 	consumers []func(*engine.Lane) func([]T)
 	emitters  []func([]T) // by lane, each made on first use
 }
 
 func newNode[T any](job *Job, c cadence) *node[T] {
-	return &node[T]{job: job, cadence: c, emitters: make([]func([]T), job.lanes())}
+	return &node[T]{job: job, cadence: c, branches: 1, emitters: make([]func([]T), job.lanes())}
+}
+
+// follow returns a node for records that are made from in's as they pass.
+func follow[U, T any](in *node[T]) *node[U] {
+	result := newNode[U](in.job, in.cadence)
+	result.branches = in.branches
+	return result
 }
 
 // consume adds a consumer. Start is called once for each lane, and returns the
@@ -66,7 +72,7 @@ func (n *node[T]) emitter(lane *engine.Lane) func([]T) {
 // fuse adds an operator that works on a chunk at a time, on the lane that made
 // the chunk. Apply appends its results to a buffer, and may emit that early.
 func fuse[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], chunk []T)) *node[U] {
-	result := newNode[U](in.job, in.cadence)
+	result := follow[U](in)
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		out := result.output(lane)
 		return func(chunk []T) {
@@ -102,30 +108,6 @@ func (o *output[T]) flush() {
 	o.records = o.records[:0]
 }
 
-// A cadence says which batches a stream has records in.
-type cadence struct {
-	period time.Duration
-	// length is that of the window that the stream comes from, if it does.
-	length time.Duration
-}
-
-func (c cadence) windowed() bool { return c.length != 0 }
-
-// fires reports whether the stream takes part in a batch. Windows wait for the
-// batch that closes their last tick.
-func (c cadence) fires(step *engine.Step) bool {
-	return !c.windowed() || step.Flush || step.Stamp.Closes && c.time(step) == step.Stamp.Time
-}
-
-// time returns the time of the stream's next batch: the step's own, if the
-// stream fires and is not being flushed.
-func (c cadence) time(step *engine.Step) int64 {
-	if !c.windowed() {
-		return step.Stamp.Time
-	}
-	return window.Ceil(step.Stamp.Time, c.period)
-}
-
 // finishWith makes finish produce the node's records, in each of its batches.
 func (n *node[T]) finishWith(site *engine.Site, finish func(*engine.Step)) {
 	n.job.barrier(site, func(step *engine.Step) {
@@ -146,4 +128,18 @@ func (n *node[T]) eachShard(step *engine.Step, work func(step *engine.Step, shar
 		work(step, shard, out)
 		out.flush()
 	})
+}
+
+// eachPart splits n records into tasks, whose results come out in order.
+func (n *node[T]) eachPart(step *engine.Step, records int, work func(from, until int, out *output[T])) {
+	step.Parallel((records+taskSize-1)/taskSize, func(lane *engine.Lane, i int) {
+		out := n.output(lane)
+		work(i*taskSize, min((i+1)*taskSize, records), out)
+		out.flush()
+	})
+}
+
+// emitAll sends records on in order, using every worker.
+func (n *node[T]) emitAll(step *engine.Step, records []T) {
+	n.eachPart(step, len(records), func(from, until int, out *output[T]) { out.emit(records[from:until]) })
 }

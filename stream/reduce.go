@@ -22,6 +22,57 @@ func (s Keyed[K, V]) ReduceByKey(reduce func(V, V) V) Keyed[K, V] {
 	return keyed(combineByKey(s.node, newSite("ReduceByKey"), identity, reduce, reduce))
 }
 
+// CombineByKey is ReduceByKey with an accumulator of its own type. Create makes
+// one from a value, add adds a value to one, and merge joins two. Add and merge
+// may change their first argument. The result must not depend on the order of
+// the values.
+func (s Keyed[K, V]) CombineByKey[A any](create func(V) A, add func(A, V) A, merge func(A, A) A) Keyed[K, A] {
+	return keyed(combineByKey(s.node, newSite("CombineByKey"), create, add, merge))
+}
+
+// CountByValue gives each distinct record of a batch with its count. It is a
+// function because a method could not ask that T be comparable.
+func CountByValue[T comparable](s Stream[T]) Keyed[T, int] {
+	site := newSite("CountByValue")
+	return keyed(combineByKey(mapToPair(s.node, site, one[T]), site, identity, Sum[int], Sum[int]))
+}
+
+func one[T any](record T) (T, int) { return record, 1 }
+
+// Count gives the number of records in each batch, even if that is 0.
+func (s Stream[T]) Count() Stream[int] {
+	return Stream[int]{total(s.node, newSite("Count"), func(chunk []T) int { return len(chunk) })}
+}
+
+// Reduce merges the records of each batch into one, or none if it is empty.
+// Reduce must be associative and commutative.
+func (s Stream[T]) Reduce(reduce func(T, T) T) Stream[T] {
+	return Stream[T]{reduceAll(s.node, newSite("Reduce"), reduce)}
+}
+
+func total[T any](in *node[T], site *engine.Site, measure func([]T) int) *node[int] {
+	return aggregate(in, site, func(sum int, chunk []T) int { return sum + measure(chunk) }, Sum, func(sum int) []int { return []int{sum} })
+}
+
+// reduceAll keeps a lane's result in a slice, which is empty until there is one.
+func reduceAll[T any](in *node[T], site *engine.Site, reduce func(T, T) T) *node[T] {
+	add := func(result, chunk []T) []T {
+		if len(chunk) == 0 {
+			return result
+		}
+		if result == nil {
+			result, chunk = []T{chunk[0]}, chunk[1:]
+		}
+		sum := result[0]
+		for _, record := range chunk {
+			sum = reduce(sum, record)
+		}
+		result[0] = sum
+		return result
+	}
+	return aggregate(in, site, add, add, identity)
+}
+
 func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
 	partials := combine(in, site, create, add)
 	tables := perShard(in.job, func() *table.Table[K, A] { return table.New[K, A](identity) })
@@ -33,10 +84,10 @@ func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Sit
 	return result
 }
 
-// accumulate folds a node's chunks into a zero value on each lane. It returns a
-// function that takes a batch's partial results.
-func accumulate[T, A any](in *node[T], site *engine.Site, add func(A, []T) A) func(*engine.Step) []A {
-	partials, pins := make([]*A, in.job.lanes()), codec.Refers(reflect.TypeFor[A]())
+// aggregate folds a node's chunks into a zero value on each lane, merges those,
+// and emits the results of that.
+func aggregate[T, A, U any](in *node[T], site *engine.Site, add func(A, []T) A, merge func(A, A) A, results func(A) []U) *node[U] {
+	partials, pins := make([]*A, in.job.lanes()), codec.Refers(reflect.TypeFor[U]())
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		partial := new(A)
 		partials[lane.Index] = partial
@@ -46,12 +97,17 @@ func accumulate[T, A any](in *node[T], site *engine.Site, add func(A, []T) A) fu
 			}
 		}
 	})
-	return func(step *engine.Step) (taken []A) {
-		for _, lane := range step.Lanes {
-			if partial := partials[lane.Index]; partial != nil {
-				taken, *partial = append(taken, *partial), *new(A)
+	result := newNode[U](in.job, in.cadence)
+	result.finishWith(site, func(step *engine.Step) {
+		step.Serial(func(lane *engine.Lane) {
+			var sum, zero A
+			for _, from := range step.Lanes {
+				if partial := partials[from.Index]; partial != nil {
+					sum, *partial = merge(sum, *partial), zero
+				}
 			}
-		}
-		return taken
-	}
+			result.emitter(lane)(results(sum))
+		})
+	})
+	return result
 }

@@ -137,3 +137,29 @@ func perShard[T any](job *Job, create func() T) []T {
 	}
 	return values
 }
+
+// byShard passes each shard its pairs, in order and in chunks, with their places
+// among all the pairs, so that results can be put back in that order.
+func byShard[K comparable, V any](step *engine.Step, job *Job, pairs []Pair[K, V], take func(lane *engine.Lane, shard int, chunk []Pair[K, V], places []int)) {
+	parts := slices.Collect(slices.Chunk(pairs, taskSize))
+	places := make([][][]int, len(parts)) // by part and shard
+	step.Parallel(len(parts), func(_ *engine.Lane, part int) {
+		hasher, byShard := table.NewHasher[K](), make([][]int, job.shards())
+		for i, shard := range hasher.Shards(table.KeysOf(parts[part]), job.shards()) {
+			byShard[shard] = append(byShard[shard], part*taskSize+i)
+		}
+		places[part] = byShard
+	})
+	step.Parallel(job.shards(), func(lane *engine.Lane, shard int) {
+		var chunk []Pair[K, V]
+		for part := range parts {
+			for some := range slices.Chunk(places[part][shard], chunkSize) {
+				chunk = chunk[:0]
+				for _, place := range some {
+					chunk = append(chunk, pairs[place])
+				}
+				take(lane, shard, chunk, some)
+			}
+		}
+	})
+}

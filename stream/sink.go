@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,14 +10,22 @@ import (
 
 // A Batch is what a stream holds at one step of its job.
 type Batch[T any] struct {
-	// ID rises from 1 over the life of the checkpoint. A batch that is repeated
-	// after a crash has the same ID and the same records.
+	// ID rises from 1 within a series. A batch that is repeated after a crash
+	// has the same ID and the same records.
 	ID int64
+	// Series is a random name that lasts as long as the job's checkpoint, or
+	// for one run if it has none. With ID it identifies the batch.
+	Series string
 	// Time is the batch's tick, or the end of its window. Under a backlog, and
 	// at a stop, several batches can share a tick.
 	Time time.Time
 	// Start is the start of the batch's window, or else the tick before.
 	Start time.Time
+	// Ranges is what the job read for this batch, by the name of each source
+	// that can replay: Spark's HasOffsetRanges. A window also holds earlier input.
+	Ranges map[string][]Range
+	// Ledger is set only for a [TransactionalSink].
+	Ledger LedgerSwap
 	// Records may be empty. The slice is the sink's to keep, but a sink that
 	// fails gets the same slice again.
 	Records []T
@@ -47,8 +56,18 @@ func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[
 		if !in.cadence.fires(step) {
 			return nil
 		}
-		batch := Batch[T]{ID: step.Stamp.ID, Records: records.take(step)}
-		batch.Start, batch.Time = in.cadence.bounds(step)
+		batch := newBatch(step, in.cadence, records.take(step))
 		return func(ctx context.Context) error { return f(ctx, batch) }
 	}})
+}
+
+func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
+	end := time.Unix(0, c.time(step))
+	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Time: end, Start: end.Add(-cmp.Or(c.length, c.period)), Ranges: map[string][]Range{}, Records: records}
+	for source, input := range step.Inputs {
+		if ranges := publicRanges(input.Ranges); ranges != nil {
+			batch.Ranges[source] = ranges
+		}
+	}
+	return batch
 }

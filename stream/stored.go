@@ -87,3 +87,9 @@ func (d *draft) save(keys int, expired int64) {
 	}
 	d.step.Save(change)
 }
+
+// restoreByShard reads a frame of pairs and passes each to its shard.
+func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, read func(*codec.Reader) Pair[K, V], apply func(shard int, pairs []Pair[K, V])) error {
+	router := newRouter[K, V](job)
+	return readFrame(frame.Data, read, func(chunk []Pair[K, V]) { router.route(chunk, apply) })
+}

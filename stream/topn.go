@@ -17,29 +17,29 @@ func ByValue[K, V cmp.Ordered](a, b Pair[K, V]) int {
 	return cmp.Compare(b.Key, a.Key)
 }
 
+// ByKey orders pairs by key, ascending.
+func ByKey[K cmp.Ordered, V any](a, b Pair[K, V]) int { return cmp.Compare(a.Key, b.Key) }
+
 // TopN keeps the n largest records of each batch, largest first. Compare is
 // positive if a is larger than b, as cmp.Compare is. Which of two records that
 // compare equal is kept may differ from run to run.
 func (s Stream[T]) TopN(n int, compare func(a, b T) int) Stream[T] {
 	site := newSite("TopN")
 	top := newRanking(s.node.job, site, n, compare)
-	candidates := accumulate(s.node, site, top.addAll)
-	result := newNode[T](s.node.job, s.node.cadence)
-	result.finishWith(site, func(step *engine.Step) {
-		step.Serial(func(lane *engine.Lane) {
-			var best leaders[T]
-			for _, partial := range candidates(step) {
-				best = top.merge(best, partial)
-			}
-			result.emitter(lane)(top.trim(best).records)
-		})
-	})
-	return Stream[T]{result}
+	return Stream[T]{aggregate(s.node, site, top.addAll, top.merge, top.best)}
 }
 
 // TopN is [Stream.TopN] for pairs, which [ByValue] can rank.
 func (s Keyed[K, V]) TopN(n int, compare func(a, b Pair[K, V]) int) Keyed[K, V] {
 	return Keyed[K, V]{s.Stream.TopN(n, compare)}
+}
+
+// TopNByKey gives each key of a batch with its n largest values, largest first.
+func (s Keyed[K, V]) TopNByKey(n int, compare func(a, b V) int) Stream[Pair[K, []V]] {
+	site := newSite("TopNByKey")
+	top := newRanking(s.node.job, site, n, compare)
+	first := func(value V) leaders[V] { return top.add(leaders[V]{}, value) }
+	return Stream[Pair[K, []V]]{mapValues(combineByKey(s.node, site, first, top.add, top.merge), site, top.best)}
 }
 
 // A ranking finds the n largest records. It lets candidates pile up to twice
@@ -80,6 +80,8 @@ func (r ranking[T]) addAll(l leaders[T], records []T) leaders[T] {
 }
 
 func (r ranking[T]) merge(a, b leaders[T]) leaders[T] { return r.addAll(a, b.records) }
+
+func (r ranking[T]) best(l leaders[T]) []T { return r.trim(l).records }
 
 func (r ranking[T]) trim(l leaders[T]) leaders[T] {
 	slices.SortFunc(l.records, func(a, b T) int { return r.compare(b, a) })

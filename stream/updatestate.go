@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -16,26 +17,33 @@ import (
 //
 // Every value is kept until the batch is sealed, so put a ReduceByKey first
 // where that gives the same result.
-func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V, state S, exists bool) (S, bool)) Keyed[K, S] {
-	job := s.node.job
-	site := job.namedSite("UpdateStateByKey", name)
-	pairs, state := scatter(s.node, site), newKeyedState[K, S](job, site)
-	result, share := newNode[Pair[K, S]](job, s.node.cadence), unshared(state.values)
-	updateState(state, site, result, func(step *engine.Step, i int, out *output[Pair[K, S]]) {
-		shard, watch := state.shards[i], changeWatch[S]{codec: state.values}
-		values := group(step, pairs[i], shard.Table)
-		for id, c := range shard.All() {
-			watch.before(c.value)
-			next, keep := update(values.of(id), c.value, c.exists)
-			if !keep || !c.exists || watch.differs(next) {
-				shard.set(id, next, keep)
-			}
-			if keep {
-				out.add(Pair[K, S]{shard.Key(id), share(next)})
-			}
-		}
+func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V, state S, exists bool) (S, bool)) Stateful[K, S] {
+	site := s.node.job.namedSite("UpdateStateByKey", name)
+	pairs, state := scatter(s.node, site), newKeyedState[K, S](s.node.job, site, s.node.cadence)
+	state.eachBatch(func(step *engine.Step) {
+		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
+			shard := state.shards[i]
+			updateAll(state, shard, group(step, pairs[i], shard.Table), update)
+			state.wake(step, lane, shard, func(table.ID) {})
+		})
 	})
-	return keyed(result)
+	return Stateful[K, S]{state.stream(&state.snapshots), state}
+}
+
+func updateAll[K comparable, V, S any](state *keyedState[K, S], shard *stateShard[K, S], groups groups[V], update func([]V, S, bool) (S, bool)) {
+	watch := changeWatch[S]{codec: state.values}
+	for id, c := range shard.All() {
+		values := groups.of(id)
+		if values != nil {
+			state.touch(shard, id)
+		} else if !c.exists { // it has only a timer
+			continue
+		}
+		watch.before(c.value)
+		if next, keep := update(values, c.value, c.exists); !keep || !c.exists || watch.differs(next) {
+			shard.set(id, next, keep)
+		}
+	}
 }
 
 // A changeWatch tells whether a value has changed, by its encoding, which also

@@ -1,12 +1,7 @@
 package stream
 
 import (
-	"slices"
-	"time"
-
-	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/state/codec"
 	"github.com/weirstream/weir/window"
 )
 
@@ -22,132 +17,58 @@ func (s Keyed[K, V]) Window(name string, spec window.Spec) Keyed[K, V] {
 	return Keyed[K, V]{s.Stream.Window(name, spec)}
 }
 
-// A timeline follows which panes of a window have anything in them.
-type timeline struct {
-	spec    window.Spec
-	in, out cadence
-	panes   []int64 // their ends, oldest first
-	expired int64
+// GroupByKeyAndWindow is GroupByKey over each window.
+func (s Keyed[K, V]) GroupByKeyAndWindow(name string, spec window.Spec) Stream[Pair[K, []V]] {
+	site := s.node.job.namedSite("GroupByKeyAndWindow", name)
+	return Stream[Pair[K, []V]]{groupByKey(windowRecords(s.node, site, spec), site)}
 }
 
-func newTimeline(job *Job, site *engine.Site, in cadence, spec window.Spec) timeline {
-	if err := spec.Check(in.period); err != nil {
-		job.report(site, err)
-		spec = window.Tumbling(in.period) // so that later operators can be checked
+// ReduceByKeyAndWindow is ReduceByKey over each window. The checkpoint keeps
+// one value for each key and pane, under name.
+//
+// It needs no inverse function: the cost of a slide does not grow with the
+// window's length, and a key that has left the window is gone.
+func (s Keyed[K, V]) ReduceByKeyAndWindow(name string, reduce func(V, V) V, spec window.Spec) Keyed[K, V] {
+	site := s.node.job.namedSite("ReduceByKeyAndWindow", name)
+	return keyed(combineByWindow(s.node, site, identity, reduce, reduce, spec))
+}
+
+// CombineByKeyAndWindow is CombineByKey over each window, for aggregates with
+// an accumulator of their own, such as an average or a set. The checkpoint keeps
+// one accumulator for each key and pane, under name.
+func (s Keyed[K, V]) CombineByKeyAndWindow[A any](name string, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.Spec) Keyed[K, A] {
+	site := s.node.job.namedSite("CombineByKeyAndWindow", name)
+	return keyed(combineByWindow(s.node, site, create, add, merge, spec))
+}
+
+// CountByValueAndWindow is [CountByValue] over each window.
+func CountByValueAndWindow[T comparable](s Stream[T], name string, spec window.Spec) Keyed[T, int] {
+	site := s.node.job.namedSite("CountByValueAndWindow", name)
+	return keyed(combineByWindow(mapToPair(s.node, site, one[T]), site, identity, Sum[int], Sum[int], spec))
+}
+
+// ReduceByWindow is Reduce over each window.
+func (s Stream[T]) ReduceByWindow(name string, reduce func(T, T) T, spec window.Spec) Stream[T] {
+	site := s.node.job.namedSite("ReduceByWindow", name)
+	return Stream[T]{reduceByWindow(reduceAll(s.node, site, reduce), site, reduce, spec)}
+}
+
+// CountByWindow is Count over each window, so an empty window counts 0.
+func (s Stream[T]) CountByWindow(name string, spec window.Spec) Stream[int] {
+	site := s.node.job.namedSite("CountByWindow", name)
+	sizes := fuse(s.node, site, func(out *output[int], chunk []T) { out.add(len(chunk)) })
+	return Stream[int]{total(reduceByWindow(sizes, site, Sum[int], spec), site, sumOf)}
+}
+
+// reduceByWindow gives every record the same key.
+func reduceByWindow[T any](in *node[T], site *engine.Site, reduce func(T, T) T, spec window.Spec) *node[T] {
+	pairs := mapToPair(in, site, func(record T) (struct{}, T) { return struct{}{}, record })
+	return mapEach(combineByWindow(pairs, site, identity, reduce, reduce, spec), site, valueOf)
+}
+
+func sumOf(numbers []int) (sum int) {
+	for _, n := range numbers {
+		sum += n
 	}
-	return timeline{spec: spec, in: in, out: cadence{period: spec.Slide, length: spec.Length}}
-}
-
-// pane returns the pane to which a step's input belongs, and whether any window
-// holds that pane.
-func (t *timeline) pane(step *engine.Step) (end int64, held bool) {
-	end = t.spec.Pane(step.Stamp.Time)
-	return end, end > t.spec.Expired(end)
-}
-
-func (t *timeline) note(pane int64) {
-	if len(t.panes) == 0 || t.panes[len(t.panes)-1] != pane {
-		t.panes = append(t.panes, pane)
-	}
-}
-
-// slide forgets the panes that no window after the step's holds.
-func (t *timeline) slide(step *engine.Step) {
-	t.expired = t.spec.Expired(t.out.time(step) + 1)
-	for len(t.panes) > 0 && t.panes[0] <= t.expired {
-		t.panes = t.panes[1:]
-	}
-}
-
-func (t *timeline) due(after int64) (int64, bool) {
-	if len(t.panes) == 0 {
-		return 0, false
-	}
-	return t.spec.End(max(after+1, t.panes[0])), true
-}
-
-func (t *timeline) stored(site *engine.Site, layout checkpoint.Layout, restore func(checkpoint.Frame) error) *engine.Stored {
-	layout.Window = t.spec.String()
-	return &engine.Stored{Site: site, Layout: layout, Restore: restore, Due: t.due}
-}
-
-// A recordWindow keeps every record. Its log has them in order, tagged by pane.
-type recordWindow[T any] struct {
-	timeline
-	codec *codec.Codec[T]
-	input buffer[T]
-	parts []windowPart[T] // oldest first
-	count int
-}
-
-type windowPart[T any] struct {
-	pane    int64
-	records []T
-}
-
-func windowRecords[T any](in *node[T], site *engine.Site, spec window.Spec) *node[T] {
-	job := in.job
-	w := &recordWindow[T]{timeline: newTimeline(job, site, in.cadence, spec), codec: codecFor(job, site, codec.For[T]), input: collect(in, site)}
-	job.store(w.stored(site, checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: w.codec.Schema}, w.restore))
-	result := newNode[T](job, w.out)
-	job.barrier(site, func(step *engine.Step) {
-		change := w.absorb(step)
-		if w.out.fires(step) {
-			step.Parallel(len(w.parts), func(lane *engine.Lane, i int) { result.emitter(lane)(w.parts[i].records) })
-			w.evict(step)
-		}
-		change.save(w.count, w.expired)
-	})
-	return result
-}
-
-// absorb copies a batch's records into their pane.
-func (w *recordWindow[T]) absorb(step *engine.Step) *draft {
-	pane, held := w.pane(step)
-	records := w.input.take(step)
-	if !held {
-		records = nil
-	}
-	parts := slices.Collect(slices.Chunk(records, taskSize))
-	change := newDraft(step, len(parts), pane)
-	change.snapshot = false // records are only ever added
-	step.Parallel(len(parts), func(_ *engine.Lane, i int) {
-		for j, record := range parts[i] {
-			parts[i][j] = w.codec.Clone(record)
-		}
-		change.write(i, func(out *codec.Writer) { writeRecords(out, w.codec, parts[i]) })
-	})
-	for _, part := range parts {
-		w.add(pane, part)
-	}
-	return change
-}
-
-func (w *recordWindow[T]) add(pane int64, records []T) {
-	w.note(pane)
-	w.parts, w.count = append(w.parts, windowPart[T]{pane, records}), w.count+len(records)
-}
-
-func (w *recordWindow[T]) evict(step *engine.Step) {
-	w.slide(step)
-	for len(w.parts) > 0 && w.parts[0].pane <= w.expired {
-		w.count -= len(w.parts[0].records)
-		w.parts[0], w.parts = windowPart[T]{}, w.parts[1:]
-	}
-}
-
-func (w *recordWindow[T]) restore(frame checkpoint.Frame) error {
-	var records []T
-	err := readFrame(frame.Data, w.codec.Read, func(chunk []T) { records = append(records, chunk...) })
-	w.add(frame.Tag, records)
-	return err
-}
-
-// bounds returns the span of time that a stream's batch covers.
-func (c cadence) bounds(step *engine.Step) (start, end time.Time) {
-	end = time.Unix(0, c.time(step))
-	if c.windowed() {
-		return end.Add(-c.length), end
-	}
-	return end.Add(-c.period), end
+	return sum
 }

@@ -27,7 +27,7 @@ func main() {
 	case "batch":
 		counts = words.ReduceByKey(stream.Sum)
 	case "total":
-		counts = words.ReduceByKey(stream.Sum).UpdateStateByKey("totals", addUp)
+		counts = words.ReduceByKey(stream.Sum).UpdateStateByKey("totals", addUp).Keyed
 	case "window":
 		counts = words.ReduceByKeyAndWindow("recent", stream.Sum, app.Window)
 	default:

@@ -1,37 +1,37 @@
 package checkpoint
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
 
-// ErrDeposed is returned to a run whose checkpoint another has taken.
-var ErrDeposed = errors.New("another run of the job has taken over the checkpoint")
-
 // A Checkpoint is one run's hold on a job's checkpoint. Once it is acquired,
-// its methods retry the store until they succeed or their context ends. After
-// any error it must not be used again.
+// its methods retry the store until they succeed or their context ends.
 type Checkpoint struct {
 	store state.Store
 	job   string
 	log   *slog.Logger
 
+	// writing is held from writing segments until they are published. It comes
+	// before mu, which is all that renewing the lease needs.
+	writing  sync.Mutex
+	prefix   string // of this run's segments
+	segments int    // how many this run has written
+	recent   recentBlobs
+
 	mu       sync.Mutex
 	manifest Manifest
-	head     []byte   // the manifest as the store has it
-	prefix   string   // of this run's segments
-	segments int      // how many this run has written
-	garbage  []string // blobs that no manifest refers to
+	head     []byte // the manifest as the store has it
+	swapped  time.Time
+	broken   error // of a swap whose outcome is unknown, or that lost
 }
 
 // Open reads a job's manifest and changes nothing. A store that cannot be
@@ -43,74 +43,36 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 		}
 	}
 	c := &Checkpoint{store: store, job: job, log: log}
-	return c, c.load(ctx)
+	_, err := c.load(ctx)
+	return c, err
 }
 
 // load lists blobs before it reads the head. A head is written before any
 // blob, so blobs with no head mean that it was lost.
-func (c *Checkpoint) load(ctx context.Context) (err error) {
-	if c.garbage, err = c.store.List(ctx, c.job); err != nil {
-		return err
+func (c *Checkpoint) load(ctx context.Context) (blobs []string, err error) {
+	if blobs, err = c.store.List(ctx, c.job); err != nil {
+		return nil, err
 	}
 	c.head, err = c.store.Head(ctx, c.job)
 	switch {
 	case err == nil:
 		c.manifest, err = decodeManifest(c.head)
-	case errors.Is(err, state.ErrNotFound) && len(c.garbage) > 0:
-		err = corrupt("it has %d blobs but no manifest", len(c.garbage))
+	case errors.Is(err, state.ErrNotFound) && len(blobs) > 0:
+		err = corrupt("it has %d blobs but no manifest", len(blobs))
 	case errors.Is(err, state.ErrNotFound):
-		c.manifest, err = Manifest{Identity: randomID(), Entries: map[string]*Entry{}}, nil
+		c.manifest, err = Manifest{Identity: RandomID(), Entries: map[string]*Entry{}}, nil
 	}
-	return err
+	return blobs, err
 }
 
-func randomID() string { return strings.ToLower(rand.Text()[:12]) }
+// RandomID returns twelve random letters and digits.
+func RandomID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // Manifest returns a copy of the manifest.
 func (c *Checkpoint) Manifest() Manifest {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return manifestCodec.Clone(c.manifest)
-}
-
-// Acquire makes this run the owner, unless the claims do not fit. No earlier
-// owner can commit afterwards.
-func (c *Checkpoint) Acquire(ctx context.Context, claims Claims) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for {
-		if err := c.manifest.Check(claims); err != nil {
-			return err
-		}
-		if err := c.takeOver(ctx, claims); !errors.Is(err, ErrDeposed) {
-			return err
-		}
-		if err := c.load(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-// takeOver sweeps only blobs listed before its own swap: a later one may belong
-// to a later owner.
-func (c *Checkpoint) takeOver(ctx context.Context, claims Claims) error {
-	m := &c.manifest
-	m.Epoch++
-	m.Run = randomID()
-	c.prefix = fmt.Sprintf("%d-%s", m.Epoch, m.Run)
-	m.adopt(claims)
-	live := map[string]bool{}
-	for _, e := range m.Entries {
-		for _, name := range blobsOf(e.Log.Segments) {
-			live[name] = true
-		}
-	}
-	c.garbage = slices.DeleteFunc(c.garbage, func(name string) bool { return live[name] })
-	if err := c.swap(ctx); err != nil {
-		return err
-	}
-	c.sweep(ctx)
-	return nil
 }
 
 // Read calls read with each live frame of a log, in order.
@@ -142,11 +104,13 @@ func (c *Checkpoint) Intend(ctx context.Context, intent Intent, changes map[stri
 	return c.update(ctx, changes, func(m *Manifest) { m.Intent = &intent })
 }
 
-// Commit publishes the intended batch's positions and state in one step.
+// Commit publishes the intended batch's positions and state in one step. Every
+// sink must have taken the batch.
 func (c *Checkpoint) Commit(ctx context.Context, changes map[string]Change) error {
 	return c.update(ctx, changes, func(m *Manifest) {
-		for name, input := range m.Intent.Inputs {
-			input.Advance(m.Entries[name].Positions)
+		for name, e := range m.Entries {
+			m.Intent.Inputs[name].Advance(e.Positions)
+			e.HasLedger = e.Layout.Kind == Sink
 		}
 		m.Last, m.Intent = m.Intent.Stamp, nil
 	})
@@ -163,63 +127,27 @@ func (in Input) Advance(positions map[string]Position) {
 	}
 }
 
-// update writes segments, swaps the manifest, and deletes what that frees.
+// update writes segments, and then publishes them along with an edit.
 func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit func(*Manifest)) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var freed []Segment
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	logs := make(map[string]Log, len(changes))
+	var added, freed []Segment
 	for name, change := range changes {
-		entry := c.manifest.Entries[name]
-		log, dropped, err := c.writeChange(ctx, entry.Log, change)
+		before := c.logOf(name)
+		log, dropped, err := c.writeChange(ctx, before, change)
 		if err != nil {
 			return err
 		}
-		entry.Log, freed = log, append(freed, dropped...)
+		logs[name], added, freed = log, append(added, log.since(before)...), append(freed, dropped...)
 	}
-	edit(&c.manifest)
-	if err := c.swap(ctx); err != nil {
-		return err
-	}
-	c.garbage = append(c.garbage, blobsOf(freed)...)
-	c.sweep(ctx)
-	return nil
-}
-
-// swap publishes the manifest. A swap with no reply may yet land, so it is
-// repeated until the head has changed, to this manifest or to another run's.
-func (c *Checkpoint) swap(ctx context.Context) error {
-	c.manifest.Serial++
-	next, err := c.manifest.encode()
-	if err != nil {
-		return err
-	}
-	err = c.retry(ctx, func() error {
-		if err := c.store.Swap(ctx, c.job, c.head, next); !errors.Is(err, state.ErrConflict) {
-			return err
+	defer c.recent.trim()
+	return c.publish(ctx, state.Swap{Needs: blobsOf(added), Frees: blobsOf(freed)}, func(m *Manifest) {
+		for name, log := range logs {
+			m.Entries[name].Log = log
 		}
-		head, err := c.store.Head(ctx, c.job)
-		if errors.Is(err, state.ErrNotFound) {
-			return retry.Permanent(corrupt("its manifest was deleted while the job ran"))
-		}
-		if err == nil && !bytes.Equal(head, next) {
-			return retry.Permanent(ErrDeposed)
-		}
-		return err
+		edit(m)
 	})
-	if err == nil {
-		c.head = next
-	}
-	return err
-}
-
-// sweep deletes garbage. What it cannot delete waits for the next commit.
-func (c *Checkpoint) sweep(ctx context.Context) {
-	for ; len(c.garbage) > 0; c.garbage = c.garbage[1:] {
-		if err := c.store.Delete(ctx, c.job, c.garbage[0]); err != nil {
-			c.log.Warn("deleting an old part of the checkpoint failed", "error", err)
-			return
-		}
-	}
 }
 
 func (c *Checkpoint) retry(ctx context.Context, attempt func() error) error {
@@ -227,11 +155,4 @@ func (c *Checkpoint) retry(ctx context.Context, attempt func() error) error {
 		return context.Cause(ctx)
 	}
 	return retry.Do(ctx, c.log, "checkpoint", attempt)
-}
-
-func blobsOf(segments []Segment) (names []string) {
-	for _, s := range segments {
-		names = append(names, s.blobs()...)
-	}
-	return names
 }

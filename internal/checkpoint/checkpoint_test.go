@@ -26,7 +26,7 @@ func acquire(t *testing.T, store state.Store) *Checkpoint {
 	t.Helper()
 	c, err := Open(t.Context(), store, job, quiet)
 	require.NoError(t, err)
-	require.NoError(t, c.Acquire(t.Context(), claims))
+	require.NoError(t, c.Acquire(t.Context(), claims, 0))
 	return c
 }
 
@@ -116,8 +116,8 @@ func TestANewOwnerFencesTheOldAndSweepsItsLeavings(t *testing.T) {
 // A forgetful store applies each swap but loses the reply.
 type forgetful struct{ state.Store }
 
-func (s forgetful) Swap(ctx context.Context, job string, old, next []byte) error {
-	if err := s.Store.Swap(ctx, job, old, next); err != nil {
+func (s forgetful) Swap(ctx context.Context, job string, swap state.Swap) error {
+	if err := s.Store.Swap(ctx, job, swap); err != nil {
 		return err
 	}
 	return assert.AnError
@@ -125,8 +125,10 @@ func (s forgetful) Swap(ctx context.Context, job string, old, next []byte) error
 
 func TestASwapWhoseReplyIsLostCountsOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store := forgetful{state.Memory()}
-		require.NoError(t, commit(t.Context(), acquire(t, store), frame(1, "once")))
+		store := state.Memory()
+		c := acquire(t, store)
+		c.store = forgetful{store}
+		require.NoError(t, commit(t.Context(), c, frame(1, "once")))
 		requireFrames(t, store, "once")
 	})
 }

@@ -51,6 +51,8 @@ type Change struct {
 	// Snapshot says that the frames, which have one tag, supersede all earlier
 	// frames with that tag. Those may still be read before them.
 	Snapshot bool
+	// Rewrite says that the frames replace the whole log.
+	Rewrite bool
 	// Expired and Keys are the log's new values.
 	Expired int64
 	Keys    int
@@ -81,7 +83,7 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 	next.Segments, next.Expired, next.Keys = nil, max(l.Expired, change.Expired), change.Keys
 	snapshot := change.Snapshot && added != nil
 	for _, s := range l.Segments {
-		if s.Last <= next.Expired || snapshot && s.First == added.First {
+		if change.Rewrite || s.Last <= next.Expired || snapshot && s.First == added.First {
 			dropped = append(dropped, s)
 		} else {
 			next.Segments = append(next.Segments, s)
@@ -95,6 +97,16 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 		next.Base, next.Deltas = Base{added.First, added.Bytes, change.Keys}, 0
 	}
 	return next, dropped
+}
+
+// since returns the segments that an earlier state of the log lacks. A change
+// adds at most one, at the end.
+func (l *Log) since(earlier Log) []Segment {
+	last := l.Segments[max(len(l.Segments)-1, 0):]
+	if len(last) == 1 && slices.Contains(earlier.Segments, last[0]) {
+		return nil
+	}
+	return last
 }
 
 // mergeable returns the last segments of the log if they should become one.

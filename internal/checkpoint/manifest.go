@@ -7,17 +7,10 @@
 package checkpoint
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-
-	"github.com/weirstream/weir/state/codec"
+	"time"
 )
-
-// Version is the format that this package writes, and the newest it reads.
-const Version = 1
 
 // ErrCorrupt marks a checkpoint with a piece that is missing or damaged.
 var ErrCorrupt = errors.New("the checkpoint is damaged")
@@ -30,6 +23,9 @@ type Manifest struct {
 	// random id of the latest.
 	Epoch int64
 	Run   string
+	// Lease is how long the head must stay unchanged before another run may
+	// take over. It is zero once the owner has released it.
+	Lease time.Duration
 	// Serial counts swaps, so that no two heads are equal.
 	Serial int64
 	// Last is the last batch that was committed.
@@ -47,11 +43,16 @@ type Stamp struct {
 	Time int64
 	// Closes is set on the last batch of a tick.
 	Closes bool
+	// Run is the run that made the batch. A store that loses a commit may give
+	// its id to another batch, but not in the same run.
+	Run string
 }
 
 // An Intent is all that a batch depends on beside state.
 type Intent struct {
-	Stamp  Stamp
+	Stamp Stamp
+	// After is the Run of the batch before.
+	After  string
 	Inputs map[string]Input // by source
 }
 
@@ -80,47 +81,32 @@ type Entry struct {
 	Layout    Layout
 	Positions map[string]Position
 	Log       Log
+	// HasLedger is set on a sink that has taken the last batch.
+	HasLedger bool
 }
 
-const magic = "WEIR"
-
-var (
-	crcTable = crc32.MakeTable(crc32.Castagnoli)
-
-	manifestCodec = func() *codec.Codec[Manifest] {
-		c, err := codec.For[Manifest]()
-		if err != nil {
-			panic(err)
+// blobs returns the names of the blobs that the manifest refers to.
+func (m *Manifest) blobs() map[string]bool {
+	names := map[string]bool{}
+	for _, e := range m.Entries {
+		for _, name := range blobsOf(e.Log.Segments) {
+			names[name] = true
 		}
-		return c
-	}()
-)
-
-func checksum(data []byte) uint32 { return crc32.Checksum(data, crcTable) }
-
-// encode lays a head out as: magic, version, manifest, checksum of all three.
-func (m *Manifest) encode() ([]byte, error) {
-	w := codec.Writer{Bytes: []byte(magic)}
-	w.Uint(Version)
-	manifestCodec.Write(&w, *m)
-	return binary.LittleEndian.AppendUint32(w.Bytes, checksum(w.Bytes)), w.Err
+	}
+	return names
 }
+
+var manifestCodec = mustCodec[Manifest]()
+
+func (m *Manifest) encode() ([]byte, error) { return seal(manifestCodec, *m) }
 
 func decodeManifest(head []byte) (Manifest, error) {
-	end := len(head) - crc32.Size
-	if end < len(magic) || !bytes.HasPrefix(head, []byte(magic)) {
-		return Manifest{}, corrupt("its manifest is cut short, or is not Weir's")
-	}
-	if checksum(head[:end]) != binary.LittleEndian.Uint32(head[end:]) {
-		return Manifest{}, corrupt("its manifest fails its checksum")
-	}
-	r := codec.Reader{Bytes: head[len(magic):end]}
-	if version := r.Uint(); version > Version {
-		return Manifest{}, fmt.Errorf("the checkpoint has format version %d, and this program reads up to %d; build it with a newer Weir", version, Version)
-	}
-	m := manifestCodec.Read(&r)
-	if r.Err != nil {
-		return Manifest{}, corrupt("its manifest cannot be decoded: %v", r.Err)
+	m, err := unseal(manifestCodec, head)
+	switch {
+	case errors.Is(err, errNewer):
+		return m, fmt.Errorf("the checkpoint %w", err)
+	case err != nil:
+		return m, corrupt("its manifest %v", err)
 	}
 	return m, nil
 }

@@ -25,6 +25,13 @@ func (s Segment) blobs() []string {
 	return names
 }
 
+func blobsOf(segments []Segment) (names []string) {
+	for _, s := range segments {
+		names = append(names, s.blobs()...)
+	}
+	return names
+}
+
 // eachBlob calls move with each blob's name and its part of data.
 func (s Segment) eachBlob(data []byte, move func(name string, part []byte) error) error {
 	var group errgroup.Group
@@ -49,6 +56,7 @@ func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int
 		Level:    level,
 	}
 	return s, s.eachBlob(data, func(name string, part []byte) error {
+		c.recent.add(name, part)
 		return c.retry(ctx, func() error { return c.store.Put(ctx, c.job, name, part) })
 	})
 }
@@ -91,6 +99,10 @@ func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error
 }
 
 func (c *Checkpoint) readBlob(ctx context.Context, name string, into []byte) error {
+	if blob, ok := c.recent.get(name); ok {
+		copy(into, blob)
+		return nil
+	}
 	blob, err := c.store.Get(ctx, c.job, name)
 	switch {
 	case errors.Is(err, state.ErrNotFound):
@@ -141,13 +153,17 @@ func (c *Checkpoint) writeChange(ctx context.Context, log Log, change Change) (_
 }
 
 func (c *Checkpoint) merge(ctx context.Context, segments []Segment, expired int64) (*Segment, error) {
-	var frames []Frame
-	err := c.readFrames(ctx, segments, expired, func(f Frame) error {
-		frames = append(frames, f)
-		return nil
-	})
+	frames, err := c.allFrames(ctx, segments, expired)
 	if err != nil {
 		return nil, err
 	}
 	return c.writeSegment(ctx, frames, segments[0].Level+1)
+}
+
+func (c *Checkpoint) allFrames(ctx context.Context, segments []Segment, expired int64) (frames []Frame, err error) {
+	err = c.readFrames(ctx, segments, expired, func(f Frame) error {
+		frames = append(frames, f)
+		return nil
+	})
+	return frames, err
 }

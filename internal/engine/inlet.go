@@ -29,13 +29,11 @@ type Inlet struct {
 	logged   int
 }
 
-// Admit hands a block to the workers, waiting while the round is full.
-func (in *Inlet) Admit(block Block) error { return in.intake.admit(in, block, 0) }
-
-// Sealed returns a channel that is closed when the filling round is sealed.
-func (in *Inlet) Sealed() <-chan struct{} {
-	r, _ := in.intake.current()
-	return r.sealed
+// Admit hands one or more blocks to the workers, all in one round, waiting
+// while that is full. It returns a channel that closes when the round is sealed.
+func (in *Inlet) Admit(blocks ...Block) (sealed <-chan struct{}, err error) {
+	r, err := in.intake.admit(in, blocks)
+	return r.sealed, err
 }
 
 const rejectionsLoggedPerSecond = 10
@@ -59,8 +57,8 @@ func (in *Inlet) recall(until int64) error {
 	for ; len(in.saved) > 0 && in.saved[0].Tag <= until; in.saved = in.saved[1:] {
 		frame := in.saved[0]
 		in.saved[0].Data = nil
-		block := Block{Size: len(frame.Data), Run: func(lane *Lane) error { return in.Recall(lane, frame.Data) }}
-		if err := in.intake.admit(in, block, frame.Tag); err != nil {
+		block := Block{Size: len(frame.Data), Run: func(lane *Lane) error { return in.Recall(lane, frame.Data) }, tag: frame.Tag}
+		if _, err := in.Admit(block); err != nil {
 			return err
 		}
 	}

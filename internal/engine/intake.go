@@ -20,6 +20,8 @@ type Block struct {
 	Frame []byte
 	// Run, unless it is nil, passes the block's records down the graph.
 	Run func(*Lane) error
+
+	tag int64 // its place in the journal, if it has one
 }
 
 // The intake fills rounds: it runs the sources' blocks on the workers as they
@@ -63,49 +65,52 @@ func newIntake(ctx context.Context, config Config, wholeTicks bool) *intake {
 	}
 }
 
-// admit adds a block to the round that is filling. Tag is the block's place in
-// the journal if it came from there, and otherwise zero.
-func (in *intake) admit(source *Inlet, block Block, tag int64) error {
-	for in.ctx.Err() == nil {
-		t, full := in.enter(source, block, tag)
-		if full != nil {
-			select {
-			case <-full.sealed:
-			case <-in.ctx.Done():
-			}
-			continue
-		}
+// admit adds blocks, together, to the round that is filling, and returns it.
+func (in *intake) admit(source *Inlet, blocks []Block) (*round, error) {
+	r, tasks := in.enter(source, blocks)
+	for ; tasks == nil && in.ctx.Err() == nil; r, tasks = in.enter(source, blocks) {
 		select {
-		case in.queue <- t:
-			return nil
+		case <-r.sealed:
 		case <-in.ctx.Done():
 		}
 	}
-	return context.Cause(in.ctx)
+	for _, t := range tasks {
+		select {
+		case in.queue <- t:
+		case <-in.ctx.Done():
+		}
+	}
+	return r, context.Cause(in.ctx)
 }
 
-// enter makes a block part of the filling round, or returns that round if it
-// has no room.
-func (in *intake) enter(source *Inlet, block Block, tag int64) (_ task, full *round) {
+// enter makes blocks part of the filling round, unless it has no room.
+func (in *intake) enter(source *Inlet, blocks []Block) (r *round, tasks []task) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	r := in.filling
-	if !in.replaying && (r.err != nil || r.held >= in.budget) {
-		return task{}, r
+	r = in.filling
+	if in.ctx.Err() != nil || !in.replaying && (r.err != nil || r.held >= in.budget) {
+		return r, nil
 	}
+	for _, block := range blocks {
+		tasks = append(tasks, in.place(r, source, block))
+	}
+	return r, tasks
+}
+
+func (in *intake) place(r *round, source *Inlet, block Block) task {
 	input := r.input(source.Name)
 	order := Order{Stage: source.index, Partition: -1, Seq: r.blocks}
 	if block.Range.Partition != "" {
 		order.Partition = input.add(block.Range)
 	}
 	if block.Frame != nil {
-		tag = in.journal.add(source.Name, block.Frame)
+		block.tag = in.journal.add(source.Name, block.Frame)
 	}
-	input.Journal = max(input.Journal, tag)
+	input.Journal = max(input.Journal, block.tag)
 	in.ballast.note(block.Size)
 	r.blocks++
 	r.running.Add(1)
-	return task{block, r, source.Site, order}, nil
+	return task{block, r, source.Site, order}
 }
 
 // work runs blocks on one lane of each round, until the run ends.

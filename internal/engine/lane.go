@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // A Lane is one worker's path through the graph. Operators keep their buffers
@@ -32,6 +34,8 @@ func Lanes(workers int) int { return 2 * workers }
 
 // An Order sorts runs of records the same way whichever worker ran them.
 type Order struct {
+	// Branch is the path by which the records came through unions.
+	Branch int
 	// Stage is the source or barrier that the records came from, Partition the
 	// rank of their partition there, and Seq their block or task.
 	Stage, Partition, Seq int
@@ -39,7 +43,8 @@ type Order struct {
 
 // Compare returns -1, 0 or +1.
 func (o Order) Compare(p Order) int {
-	return cmp.Or(cmp.Compare(o.Stage, p.Stage), cmp.Compare(o.Partition, p.Partition), cmp.Compare(o.Seq, p.Seq))
+	return cmp.Or(cmp.Compare(o.Branch, p.Branch), cmp.Compare(o.Stage, p.Stage),
+		cmp.Compare(o.Partition, p.Partition), cmp.Compare(o.Seq, p.Seq))
 }
 
 // Hold charges the round's budget for memory that an operator keeps until the
@@ -64,25 +69,23 @@ func (l *Lane) run(site *Site, order Order, work func(*Lane)) error {
 	return l.err
 }
 
-// A PanicError is a panic in a user's function.
-type PanicError struct {
-	// Value is what the function panicked with.
-	Value any
-	// Stack is the stack of the goroutine that panicked.
-	Stack []byte
+type panicError struct {
+	value any
+	stack []byte
 }
 
-func (p *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", p.Value, p.Stack) }
+func (p *panicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", p.value, p.stack) }
 
 func isPanic(err error) bool {
-	_, ok := errors.AsType[*PanicError](err)
+	_, ok := errors.AsType[*panicError](err)
 	return ok
 }
 
+// catch calls f, and returns its error or its panic, which is not worth retrying.
 func catch(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = &PanicError{value, debug.Stack()}
+			err = retry.Permanent(&panicError{value, debug.Stack()})
 		}
 	}()
 	return f()

@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/retry"
 )
 
 // loop makes a batch at each tick, and whenever a round is full, until the
@@ -93,7 +91,7 @@ func (r *run) intend(ctx context.Context, round *round, stamp checkpoint.Stamp, 
 // batch finishes, emits and commits a batch whose input is settled.
 func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent, flush bool) error {
 	step := &Step{
-		Intent: intent, Flush: flush, Lanes: round.lanes, Log: r.Log,
+		Intent: intent, Series: r.series, Flush: flush, Lanes: round.lanes, log: r.Log,
 		checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
 	}
 	report := Report{ID: intent.Stamp.ID, Time: time.Unix(0, intent.Stamp.Time), Early: !intent.Stamp.Closes}
@@ -125,15 +123,8 @@ func (r *run) emit(ctx context.Context, step *Step) error {
 		if write == nil {
 			continue
 		}
-		log := r.Log.With("sink", cmp.Or(sink.Name, sink.String()), "batch", step.Stamp.ID)
-		err := retry.Do(ctx, log, "writing a batch", func() error {
-			err := catch(func() error { return write(ctx) })
-			if isPanic(err) {
-				return retry.Permanent(err)
-			}
-			return err
-		})
-		if err != nil {
+		step.site = sink.Site
+		if err := step.Retry(ctx, "writing a batch", func() error { return write(ctx) }); err != nil {
 			return fmt.Errorf("%v: %w", sink.Site, err)
 		}
 	}

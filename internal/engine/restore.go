@@ -14,11 +14,11 @@ func (r *run) restore(ctx context.Context) (err error) {
 	if r.checkpoint, err = checkpoint.Open(ctx, r.Store, r.Name, r.Log); err != nil {
 		return fmt.Errorf("opening the checkpoint: %w", err)
 	}
-	if err := r.checkpoint.Acquire(ctx, r.graph.claims()); err != nil {
+	if err := r.checkpoint.Acquire(ctx, r.graph.claims(), 0); err != nil {
 		return err
 	}
 	manifest := r.checkpoint.Manifest()
-	r.schedule.last = manifest.Last
+	r.schedule.last, r.series = manifest.Last, manifest.Identity
 	for _, stored := range r.graph.Stored {
 		if err := r.checkpoint.Read(ctx, stored.Name, stored.Restore); err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)

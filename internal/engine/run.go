@@ -28,6 +28,7 @@ type run struct {
 	intake     *intake
 	inlets     []*Inlet
 	schedule   schedule
+	series     string
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	saving     sync.Mutex             // held while the journal is being saved
 	batches    int                    // how many this run has committed
@@ -71,6 +72,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	r := &run{
 		Config:   config,
 		graph:    graph,
+		series:   checkpoint.RandomID(),
 		intake:   newIntake(ctx, config, graph.WholeTicks),
 		schedule: schedule{interval: config.Interval},
 	}

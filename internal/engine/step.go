@@ -9,18 +9,21 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // A Step is one batch, as barriers and sinks see it.
 type Step struct {
 	checkpoint.Intent
+	// Series is the identity of the checkpoint, or of the run if there is none.
+	Series string
 	// Flush makes every window fire, because none will outlive the run.
 	Flush bool
 	// Lanes are those on which the batch's records were gathered.
 	Lanes   []*Lane
 	Context context.Context
-	Log     *slog.Logger
 
+	log        *slog.Logger
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	changes    map[string]checkpoint.Change
 	site       *Site
@@ -62,6 +65,13 @@ func (s *Step) Fail(err error) {
 	if err != nil && s.err == nil {
 		s.err = fmt.Errorf("%v: %w", s.site, err)
 	}
+}
+
+// Retry calls a user's function until it succeeds, fails permanently, panics or
+// ctx ends. It is safe for concurrent use.
+func (s *Step) Retry(ctx context.Context, what string, attempt func() error) error {
+	log := s.log.With("operator", s.site.String(), "batch", s.Stamp.ID)
+	return retry.Do(ctx, log, what, func() error { return catch(attempt) })
 }
 
 // Durable reports whether operators must save their changes.

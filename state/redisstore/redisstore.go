@@ -9,10 +9,12 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -64,28 +66,35 @@ func (s store) List(ctx context.Context, job string) ([]string, error) {
 	return names, wrap(err)
 }
 
-func (s store) Delete(ctx context.Context, job, name string) error {
-	return wrap(s.client.HDel(ctx, key(job, "blobs"), name).Err())
-}
-
 func (s store) Head(ctx context.Context, job string) ([]byte, error) {
 	data, err := s.client.Get(ctx, key(job, "head")).Bytes()
 	return data, wrap(err)
 }
 
+// The arguments are the old head, the new one, how many blobs are needed, their
+// names, and the names of those to delete. A script is not rolled back, so this
+// one checks first, and its only write that can fail comes before the others.
 var swapScript = redis.NewScript(`
-if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 0 end
+if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 'conflict' end
+local needs = 3 + tonumber(ARGV[3])
+for i = 4, needs do
+	if redis.call('HEXISTS', KEYS[2], ARGV[i]) == 0 then return 'missing' end
+end
 redis.call('SET', KEYS[1], ARGV[2])
-return 1`)
+for i = needs + 1, #ARGV do redis.call('HDEL', KEYS[2], ARGV[i]) end
+return 'swapped'`)
+
+var outcomes = map[string]error{"conflict": state.ErrConflict, "missing": state.ErrNotFound}
 
 // Swap may report a conflict with its own write, when the client repeats a
 // script whose reply was lost. The caller reads the head to tell.
-func (s store) Swap(ctx context.Context, job string, old, next []byte) error {
-	swapped, err := swapScript.Run(ctx, s.client, []string{key(job, "head")}, old, next).Bool()
-	if err == nil && !swapped {
-		err = state.ErrConflict
+func (s store) Swap(ctx context.Context, job string, swap state.Swap) error {
+	args := []any{swap.Old, swap.New, len(swap.Needs)}
+	for _, name := range slices.Concat(swap.Needs, swap.Frees) {
+		args = append(args, name)
 	}
-	return wrap(err)
+	outcome, err := swapScript.Run(ctx, s.client, []string{key(job, "head"), key(job, "blobs")}, args...).Text()
+	return wrap(cmp.Or(err, outcomes[outcome]))
 }
 
 func wrap(err error) error {

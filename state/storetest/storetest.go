@@ -21,6 +21,7 @@ func Run(t *testing.T, store state.Store) {
 		"an unknown job is empty":    unknownJobIsEmpty,
 		"blobs come back":            blobsComeBack,
 		"swap compares":              swapCompares,
+		"swap needs and frees blobs": swapNeedsAndFreesBlobs,
 		"one swap of many wins":      oneSwapOfManyWins,
 		"any name is a job's to own": jobsAreApart,
 	} {
@@ -34,7 +35,6 @@ func unknownJobIsEmpty(t *testing.T, store state.Store, job string) {
 	_, err = store.Get(t.Context(), job, "a")
 	require.ErrorIs(t, err, state.ErrNotFound)
 	requireBlobs(t, store, job)
-	require.NoError(t, store.Delete(t.Context(), job, "a"))
 }
 
 func blobsComeBack(t *testing.T, store state.Store, job string) {
@@ -51,28 +51,39 @@ func blobsComeBack(t *testing.T, store state.Store, job string) {
 		require.True(t, bytes.Equal(want, got), "blob %s changed", name)
 	}
 	requireBlobs(t, store, job, "small-1", "large-2")
+}
 
-	require.NoError(t, store.Delete(t.Context(), job, "large-2"))
-	requireBlobs(t, store, job, "small-1")
-	_, err := store.Get(t.Context(), job, "large-2")
+func swapNeedsAndFreesBlobs(t *testing.T, store state.Store, job string) {
+	for _, name := range []string{"a", "b"} {
+		require.NoError(t, store.Put(t.Context(), job, name, []byte(name)))
+	}
+	head := []byte("head")
+	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{New: head, Needs: []string{"a", "c"}, Frees: []string{"b"}}), state.ErrNotFound)
+	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{Old: head, New: head, Needs: []string{"c"}, Frees: []string{"b"}}), state.ErrConflict)
+	requireBlobs(t, store, job, "a", "b")
+
+	require.NoError(t, store.Swap(t.Context(), job, state.Swap{New: head, Needs: []string{"a"}, Frees: []string{"c", "b"}}))
+	requireHead(t, store, job, "head")
+	requireBlobs(t, store, job, "a")
+	_, err := store.Get(t.Context(), job, "b")
 	require.ErrorIs(t, err, state.ErrNotFound)
 }
 
 func swapCompares(t *testing.T, store state.Store, job string) {
 	first, second := []byte("\x00\xfffirst"), []byte("second")
-	require.ErrorIs(t, store.Swap(t.Context(), job, first, second), state.ErrConflict)
-	require.NoError(t, store.Swap(t.Context(), job, nil, first))
-	require.ErrorIs(t, store.Swap(t.Context(), job, nil, second), state.ErrConflict)
-	require.ErrorIs(t, store.Swap(t.Context(), job, []byte("\x00\xffFIRST"), second), state.ErrConflict)
+	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{Old: first, New: second}), state.ErrConflict)
+	require.NoError(t, store.Swap(t.Context(), job, state.Swap{New: first}))
+	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{New: second}), state.ErrConflict)
+	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{Old: []byte("\x00\xffFIRST"), New: second}), state.ErrConflict)
 	requireHead(t, store, job, string(first))
-	require.NoError(t, store.Swap(t.Context(), job, first, second))
+	require.NoError(t, store.Swap(t.Context(), job, state.Swap{Old: first, New: second}))
 	requireHead(t, store, job, "second")
 	requireBlobs(t, store, job)
 }
 
 func oneSwapOfManyWins(t *testing.T, store state.Store, job string) {
 	const writers, increments = 4, 10
-	require.NoError(t, store.Swap(t.Context(), job, nil, []byte("0")))
+	require.NoError(t, store.Swap(t.Context(), job, state.Swap{New: []byte("0")}))
 	var group errgroup.Group
 	group.SetLimit(writers)
 	for range writers * increments {
@@ -81,7 +92,7 @@ func oneSwapOfManyWins(t *testing.T, store state.Store, job string) {
 				old, err := store.Head(t.Context(), job)
 				n, malformed := strconv.Atoi(string(old))
 				if err = errors.Join(err, malformed); err == nil {
-					err = store.Swap(t.Context(), job, old, []byte(strconv.Itoa(n+1)))
+					err = store.Swap(t.Context(), job, state.Swap{Old: old, New: []byte(strconv.Itoa(n + 1))})
 				}
 				if !errors.Is(err, state.ErrConflict) {
 					return err
@@ -96,7 +107,7 @@ func oneSwapOfManyWins(t *testing.T, store state.Store, job string) {
 func jobsAreApart(t *testing.T, store state.Store, job string) {
 	jobs := []string{job, job + "/blobs", job + "/..", job + "*", job + "}:head", job + " 热搜", job + "';--", "../" + job}
 	for i, name := range jobs {
-		require.NoError(t, store.Swap(t.Context(), name, nil, []byte(name)))
+		require.NoError(t, store.Swap(t.Context(), name, state.Swap{New: []byte(name)}))
 		require.NoError(t, store.Put(t.Context(), name, strconv.Itoa(i), []byte("x")))
 	}
 	for i, name := range jobs {

@@ -40,10 +40,10 @@ type mortalStore struct {
 	process *process
 }
 
-func (s mortalStore) Swap(ctx context.Context, job string, old, next []byte) error {
+func (s mortalStore) Swap(ctx context.Context, job string, swap state.Swap) error {
 	var dead bool
 	if s.harness.update(func() { dead = s.process.dead }); dead {
 		return stream.Permanent(errCrash)
 	}
-	return s.Store.Swap(ctx, job, old, next)
+	return s.Store.Swap(ctx, job, swap)
 }

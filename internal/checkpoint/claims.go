@@ -1,0 +1,133 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/state/codec"
+)
+
+// Claims are what a job's code expects of its checkpoint.
+type Claims struct {
+	Layouts map[string]Layout
+	// Drop names entries to discard, unless they can be read or migrated.
+	Drop       []string
+	Migrations []Migration
+}
+
+// A Migration rewrites the log of an entry that is stored with old types.
+type Migration struct {
+	Name       string
+	Key, Value codec.Schema // the old types
+	// Rewrite returns the frames of the new log, given those of the old.
+	Rewrite func(Kind, []Frame) ([]Frame, error)
+}
+
+// migration returns the migration that applies to an entry, if one does.
+func (c Claims) migration(name string, e *Entry) *Migration {
+	layout, old := c.Layouts[name], e.Layout
+	for _, m := range c.Migrations {
+		if m.Name == name && layout.Kind == old.Kind && layout.Window == old.Window && maps.Equal(m.Key, old.Key) && maps.Equal(m.Value, old.Value) {
+			return &m
+		}
+	}
+	return nil
+}
+
+// problem returns why the claims cannot take an entry over, or nil.
+func (c Claims) problem(name string, e *Entry) error {
+	layout, claimed := c.Layouts[name]
+	switch {
+	case !claimed:
+		return fmt.Errorf("it is stored as a %s, but nothing in the job has that name", e.Layout.Kind)
+	case c.migration(name, e) != nil:
+		return nil
+	}
+	return layout.reads(e)
+}
+
+// expendable reports whether an entry may go if it cannot be taken over. A sink
+// holds nothing, but one that is renamed would repeat an unfinished batch.
+func (m *Manifest) expendable(name string, claims Claims) bool {
+	e := m.Entries[name]
+	_, claimed := claims.Layouts[name]
+	_, isRead := m.intent().Inputs[name]
+	inUse := len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
+	return slices.Contains(claims.Drop, name) || !claimed && !inUse
+}
+
+func (m *Manifest) intent() *Intent { return cmp.Or(m.Intent, &Intent{}) }
+
+// Check returns every reason why the claims do not fit the manifest.
+func (m *Manifest) Check(claims Claims) error {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(m.Entries)) {
+		problem := claims.problem(name, m.Entries[name])
+		if problem == nil || m.expendable(name, claims) {
+			continue
+		}
+		wayOut := fmt.Sprintf("discard what is stored with job.Drop(%q)", name)
+		if errors.As(problem, new(changedType)) {
+			wayOut = fmt.Sprintf("convert it with job.%s(%q, …), or %s", m.Entries[name].Layout.migrator(), name, wayOut)
+		}
+		errs = append(errs, fmt.Errorf("%w: %q: %w; undo the change, or %s", ErrIncompatible, name, problem, wayOut))
+	}
+	return errors.Join(errs...)
+}
+
+func (l Layout) migrator() string {
+	if l.Key == nil {
+		return "MigrateRecords"
+	}
+	return "Migrate"
+}
+
+// adopt makes the manifest hold just the claimed entries. Those that are to be
+// migrated keep their old layout until they have been.
+func (m *Manifest) adopt(claims Claims) {
+	for name, e := range m.Entries {
+		if claims.problem(name, e) != nil {
+			delete(m.Entries, name)
+			delete(m.intent().Inputs, name)
+		}
+	}
+	for name, layout := range claims.Layouts {
+		if m.Entries[name] == nil {
+			m.Entries[name] = &Entry{Positions: map[string]Position{}}
+		}
+		if claims.migration(name, m.Entries[name]) == nil {
+			m.Entries[name].Layout = layout
+		}
+	}
+}
+
+// Migrate applies the claims' migrations, all in one commit.
+func (c *Checkpoint) Migrate(ctx context.Context, claims Claims) error {
+	changes := map[string]Change{}
+	for name, e := range c.Manifest().Entries {
+		migration := claims.migration(name, e)
+		if migration == nil {
+			continue
+		}
+		frames, err := c.allFrames(ctx, e.Log.Segments, e.Log.Expired)
+		if err == nil {
+			frames, err = migration.Rewrite(e.Layout.Kind, frames)
+		}
+		if err != nil {
+			return fmt.Errorf("migrating %q: %w", name, err)
+		}
+		changes[name] = Change{Frames: frames, Rewrite: true, Keys: e.Log.Keys}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return c.update(ctx, changes, func(m *Manifest) {
+		for name := range changes {
+			m.Entries[name].Layout = claims.Layouts[name]
+		}
+	})
+}

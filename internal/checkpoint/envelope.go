@@ -1,0 +1,58 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/weirstream/weir/state/codec"
+)
+
+// Version is the format that this package writes, and the newest it reads.
+const Version = 1
+
+const magic = "WEIR"
+
+var (
+	crcTable = crc32.MakeTable(crc32.Castagnoli)
+	errNewer = errors.New("needs a newer Weir")
+)
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crcTable) }
+
+// seal lays a value out as: magic, version, value, checksum of all three.
+func seal[T any](c *codec.Codec[T], value T) ([]byte, error) {
+	w := codec.Writer{Bytes: []byte(magic)}
+	w.Uint(Version)
+	c.Write(&w, value)
+	return binary.LittleEndian.AppendUint32(w.Bytes, checksum(w.Bytes)), w.Err
+}
+
+// unseal's errors complete a sentence whose subject is the thing read.
+func unseal[T any](c *codec.Codec[T], data []byte) (value T, err error) {
+	end := len(data) - crc32.Size
+	if end < len(magic) || !bytes.HasPrefix(data, []byte(magic)) {
+		return value, errors.New("is cut short, or is not Weir's")
+	}
+	if checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return value, errors.New("fails its checksum")
+	}
+	r := codec.Reader{Bytes: data[len(magic):end]}
+	if version := r.Uint(); version > Version {
+		return value, fmt.Errorf("%w: it has format version %d, and this program reads up to %d", errNewer, version, Version)
+	}
+	if value = c.Read(&r); r.Err != nil {
+		return value, fmt.Errorf("cannot be decoded: %w", r.Err)
+	}
+	return value, nil
+}
+
+func mustCodec[T any]() *codec.Codec[T] {
+	c, err := codec.For[T]()
+	if err != nil {
+		panic(err)
+	}
+	return c
+}

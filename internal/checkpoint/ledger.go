@@ -1,0 +1,125 @@
+package checkpoint
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// ErrLedger marks a sink whose ledger disagrees with the checkpoint, so that
+// going on would either lose output or repeat it.
+var ErrLedger = errors.New("the sink and the checkpoint disagree")
+
+// A Ledger is what a transactional sink stores with its output. It changes at
+// every batch, and when a run starts. Field names are part of the format.
+type Ledger struct {
+	// Identity is the checkpoint's, and Run is the run that may write.
+	Identity, Run string
+	// Volatile says that the job keeps no checkpoint.
+	Volatile bool
+	// Intents are the sink's latest batches, oldest first, with no gap.
+	Intents []Intent
+}
+
+var ledgerCodec = mustCodec[Ledger]()
+
+// LedgerKey returns the key of a sink's ledger: printable, and at most 200 bytes.
+func LedgerKey(job, sink string) string {
+	key := url.QueryEscape(job) + "/" + url.QueryEscape(sink)
+	if len(key) > 200 {
+		return fmt.Sprintf("%s/%x", key[:130], sha256.Sum256([]byte(key)))
+	}
+	return key
+}
+
+// Encode returns the ledger as a sink stores it.
+func (l *Ledger) Encode() ([]byte, error) { return seal(ledgerCodec, *l) }
+
+// DecodeLedger reads what a sink has stored. Nil is a ledger with no batches.
+func DecodeLedger(data []byte) (Ledger, error) {
+	if data == nil {
+		return Ledger{}, nil
+	}
+	l, err := unseal(ledgerCodec, data)
+	if err != nil {
+		return l, fmt.Errorf("%w: its ledger %w", ErrLedger, err)
+	}
+	return l, nil
+}
+
+// Last returns the last batch that the sink has, or zero.
+func (l *Ledger) Last() Stamp {
+	if len(l.Intents) == 0 {
+		return Stamp{}
+	}
+	return l.Intents[len(l.Intents)-1].Stamp
+}
+
+// A ledger holds enough intents to cover what a store's failover may lose.
+const (
+	ledgerSpan    = 10 * time.Second
+	ledgerRanges  = 512 // an intent counts as one, beside its ranges
+	ledgerAtLeast = 4
+)
+
+// With returns the ledger after one more batch.
+func (l Ledger) With(intent Intent) Ledger {
+	l.Intents = append(slices.Clip(l.Intents), intent)
+	size := 0
+	for i, older := range slices.Backward(l.Intents) {
+		size++
+		for _, input := range older.Inputs {
+			size += len(input.Ranges)
+		}
+		if len(l.Intents)-i > ledgerAtLeast && (size > ledgerRanges || intent.Stamp.Time-older.Stamp.Time > int64(ledgerSpan)) {
+			l.Intents = l.Intents[i+1:]
+			break
+		}
+	}
+	return l
+}
+
+// Ahead returns the batches that a sink has and the manifest has not committed,
+// or an error if the two cannot be reconciled. Resumes is false if the sink has
+// none of this checkpoint's recent batches and is not expected to.
+func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, err error) {
+	last, expected := l.Last(), m.Entries[sink] != nil && m.Entries[sink].HasLedger
+	switch {
+	case !expected && (last.ID == 0 || l.Volatile):
+		return nil, false, nil
+	case last.ID == 0:
+		return nil, false, disagree("the checkpoint is at batch %d, but the sink has no ledger, so it has been emptied or is another one", m.Last.ID)
+	case l.Identity != m.Identity:
+		return nil, false, disagree("the sink has %d batches from another checkpoint, so this one has been lost or replaced", last.ID)
+	case last == m.Last:
+		return nil, true, nil
+	case last.ID < m.Last.ID && !expected: // it was out of the job for a while
+		return nil, false, nil
+	case last.ID < m.Last.ID:
+		return nil, false, disagree("the checkpoint is at batch %d, but the sink has gone back to %d", m.Last.ID, last.ID)
+	}
+	next := slices.IndexFunc(l.Intents, func(i Intent) bool { return i.Stamp.ID == m.Last.ID+1 && i.After == m.Last.Run })
+	if next < 0 {
+		return nil, false, disagree("the sink is at batch %d, which its ledger cannot reach from the checkpoint's batch %d", last.ID, m.Last.ID)
+	}
+	return l.Intents[next:], true, nil
+}
+
+// Longer returns whichever run of batches continues the other.
+func Longer(a, b []Intent) ([]Intent, error) {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	if n := len(b); n > 0 && a[n-1].Stamp != b[n-1].Stamp {
+		return nil, disagree("another sink has a different batch %d", b[n-1].Stamp.ID)
+	}
+	return a, nil
+}
+
+func disagree(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; restore whichever went back, or, to write on regardless, give the sink a new name and Drop the old one",
+		ErrLedger, fmt.Sprintf(format, args...))
+}

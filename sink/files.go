@@ -1,0 +1,42 @@
+package sink
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/weirstream/weir/internal/disk"
+	"github.com/weirstream/weir/stream"
+)
+
+// TextFiles saves each batch as a file of lines. It is Spark's saveAsTextFiles,
+// on the terms of [Files].
+func TextFiles[T any](prefix, suffix string, format func(T) string) stream.Sink[T] {
+	return Files(prefix, suffix, func(w io.Writer) stream.Sink[T] { return Text(w, format) })
+}
+
+// Files saves each batch, empty or not, as one file, through the sink that
+// encode returns for it, such as JSONLines[Order]. The file is named
+//
+//	PREFIX-TIME-ID-SERIES SUFFIX
+//
+// with the batch's time in Unix milliseconds. The prefix may hold folders, which
+// are made. A file appears whole or not at all, and a batch that is repeated
+// replaces its own file, so each is saved exactly once.
+func Files[T any](prefix, suffix string, encode func(io.Writer) stream.Sink[T]) stream.Sink[T] {
+	return files[T]{prefix, suffix, encode}
+}
+
+type files[T any] struct {
+	prefix, suffix string
+	encode         func(io.Writer) stream.Sink[T]
+}
+
+func (f files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+	path := fmt.Sprintf("%s-%d-%09d-%s%s", f.prefix, batch.Time.UnixMilli(), batch.ID, batch.Series, f.suffix)
+	if err := disk.MakeFolder(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return disk.Replace(path, 0o666, func(w io.Writer) error { return f.encode(w).Write(ctx, batch) })
+}

@@ -1,0 +1,104 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/table"
+)
+
+// Stateful is the stream that UpdateStateByKey or RunningReduceByKey emits,
+// with the settings of its state.
+type Stateful[K comparable, S any] struct {
+	Keyed[K, S]
+	state *keyedState[K, S]
+}
+
+// WithInitial sets the state before the first batch. It has no effect once the
+// checkpoint holds this state.
+func (s Stateful[K, S]) WithInitial(initial map[K]S) Stateful[K, S] {
+	s.state.initial = initial
+	return s
+}
+
+// WithTTL drops a key's state at the end of the first tick that is ttl or more
+// after its last record. A record in that tick keeps it. The time counts while
+// the job is down, and the cost follows the keys that expire.
+func (s Stateful[K, S]) WithTTL(ttl time.Duration) Stateful[K, S] {
+	s.state.setTTL(newSite("WithTTL"), ttl)
+	return s
+}
+
+// Expired returns the stream of the states that the TTL drops.
+func (s Stateful[K, S]) Expired() Keyed[K, S] { return s.state.expiredStream() }
+
+// StateSnapshots returns the stream of the whole state after each batch.
+func (s Stateful[K, S]) StateSnapshots() Keyed[K, S] { return s.state.stream(&s.state.snapshots) }
+
+func (s *keyedState[K, S]) setTTL(site *engine.Site, ttl time.Duration) {
+	if s.ttl = ttl; ttl <= 0 {
+		s.job.report(site, fmt.Errorf("the TTL %v is not positive; try time.Hour", ttl))
+	}
+}
+
+func (s *keyedState[K, S]) expiredStream() Keyed[K, S] {
+	site := newSite("Expired")
+	s.job.checks = append(s.job.checks, func() {
+		if s.ttl == 0 {
+			s.job.report(site, errors.New("nothing expires without a TTL; add WithTTL"))
+		}
+	})
+	return s.stream(&s.expired)
+}
+
+// stream returns one of the state's own streams, making it if need be.
+func (s *keyedState[K, S]) stream(n **node[Pair[K, S]]) Keyed[K, S] {
+	if *n == nil {
+		*n = newNode[Pair[K, S]](s.job, s.cadence)
+	}
+	return keyed(*n)
+}
+
+// RunningReduceByKey is ReduceByKey since the job began. Each batch gives the
+// new totals of the keys that it had, and costs only as much as those.
+func (s Keyed[K, V]) RunningReduceByKey(name string, reduce func(V, V) V) Stateful[K, V] {
+	job := s.node.job
+	site := job.namedSite("RunningReduceByKey", name)
+	partials, state := combine(s.node, site, identity, reduce), newKeyedState[K, V](job, site, s.node.cadence)
+	result := newNode[Pair[K, V]](job, s.node.cadence)
+	state.eachBatch(func(step *engine.Step) {
+		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
+			shard, out := state.shards[i], result.output(lane)
+			for _, id := range reduceInto(step, state, shard, partials[i], reduce) {
+				out.add(Pair[K, V]{shard.Key(id), shard.At(id).value})
+			}
+			out.flush()
+			state.wake(step, lane, shard, func(table.ID) {})
+		})
+	})
+	return Stateful[K, V]{keyed(result), state}
+}
+
+// reduceInto adds a batch's partial results to a shard, and returns their keys.
+func reduceInto[K comparable, V any](step *engine.Step, state *keyedState[K, V], shard *stateShard[K, V], partials buffer[Pair[K, V]], reduce func(V, V) V) (ids []table.ID) {
+	partials.drain(step, func(chunk []Pair[K, V]) {
+		for i, id := range shard.Insert(table.KeysOf(chunk)) {
+			id, value := id.Abs(), chunk[i].Value
+			c := shard.change(id)
+			if c.exists {
+				value = reduce(c.value, value)
+			}
+			if !c.reduced {
+				ids = append(ids, id)
+			}
+			c.value, c.exists, c.reduced = value, true, true
+			state.touch(shard, id)
+		}
+	})
+	for _, id := range ids {
+		shard.At(id).reduced = false
+	}
+	return ids
+}
