@@ -3,6 +3,9 @@ package kafkawire
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -42,19 +45,22 @@ func (c *Client) Bounds(ctx context.Context, layout Layout) (map[Partition]Bound
 	return bounds, nil
 }
 
+// OffsetsAt returns the offset of each partition's first committed record with a
+// timestamp of t or later, or -1 if it has none.
+func (c *Client) OffsetsAt(ctx context.Context, layout Layout, t time.Time) (map[Partition]int64, error) {
+	return c.offsets(ctx, layout, max(t.UnixMilli(), 0), readCommitted)
+}
+
 // offsets returns the offset that timestamp stands for in each partition.
 func (c *Client) offsets(ctx context.Context, layout Layout, timestamp int64, isolation int8) (map[Partition]int64, error) {
-	led := map[string][]Partition{}
-	for p, route := range layout {
-		if route.Leader == "" {
-			return nil, fmt.Errorf("partition %s: %w", p, ErrNoLeader)
-		}
-		led[route.Leader] = append(led[route.Leader], p)
+	led, err := layout.byLeader(maps.Keys(layout))
+	if err != nil {
+		return nil, err
 	}
 	offsets := make(map[Partition]int64, len(layout))
 	for leader, partitions := range led {
 		req := offsetsRequest(layout, partitions, timestamp, isolation)
-		resp, err := call[*kmsg.ListOffsetsResponse](ctx, c, leader, c.timeout, req)
+		resp, err := call[*kmsg.ListOffsetsResponse](ctx, c, leader, c.cluster.Timeout, req)
 		if err != nil {
 			return nil, err
 		}
@@ -69,15 +75,12 @@ func (c *Client) offsets(ctx context.Context, layout Layout, timestamp int64, is
 }
 
 func offsetsRequest(layout Layout, partitions []Partition, timestamp int64, isolation int8) *kmsg.ListOffsetsRequest {
-	byTopic := map[string][]kmsg.ListOffsetsRequestTopicPartition{}
-	for _, p := range partitions {
-		byTopic[p.Topic] = append(byTopic[p.Topic], kmsg.ListOffsetsRequestTopicPartition{
-			Partition: p.Index, CurrentLeaderEpoch: layout[p].Epoch, Timestamp: timestamp,
-		})
-	}
+	topics := byTopic(slices.Values(partitions), func(p Partition) kmsg.ListOffsetsRequestTopicPartition {
+		return kmsg.ListOffsetsRequestTopicPartition{Partition: p.Index, CurrentLeaderEpoch: layout[p].Epoch, Timestamp: timestamp}
+	})
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.IsolationLevel = isolation
-	for topic, wanted := range byTopic {
+	for topic, wanted := range topics {
 		req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: topic, Partitions: wanted})
 	}
 	return req

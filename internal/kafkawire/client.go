@@ -2,15 +2,19 @@
 //
 // kafka-go's Transport dials and pools the connections. Its own fetch paths
 // deliver aborted records and cannot step over gaps in a log, so requests go
-// through it as raw bytes, laid out by kmsg, and record batches are read here.
+// through it as raw bytes, laid out by kmsg, and record batches are read and
+// written here.
 //
-// Nothing in this package retries: [Transient] says which errors are worth it.
+// A call waits briefly for what is routine, such as a coordinator that is busy.
+// Outages are the caller's to retry: [Transient] says which errors are worth it.
 package kafkawire
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -27,40 +31,98 @@ var spoken = map[kmsg.Key]versions{
 	kmsg.Fetch:       {4, 13}, // 4 reads committed records, 13 names topics by id.
 	kmsg.ListOffsets: {2, 7},  // 2 knows the last stable offset.
 	kmsg.Metadata:    {4, 12}, // 4 can forbid topic creation, 10 gives topic ids.
+
+	kmsg.OffsetForLeaderEpoch: {2, 4}, // 2 is fenced by the leader's epoch.
+	kmsg.FindCoordinator:      {1, 3}, // 1 finds a transaction's.
+	kmsg.OffsetCommit:         {2, 8},
+	kmsg.OffsetFetch:          {2, 7}, // 2 can ask for every topic.
+	kmsg.CreateTopics:         {4, 7}, // 4 leaves the replication factor to the broker.
+	kmsg.DescribeConfigs:      {1, 4},
+
+	// From Produce 12 and EndTxn 5 on, transactions follow other rules.
+	kmsg.Produce:            {3, 9},
+	kmsg.InitProducerID:     {0, 4},
+	kmsg.AddPartitionsToTxn: {0, 3},
+	kmsg.EndTxn:             {0, 3},
 }
 
 // A Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
+	cluster   Cluster
 	transport *kafkago.Transport
-	seeds     []string
-	timeout   time.Duration
+	welcomed  atomic.Bool // A broker has answered, so the login is good.
 
-	mu      sync.Mutex
-	brokers []string                         // Whom to ask for metadata, best first.
-	offered map[string]map[kmsg.Key]versions // By broker address.
+	mu           sync.Mutex
+	brokers      []string                         // Whom to ask for metadata, best first.
+	offered      map[string]map[kmsg.Key]versions // By broker address.
+	coordinators map[subject]string
 }
 
-// NewClient returns a client that finds its cluster through seeds, and gives a
-// broker timeout to answer anything but a fetch. It connects on first use.
-func NewClient(seeds []string, timeout time.Duration) *Client {
+// NewClient returns a client that connects on first use.
+func NewClient(cluster Cluster) *Client {
+	transport := &kafkago.Transport{
+		ClientID:    clientID,
+		DialTimeout: cluster.Timeout,
+		TLS:         cluster.TLS,
+		// Requests go straight to a broker's address, never through the
+		// transport's cached routes, so it need not track any topic.
+		MetadataTopics: []string{},
+		MetadataTTL:    time.Minute,
+	}
+	if cluster.SASL.mechanism != nil {
+		transport.SASL = cluster.SASL.mechanism()
+	}
 	return &Client{
-		transport: &kafkago.Transport{
-			ClientID:    clientID,
-			DialTimeout: timeout,
-			// Requests go straight to a broker's address, never through the
-			// transport's cached routes, so it need not track any topic.
-			MetadataTopics: []string{},
-			MetadataTTL:    time.Minute,
-		},
-		seeds:   seeds,
-		timeout: timeout,
-		brokers: seeds,
-		offered: map[string]map[kmsg.Key]versions{},
+		cluster:      cluster,
+		transport:    transport,
+		brokers:      cluster.Brokers,
+		offered:      map[string]map[kmsg.Key]versions{},
+		coordinators: map[subject]string{},
 	}
 }
 
-// Close drops the client's connections. Call it after the last request.
+// Close drops the client's connections. A later request makes new ones.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// callAny sends req to the first broker that answers.
+func callAny[R kmsg.Response, Q any, P interface {
+	*Q
+	kmsg.Request
+}](ctx context.Context, c *Client, req P) (resp R, err error) {
+	c.mu.Lock()
+	brokers := c.brokers
+	c.mu.Unlock()
+
+	failures := ErrNoCluster
+	for _, broker := range brokers {
+		attempt := *req // An abandoned exchange may still be reading the last one.
+		if resp, err = call[R](ctx, c, broker, c.cluster.Timeout, P(&attempt)); err == nil {
+			c.prefer(broker)
+		}
+		if !Transient(err) {
+			return resp, err
+		}
+		failures = fmt.Errorf("%w; %w", failures, err)
+	}
+	return resp, fmt.Errorf("%w; check the address, and that Kafka listens there %s, as Config.TLS and Config.SASL say", failures, c.cluster.expects())
+}
+
+// prefer puts a broker first in line for metadata.
+func (c *Client) prefer(broker string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.brokers = unique([]string{broker}, c.brokers)
+}
+
+// unique joins lists, keeping the first of each name.
+func unique(lists ...[]string) (names []string) {
+	for _, name := range slices.Concat(lists...) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // call sends req to a broker, in the newest version that both sides speak.
 func call[R kmsg.Response](ctx context.Context, c *Client, broker string, timeout time.Duration, req kmsg.Request) (R, error) {
@@ -127,7 +189,8 @@ func (c *Client) remember(broker string, offered map[kmsg.Key]versions) {
 func (c *Client) send(ctx context.Context, broker string, req kmsg.Request) (kmsg.Response, error) {
 	x := &exchange{request: req}
 	if _, err := c.transport.RoundTrip(ctx, kafkago.TCP(broker), x); err != nil {
-		return nil, unreachable(err)
+		return nil, explain(err, c.welcomed.Load())
 	}
+	c.welcomed.Store(true)
 	return x.response, nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func newTestClient(t *testing.T, brokers []string) *Client {
-	client := NewClient(brokers, 30*time.Second)
+	client := NewClient(Cluster{Brokers: brokers, Timeout: 30 * time.Second})
 	t.Cleanup(client.Close)
 	return client
 }

@@ -14,16 +14,6 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// A codec is a kind of compression, numbered as in a batch's attributes.
-type codec int16
-
-const (
-	codecGzip codec = iota + 1
-	codecSnappy
-	codecLZ4
-	codecZstd
-)
-
 // ErrTooLarge marks a record batch that expands past [Decoder.MaxBatchBytes].
 var ErrTooLarge = errors.New("it expands past the limit")
 
@@ -44,7 +34,7 @@ var inflaters = sync.Pool{New: func() any {
 }}
 
 // decompress returns data expanded into a new buffer of at most limit bytes.
-func decompress(c codec, data []byte, limit int) ([]byte, error) {
+func decompress(c Codec, data []byte, limit int) ([]byte, error) {
 	limit = min(limit, math.MaxInt32) // No batch is larger.
 	in := inflaters.Get().(*inflater)
 	defer inflaters.Put(in)
@@ -61,9 +51,9 @@ func decompress(c codec, data []byte, limit int) ([]byte, error) {
 }
 
 // inflate expands data into scratch, and gives up soon after limit bytes.
-func (in *inflater) inflate(c codec, data []byte, limit int) ([]byte, error) {
+func (in *inflater) inflate(c Codec, data []byte, limit int) ([]byte, error) {
 	in.scratch.Reset()
-	if c == codecSnappy {
+	if c == Snappy {
 		return in.inflateSnappy(data, limit)
 	}
 	in.source.Reset(data)
@@ -75,14 +65,14 @@ func (in *inflater) inflate(c codec, data []byte, limit int) ([]byte, error) {
 	return in.scratch.Bytes(), err
 }
 
-func (in *inflater) open(c codec) (io.Reader, error) {
+func (in *inflater) open(c Codec) (io.Reader, error) {
 	switch c {
-	case codecGzip:
+	case Gzip:
 		return &in.gzip, in.gzip.Reset(&in.source)
-	case codecLZ4:
+	case LZ4:
 		in.lz4.Reset(&in.source)
 		return in.lz4, nil
-	case codecZstd:
+	case Zstd:
 		return in.zstd, in.zstd.Reset(&in.source)
 	}
 	return nil, fmt.Errorf("its compression, number %d, is unknown", c)

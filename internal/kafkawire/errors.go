@@ -2,11 +2,15 @@ package kafkawire
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
+	"net"
 	"os"
 	"slices"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 )
@@ -15,6 +19,7 @@ import (
 var (
 	ErrOffsetOutOfRange error = kafkago.OffsetOutOfRange
 	ErrNoLeader         error = kafkago.LeaderNotAvailable
+	ErrMessageTooLarge  error = kafkago.MessageSizeTooLarge
 )
 
 var (
@@ -22,6 +27,8 @@ var (
 	ErrNoTopic = errors.New("no such topic")
 	// ErrNoCluster marks a request that every known broker failed.
 	ErrNoCluster = errors.New("no broker answers")
+	// ErrLogin marks a SASL login that a broker refused.
+	ErrLogin = errors.New("it refused the login")
 )
 
 // passing lists the answers of a cluster that is changing or restarting.
@@ -41,14 +48,62 @@ var passing = []kafkago.Error{
 	kafkago.OffsetNotAvailable,
 	kafkago.UnknownTopicID,
 	kafkago.InconsistentTopicID,
+	kafkago.NotEnoughReplicas,
+	kafkago.NotEnoughReplicasAfterAppend,
+	kafkago.NotController,
+	kafkago.ThrottlingQuotaExceeded,
 }
 
-// Transient reports whether err may pass with time and a fresh [Layout].
+// busy lists the answers of a coordinator that did nothing, and soon will.
+var busy = []kafkago.Error{
+	kafkago.GroupLoadInProgress,
+	kafkago.GroupCoordinatorNotAvailable,
+	kafkago.NotCoordinatorForGroup,
+	kafkago.ConcurrentTransactions,
+	kafkago.UnstableOffsetCommit,
+}
+
+// fencing lists the ways in which brokers refuse a producer that has been
+// replaced, has timed out or has been forgotten.
+var fencing = []kafkago.Error{
+	kafkago.ProducerFenced,
+	kafkago.InvalidProducerEpoch,
+	kafkago.InvalidTransactionState,
+	kafkago.InvalidProducerIDMapping,
+	kafkago.UnknownProducerId,
+	kafkago.OutOfOrderSequenceNumber,
+}
+
+func among(err error, codes []kafkago.Error) bool {
+	code, ok := errors.AsType[kafkago.Error](err)
+	return ok && slices.Contains(codes, code)
+}
+
+// Transient reports whether err may pass with time, a fresh [Layout] and, if
+// there is one, a fresh [Producer].
 func Transient(err error) bool {
-	if code, ok := errors.AsType[kafkago.Error](err); ok {
-		return slices.Contains(passing, code)
+	return errors.Is(err, errUnreachable) || errors.Is(err, errUnsettled) || among(err, passing) || among(err, busy) || Fenced(err)
+}
+
+// Fenced reports whether err refused a [Producer] that is no longer current. Its
+// transaction has not committed.
+func Fenced(err error) bool { return among(err, fencing) }
+
+// Patiently repeats attempt while it fails in a way that again accepts, for up
+// to the cluster's Timeout. Its waits start short, for what passes in moments.
+func (c *Client) Patiently(ctx context.Context, again func(error) bool, attempt func() error) error {
+	deadline := time.Now().Add(c.cluster.Timeout)
+	for delay := 2 * time.Millisecond; ; delay = min(2*delay, 250*time.Millisecond) {
+		err := attempt()
+		if err == nil || !again(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(delay + rand.N(delay)):
+		case <-ctx.Done():
+			return err
+		}
 	}
-	return errors.Is(err, errUnreachable)
 }
 
 func errorFor(code int16) error {
@@ -68,14 +123,40 @@ func errorIn(p Partition, code int16) error {
 
 var errUnreachable = errors.New("unreachable")
 
-// unreachable marks a failed round trip as transient, in plainer words where
-// the cause has none.
-func unreachable(cause error) error {
+// explain says why a round trip failed, in plainer words where the cause has
+// none, and marks it as transient unless it is a matter of TLS or SASL settings.
+func explain(cause error, welcomed bool) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
+	op, _ := errors.AsType[*net.OpError](cause)
+	// kafka-go gives the bare code for a connection that closes during a login.
+	// After a good login, that is more likely a broker going down.
+	hungUp := cause == kafkago.SASLAuthenticationFailed && welcomed //nolint:errorlint // A real refusal is wrapped.
 	switch {
+	case untrusted:
+		return fmt.Errorf("%w; check RootCAs and ServerName in Config.TLS", cause)
+	case notTLS:
+		return errors.New("it does not speak TLS; leave Config.TLS out, or use another port")
+	case op != nil && op.Op == "remote error" && !welcomed:
+		return fmt.Errorf("it refused the TLS handshake: %w; check Certificates in Config.TLS", cause)
+	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF), hungUp:
+		return fmt.Errorf("%w: it closed the connection", errUnreachable)
+	case errors.Is(cause, kafkago.SASLAuthenticationFailed):
+		return fmt.Errorf("%w: check the user name and password in Config.SASL", ErrLogin)
+	case errors.Is(cause, kafkago.UnsupportedSASLMechanism):
+		return fmt.Errorf("%w: it does not offer the mechanism in Config.SASL", ErrLogin)
+	case errors.Is(cause, kafkago.IllegalSASLState):
+		return fmt.Errorf("%w: it does not use SASL; leave Config.SASL out, or use another port", ErrLogin)
 	case errors.Is(cause, context.DeadlineExceeded), errors.Is(cause, os.ErrDeadlineExceeded):
 		return fmt.Errorf("%w: no answer in time", errUnreachable)
-	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF):
-		return fmt.Errorf("%w: it closed the connection", errUnreachable)
 	}
 	return fmt.Errorf("%w: %w", errUnreachable, cause)
+}
+
+// withDetail adds the broker's own words to err, if it gave any.
+func withDetail(err error, detail *string) error {
+	if err == nil || detail == nil || *detail == "" {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, *detail)
 }

@@ -14,8 +14,8 @@ const (
 	partitionBytes = 4 << 20
 	// fetchWait is how long a broker holds a fetch while it has nothing new.
 	fetchWait = 500 * time.Millisecond
-	// fetchTimeout lets a full reply cross a slow link.
-	fetchTimeout = time.Minute
+	// bulkTimeout lets a full load of records cross a slow link.
+	bulkTimeout = time.Minute
 )
 
 // A Want asks for a partition's records from an offset on.
@@ -36,7 +36,7 @@ type Fetched struct {
 // offsets. The broker fills its reply in the order of wants, so a caller must
 // vary that order or starve the last ones.
 func (c *Client) Fetch(ctx context.Context, broker string, wants []Want) (map[Partition]Fetched, error) {
-	resp, err := call[*kmsg.FetchResponse](ctx, c, broker, fetchTimeout, fetchRequest(wants))
+	resp, err := call[*kmsg.FetchResponse](ctx, c, broker, bulkTimeout, fetchRequest(wants))
 	if err != nil {
 		return nil, err
 	}

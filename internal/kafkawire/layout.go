@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -12,6 +14,8 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // A Partition names one log.
@@ -45,6 +49,9 @@ func (id TopicID) String() string {
 	return base64.RawURLEncoding.EncodeToString(id[:])
 }
 
+// NoEpoch stands for a leader epoch that is not known.
+const NoEpoch = -1
+
 // A Route says where a partition is served.
 type Route struct {
 	TopicID TopicID
@@ -55,70 +62,102 @@ type Route struct {
 // A Layout holds the route to every partition of some topics.
 type Layout map[Partition]Route
 
+// absences is how many answers running must lack a topic before it counts as
+// missing, since one broker may be behind the others.
+const absences = 4
+
 // Layout asks the first broker that answers about topics. It never creates one.
 func (c *Client) Layout(ctx context.Context, topics []string) (Layout, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.AllowAutoTopicCreation = false
-	for _, topic := range topics {
-		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
-	}
-	c.mu.Lock()
-	brokers := c.brokers
-	c.mu.Unlock()
-
-	failures := ErrNoCluster
-	for _, broker := range brokers {
-		attempt := *req // An abandoned exchange may still be reading the last one.
-		resp, err := call[*kmsg.MetadataResponse](ctx, c, broker, c.timeout, &attempt)
-		if err == nil {
-			c.learnBrokers(broker, resp.Brokers)
-			return layoutOf(resp)
+	var backoff retry.Backoff
+	for asked := 1; ; asked++ {
+		resp, err := c.metadata(ctx, described(topics))
+		if err != nil {
+			return nil, err
 		}
-		failures = fmt.Errorf("%w; %w", failures, err)
+		layout, err := layoutOf(resp)
+		if !errors.Is(err, ErrNoTopic) || asked == absences {
+			return layout, err
+		}
+		_ = backoff.Wait(ctx) // The next request sees to ctx.
 	}
-	return nil, failures
 }
 
-// learnBrokers puts the broker that answered first, and keeps the seeds in case
-// the whole cluster moves.
-func (c *Client) learnBrokers(answered string, members []kmsg.MetadataResponseBroker) {
-	brokers := []string{answered}
-	add := func(broker string) {
-		if !slices.Contains(brokers, broker) {
-			brokers = append(brokers, broker)
-		}
+// Matching returns the layout of the topics whose names match, apart from
+// Kafka's internal ones.
+func (c *Client) Matching(ctx context.Context, match func(topic string) bool) (Layout, error) {
+	resp, err := c.metadata(ctx, nil)
+	if err != nil {
+		return nil, err
 	}
-	for _, member := range members {
-		add(addressOf(member))
+	resp.Topics = slices.DeleteFunc(resp.Topics, func(t kmsg.MetadataResponseTopic) bool {
+		return t.IsInternal || t.Topic == nil || !match(*t.Topic) || t.ErrorCode == int16(kafkago.UnknownTopicOrPartition)
+	})
+	return layoutOf(resp)
+}
+
+// described never returns nil, which would ask for every topic.
+func described(topics []string) []kmsg.MetadataRequestTopic {
+	wanted := make([]kmsg.MetadataRequestTopic, len(topics))
+	for i := range topics {
+		wanted[i].Topic = &topics[i]
 	}
-	for _, seed := range c.seeds {
-		add(seed)
+	return wanted
+}
+
+// metadata also learns the brokers, and keeps the seeds in case they all move.
+func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
+	resp, err := callAny[*kmsg.MetadataResponse](ctx, c, &kmsg.MetadataRequest{Topics: topics, AllowAutoTopicCreation: false})
+	if err != nil {
+		return nil, err
 	}
+	members := slices.Sorted(maps.Values(addressesIn(resp)))
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.brokers = brokers
+	c.brokers = unique(c.brokers[:1], members, c.cluster.Brokers)
+	return resp, nil
 }
 
-func addressOf(broker kmsg.MetadataResponseBroker) string {
-	return net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+func address(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
+
+func addressesIn(resp *kmsg.MetadataResponse) map[int32]string {
+	addresses := map[int32]string{}
+	for _, broker := range resp.Brokers {
+		addresses[broker.NodeID] = address(broker.Host, broker.Port)
+	}
+	return addresses
+}
+
+// byLeader fails if any of partitions has no leader.
+func (l Layout) byLeader(partitions iter.Seq[Partition]) (map[string][]Partition, error) {
+	led := map[string][]Partition{}
+	for p := range partitions {
+		leader := l[p].Leader
+		if leader == "" {
+			return nil, fmt.Errorf("partition %s: %w", p, ErrNoLeader)
+		}
+		led[leader] = append(led[leader], p)
+	}
+	return led, nil
+}
+
+// byTopic nests what entry makes of each partition under its topic, as requests do.
+func byTopic[E any](partitions iter.Seq[Partition], entry func(Partition) E) map[string][]E {
+	topics := map[string][]E{}
+	for p := range partitions {
+		topics[p.Topic] = append(topics[p.Topic], entry(p))
+	}
+	return topics
 }
 
 func layoutOf(resp *kmsg.MetadataResponse) (Layout, error) {
-	addresses := map[int32]string{}
-	for _, broker := range resp.Brokers {
-		addresses[broker.NodeID] = addressOf(broker)
-	}
-	layout := Layout{}
+	addresses, layout := addressesIn(resp), Layout{}
 	for _, topic := range resp.Topics {
 		if topic.Topic == nil {
 			return nil, errors.New("the broker described a topic without naming it")
 		}
 		name := *topic.Topic
-		switch err := errorFor(topic.ErrorCode); {
-		case errors.Is(err, kafkago.UnknownTopicOrPartition):
-			return nil, fmt.Errorf("%w: %q", ErrNoTopic, name)
-		case err != nil:
-			return nil, fmt.Errorf("topic %q: %w", name, err)
+		if err := errorInTopic(name, topic.ErrorCode); err != nil {
+			return nil, err
 		}
 		for _, p := range topic.Partitions {
 			layout[Partition{name, p.Partition}] = Route{topic.TopicID, addresses[p.Leader], p.LeaderEpoch}

@@ -2,8 +2,6 @@ package kafkawire
 
 import (
 	"bytes"
-	"encoding/binary"
-	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -18,17 +16,17 @@ import (
 // A packing is one way in which producers compress a batch.
 type packing struct {
 	name  string
-	codec codec
+	codec Codec
 	pack  func([]byte) []byte
 }
 
 var packings = []packing{
 	{"none", 0, bytes.Clone},
-	{"gzip", codecGzip, packWith(kgo.GzipCompression())},
-	{"snappy", codecSnappy, packWith(kgo.SnappyCompression())},
-	{"framed snappy", codecSnappy, func(data []byte) []byte { return xerial.Encode(nil, data) }},
-	{"lz4", codecLZ4, packWith(kgo.Lz4Compression())},
-	{"zstd", codecZstd, packWith(kgo.ZstdCompression())},
+	{"gzip", Gzip, packWith(kgo.GzipCompression())},
+	{"snappy", Snappy, packWith(kgo.SnappyCompression())},
+	{"framed snappy", Snappy, func(data []byte) []byte { return xerial.Encode(nil, data) }},
+	{"lz4", LZ4, packWith(kgo.Lz4Compression())},
+	{"zstd", Zstd, packWith(kgo.ZstdCompression())},
 }
 
 func packWith(c kgo.CompressionCodec) func([]byte) []byte {
@@ -58,15 +56,6 @@ func encodeRecords(records ...kmsg.Record) (data []byte) {
 		data = r.AppendTo(data)
 	}
 	return data
-}
-
-// seal gives b its length and checksum.
-func seal(b kmsg.RecordBatch) []byte {
-	b.Magic = 2
-	raw := b.AppendTo(nil)
-	binary.BigEndian.PutUint32(raw[lengthAt:], uint32(len(raw)-lengthEnd))
-	binary.BigEndian.PutUint32(raw[magicAt+1:], crc32.Checksum(raw[coveredAt:], castagnoli))
-	return raw
 }
 
 // plainBatch holds n copies of record, from offset first.

@@ -3,6 +3,8 @@ package kafkawire
 import "sync/atomic"
 
 const (
+	// DefaultMaxBatchBytes is a generous [Decoder.MaxBatchBytes].
+	DefaultMaxBatchBytes = 128 << 20
 	// spanBytes is the size after which a span takes no further batch.
 	spanBytes = 256 << 10
 	// firstRatio is the guess at how far batches expand, until one has.
@@ -33,6 +35,9 @@ type Span struct {
 // Split cuts a reply to a fetch at offset from into consecutive spans, of which
 // the first starts at from and the last ends no later than until.
 func (d *Decoder) Split(f Fetched, from, until int64) ([]Span, error) {
+	if f.Err != nil {
+		return nil, f.Err
+	}
 	batches, err := f.readBatches(d.Partition, from)
 	if err != nil {
 		return nil, err
@@ -83,7 +88,7 @@ func (d *Decoder) decodeBatch(b *batch, r *recordReader) error {
 	data := b.Records
 	if b.is(codecBits) && len(data) > 0 {
 		var err error
-		if data, err = decompress(codec(b.Attributes&codecBits), data, d.MaxBatchBytes); err != nil {
+		if data, err = decompress(Codec(b.Attributes&codecBits), data, d.MaxBatchBytes); err != nil {
 			return err
 		}
 		d.ratio.Store(int64(len(data)/len(b.Records) + 1))

@@ -3,6 +3,7 @@ package testserver
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,11 +77,16 @@ func CreateTopic(t testing.TB, brokers []string, topic string, partitions int, s
 	resp, err := req.RequestWith(t.Context(), KafkaClient(t, brokers))
 	require.NoError(t, err)
 	require.NoError(t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	DeleteAfter(t, brokers, topic)
+	AwaitPartitions(t, brokers, topic, partitions)
+}
+
+// DeleteAfter deletes a topic, if it still exists when the test ends, from a
+// cluster that outlives the test.
+func DeleteAfter(t testing.TB, brokers []string, topic string) {
 	if os.Getenv(kafkaVariable) == strings.Join(brokers, ",") {
-		// A real cluster outlives the test, which may have deleted the topic itself.
 		t.Cleanup(func() { _ = deleteTopic(KafkaClient(t, brokers), topic) })
 	}
-	AwaitPartitions(t, brokers, topic, partitions)
 }
 
 // AwaitPartitions waits until the first n partitions of topic have leaders
@@ -89,7 +95,7 @@ func AwaitPartitions(t testing.TB, brokers []string, topic string, n int) {
 	t.Helper()
 	client := KafkaClient(t, brokers)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		_, err := stableOffsets(t.Context(), client, topic, n)
+		_, err := endOffsets(t.Context(), client, topic, n, readCommitted)
 		assert.NoError(c, err)
 	}, patience, 10*time.Millisecond)
 }
@@ -100,15 +106,17 @@ func AwaitStable(t testing.TB, brokers []string, topic string, offset int64) {
 	t.Helper()
 	client := KafkaClient(t, brokers)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		offsets, err := stableOffsets(t.Context(), client, topic, 1)
+		offsets, err := endOffsets(t.Context(), client, topic, 1, readCommitted)
 		require.NoError(c, err)
 		assert.GreaterOrEqual(c, offsets[0], offset)
 	}, patience, 10*time.Millisecond)
 }
 
-func stableOffsets(ctx context.Context, client *kgo.Client, topic string, n int) ([]int64, error) {
+const readUncommitted, readCommitted = 0, 1
+
+func endOffsets(ctx context.Context, client *kgo.Client, topic string, n int, isolation int8) ([]int64, error) {
 	req := kmsg.NewPtrListOffsetsRequest()
-	req.IsolationLevel = 1
+	req.IsolationLevel = isolation
 	req.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
 	for i := range int32(n) {
 		req.Topics[0].Partitions = append(req.Topics[0].Partitions,
@@ -169,4 +177,35 @@ func ProduceRecords(t testing.TB, client *kgo.Client, records ...*kgo.Record) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	require.NoError(t, client.ProduceSync(ctx, records...).FirstErr())
+}
+
+// Consume waits for the open transactions in a topic of n partitions to end, and
+// returns its committed records, those of each partition in order.
+func Consume(t testing.TB, brokers []string, topic string, n int) (records []*kgo.Record) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	client := KafkaClient(t, brokers, kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+	defer client.Close()
+	var ends []int64
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		var err error
+		ends, err = endOffsets(ctx, client, topic, n, readUncommitted)
+		assert.NoError(c, err)
+	}, patience, 10*time.Millisecond)
+
+	for slices.Max(ends) > 0 {
+		fetches := client.PollFetches(ctx)
+		require.NoError(t, fetches.Err())
+		for r := range fetches.RecordsAll() {
+			if r.Offset+1 >= ends[r.Partition] {
+				ends[r.Partition] = 0
+			}
+			if !r.Attrs.IsControl() {
+				records = append(records, r)
+			}
+		}
+	}
+	return records
 }

@@ -32,7 +32,7 @@ type reader struct {
 func newReader(config Config, log *slog.Logger, emit func(piece) error) *reader {
 	return &reader{
 		config:  config,
-		client:  kafkawire.NewClient(config.Brokers, config.Timeout),
+		client:  kafkawire.NewClient(kafkawire.Cluster{Brokers: config.Brokers, Timeout: config.Timeout}),
 		log:     log,
 		emit:    emit,
 		doubt:   make(chan struct{}, 1),

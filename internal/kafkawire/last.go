@@ -1,0 +1,73 @@
+package kafkawire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+)
+
+var errUnsettled = errors.New("an open transaction hides its latest records")
+
+// Last returns the value of the last committed record with a key, or nil if
+// there is none. It searches back from the end, in ever longer stretches.
+func (c *Client) Last(ctx context.Context, p Partition, route Route, key string) (value []byte, err error) {
+	bounds, err := c.settle(ctx, p, route)
+	if err != nil {
+		return nil, err
+	}
+	found := false
+	for until, length := bounds.Stable, int64(4); until > bounds.Earliest && !found && err == nil; length *= 4 {
+		from := max(until-length, bounds.Earliest)
+		err = c.scan(ctx, Want{Partition: p, Route: route, Offset: from}, until, func(r *Record) {
+			if string(r.Key) == key {
+				value, found = r.Value, true
+			}
+		})
+		until = from
+	}
+	return bytes.Clone(value), err
+}
+
+// settle waits until all that p holds now is stable. An open transaction hides
+// whatever follows it, even what other producers have committed.
+func (c *Client) settle(ctx context.Context, p Partition, route Route) (Bounds, error) {
+	var now Bounds
+	goal := int64(-1)
+	err := c.Patiently(ctx, func(err error) bool { return errors.Is(err, errUnsettled) }, func() error {
+		all, err := c.Bounds(ctx, Layout{p: route})
+		if err != nil {
+			return err
+		}
+		if now = all[p]; goal < 0 {
+			goal = now.End
+		}
+		if now.Stable < goal {
+			return fmt.Errorf("partition %s: %w, from offset %d on", p, errUnsettled, now.Stable)
+		}
+		return nil
+	})
+	return now, err
+}
+
+// scan yields the committed records from want's offset up to until.
+func (c *Client) scan(ctx context.Context, want Want, until int64, yield func(*Record)) error {
+	d := &Decoder{Partition: want.Partition, MaxBatchBytes: DefaultMaxBatchBytes}
+	for want.Offset < until {
+		answers, err := c.Fetch(ctx, want.Route.Leader, []Want{want})
+		if err != nil {
+			return err
+		}
+		spans, err := d.Split(answers[want.Partition], want.Offset, until)
+		if err != nil {
+			return err
+		}
+		for _, span := range spans {
+			if err := d.Decode(span, yield); err != nil {
+				return err
+			}
+			want.Offset = span.Until
+		}
+	}
+	return nil
+}

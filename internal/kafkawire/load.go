@@ -1,0 +1,100 @@
+package kafkawire
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A Load is the records of one transaction, cut into batches.
+type Load struct {
+	codec      Codec
+	batchBytes int
+	drafts     map[Partition][]*draft
+	scratch    []byte
+}
+
+// NewLoad returns a load whose batches are at most batchBytes before
+// compression, unless a single record is larger.
+func NewLoad(codec Codec, batchBytes int) *Load {
+	return &Load{codec: codec, batchBytes: batchBytes, drafts: map[Partition][]*draft{}}
+}
+
+// Add copies a record, which must have a Time, to the end of its partition.
+func (l *Load) Add(r *Record) {
+	p := Partition{r.Topic, int32(r.Partition)}
+	drafts := l.drafts[p]
+	l.scratch = appendContent(l.scratch[:0], r)
+	if len(drafts) == 0 || batchHeader+len(drafts[len(drafts)-1].records)+recordHeader+len(l.scratch) > l.batchBytes {
+		drafts = append(drafts, new(draft))
+		l.drafts[p] = drafts
+	}
+	drafts[len(drafts)-1].add(r.Time.UnixMilli(), l.scratch)
+}
+
+// The size of a batch's header, and the most that precedes a record's key.
+const (
+	batchHeader  = 61
+	recordHeader = 1 + binary.MaxVarintLen64 + 2*binary.MaxVarintLen32
+)
+
+func appendContent(data []byte, r *Record) []byte {
+	data = appendNullable(appendNullable(data, r.Key), r.Value)
+	data = binary.AppendVarint(data, int64(len(r.Headers)))
+	for _, header := range r.Headers {
+		data = append(binary.AppendVarint(data, int64(len(header.Key))), header.Key...)
+		data = appendNullable(data, header.Value)
+	}
+	return data
+}
+
+func appendNullable(data, field []byte) []byte {
+	if field == nil {
+		return binary.AppendVarint(data, -1)
+	}
+	return append(binary.AppendVarint(data, int64(len(field))), field...)
+}
+
+// A draft is a batch that has no producer yet, and is not yet compressed.
+type draft struct {
+	records       []byte
+	count         int32
+	first, newest int64 // Timestamps.
+}
+
+func (d *draft) add(millis int64, content []byte) {
+	if d.count == 0 {
+		d.first, d.newest = millis, millis
+	}
+	head := make([]byte, 1, recordHeader) // Attributes, of which none is defined.
+	head = binary.AppendVarint(binary.AppendVarint(head, millis-d.first), int64(d.count))
+	d.records = binary.AppendVarint(d.records, int64(len(head)+len(content)))
+	d.records = append(append(d.records, head...), content...)
+	d.count, d.newest = d.count+1, max(d.newest, millis)
+}
+
+// finish lays the draft out as a batch of a producer's transaction.
+func (d *draft) finish(codec Codec, producer int64, epoch int16, sequence int32) []byte {
+	return seal(kmsg.RecordBatch{
+		PartitionLeaderEpoch: NoEpoch,
+		Attributes:           transactionalBit | int16(codec),
+		LastOffsetDelta:      d.count - 1,
+		FirstTimestamp:       d.first,
+		MaxTimestamp:         d.newest,
+		ProducerID:           producer,
+		ProducerEpoch:        epoch,
+		FirstSequence:        sequence,
+		NumRecords:           d.count,
+		Records:              compress(codec, d.records),
+	})
+}
+
+// seal lays b out with its length and checksum.
+func seal(b kmsg.RecordBatch) []byte {
+	b.Magic = 2
+	raw := b.AppendTo(make([]byte, 0, batchHeader+len(b.Records)))
+	binary.BigEndian.PutUint32(raw[lengthAt:], uint32(len(raw)-lengthEnd))
+	binary.BigEndian.PutUint32(raw[magicAt+1:], crc32.Checksum(raw[coveredAt:], castagnoli))
+	return raw
+}

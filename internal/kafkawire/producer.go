@@ -1,0 +1,153 @@
+package kafkawire
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	allReplicas = -1
+	// produceBytes is the size after which a request takes no further batch.
+	produceBytes = 8 << 20
+)
+
+// A Producer commits transactions, one at a time. After any error it must be
+// replaced, which settles the transaction and shuts out its late requests.
+type Producer struct {
+	client    *Client
+	name      string
+	id        int64
+	epoch     int16
+	sequences map[Partition]int32
+}
+
+// NewProducer fences every earlier producer with that transactional id. It
+// returns once their last transaction has been committed or aborted in all of
+// its partitions. The broker aborts a transaction that outlasts timeout.
+func (c *Client) NewProducer(ctx context.Context, name string, timeout time.Duration) (*Producer, error) {
+	req := kmsg.NewPtrInitProducerIDRequest()
+	req.TransactionalID, req.TransactionTimeoutMillis = &name, int32(min(timeout.Milliseconds(), math.MaxInt32))
+	p := &Producer{client: c, name: name, sequences: map[Partition]int32{}}
+	err := coordinate(ctx, c, transactions(name), req, func(resp *kmsg.InitProducerIDResponse) error {
+		p.id, p.epoch = resp.ProducerID, resp.ProducerEpoch
+		return errorFor(resp.ErrorCode)
+	})
+	return p, err
+}
+
+// Commit writes load in one transaction. After an error the outcome is unknown,
+// unless the error is [Fenced].
+func (p *Producer) Commit(ctx context.Context, layout Layout, load *Load) error {
+	led, err := layout.byLeader(maps.Keys(load.drafts))
+	if err != nil {
+		return err
+	}
+	if err := p.enlist(ctx, load); err != nil {
+		return err
+	}
+	senders, sending := errgroup.WithContext(ctx)
+	for leader, partitions := range led {
+		queue := p.number(load, partitions)
+		senders.Go(func() error { return p.send(sending, leader, load.codec, queue) })
+	}
+	if err := senders.Wait(); err != nil {
+		return err
+	}
+	// Only once: a second try could be fenced although the first had committed.
+	req := &kmsg.EndTxnRequest{TransactionalID: p.name, ProducerID: p.id, ProducerEpoch: p.epoch, Commit: true}
+	return coordinateOnce(ctx, p.client, transactions(p.name), req, func(resp *kmsg.EndTxnResponse) error {
+		return errorFor(resp.ErrorCode)
+	})
+}
+
+// enlist begins a transaction over the partitions of load.
+func (p *Producer) enlist(ctx context.Context, load *Load) error {
+	req := &kmsg.AddPartitionsToTxnRequest{TransactionalID: p.name, ProducerID: p.id, ProducerEpoch: p.epoch}
+	for topic, indexes := range byTopic(maps.Keys(load.drafts), func(p Partition) int32 { return p.Index }) {
+		req.Topics = append(req.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: indexes})
+	}
+	return coordinate(ctx, p.client, transactions(p.name), req, func(resp *kmsg.AddPartitionsToTxnResponse) error {
+		const notAttempted = int16(kafkago.BrokerAuthorizationFailed) // Misnamed: another partition was refused.
+		for _, topic := range resp.Topics {
+			for _, answer := range topic.Partitions {
+				if answer.ErrorCode != 0 && answer.ErrorCode != notAttempted {
+					return errorIn(Partition{topic.Topic, answer.Partition}, answer.ErrorCode)
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// A parcel is what remains to be sent to one partition.
+type parcel struct {
+	to       Partition
+	drafts   []*draft
+	sequence int32 // Of the first record.
+}
+
+// Sequence numbers wrap to zero.
+func after(sequence int32, d *draft) int32 { return (sequence + d.count) & math.MaxInt32 }
+
+func (p *Producer) number(load *Load, partitions []Partition) (queue []parcel) {
+	for _, to := range partitions {
+		queue = append(queue, parcel{to, load.drafts[to], p.sequences[to]})
+		for _, d := range load.drafts[to] {
+			p.sequences[to] = after(p.sequences[to], d)
+		}
+	}
+	return queue
+}
+
+// send empties the queue of one leader. A request holds one batch a partition.
+func (p *Producer) send(ctx context.Context, leader string, codec Codec, queue []parcel) error {
+	for len(queue) > 0 {
+		batches, size := map[Partition][]byte{}, 0
+		for len(queue) > 0 && size < produceBytes && batches[queue[0].to] == nil {
+			next, d := queue[0], queue[0].drafts[0]
+			batches[next.to] = d.finish(codec, p.id, p.epoch, next.sequence)
+			size, queue = size+len(batches[next.to]), queue[1:]
+			if len(next.drafts) > 1 {
+				queue = append(queue, parcel{next.to, next.drafts[1:], after(next.sequence, d)})
+			}
+		}
+		if err := p.produce(ctx, leader, batches); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Producer) produce(ctx context.Context, leader string, batches map[Partition][]byte) error {
+	req := &kmsg.ProduceRequest{TransactionID: &p.name, Acks: allReplicas, TimeoutMillis: int32(p.client.cluster.Timeout.Milliseconds())}
+	for topic, entries := range byTopic(maps.Keys(batches), func(to Partition) kmsg.ProduceRequestTopicPartition {
+		return kmsg.ProduceRequestTopicPartition{Partition: to.Index, Records: batches[to]}
+	}) {
+		req.Topics = append(req.Topics, kmsg.ProduceRequestTopic{Topic: topic, Partitions: entries})
+	}
+	resp, err := call[*kmsg.ProduceResponse](ctx, p.client, leader, bulkTimeout, req)
+	if err != nil {
+		return err
+	}
+	for _, topic := range resp.Topics {
+		for _, answer := range topic.Partitions {
+			to := Partition{topic.Topic, answer.Partition}
+			if err := errorFor(answer.ErrorCode); err != nil {
+				return fmt.Errorf("partition %s refused %d bytes: %w", to, len(batches[to]), withDetail(err, answer.ErrorMessage))
+			}
+			delete(batches, to)
+		}
+	}
+	if len(batches) > 0 {
+		return fmt.Errorf("broker %s did not answer for partitions %v", leader, slices.Collect(maps.Keys(batches)))
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package kafkasink
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/stream"
+)
+
+// A hold is the right to change one ledger. Kafka has no compare-and-swap, but
+// it lets only the newest producer of a transactional id commit. So the ledger
+// that a new producer reads is the ledger until that producer commits or is fenced.
+type hold struct {
+	producer *kafkawire.Producer
+	key      string
+	ledger   []byte
+	// route is where the ledger was read. A leader that had been deposed may
+	// have given an old one, so the hold is good only for a write to that leader.
+	route kafkawire.Route
+}
+
+func (h *hold) allows(swap stream.LedgerSwap, route kafkawire.Route) bool {
+	return h != nil && h.key == swap.Key && h.route == route &&
+		bytes.Equal(h.ledger, swap.Old) && (h.ledger == nil) == (swap.Old == nil)
+}
+
+func transactionalID(key string) string { return "weir/" + key }
+
+var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9-]`)
+
+// ledgerPartition returns where a ledger is kept. The default name is part of
+// the format: its hash tells apart keys that read the same in a topic's name.
+func (c Config) ledgerPartition(key string) kafkawire.Partition {
+	hash := sha256.Sum256([]byte(key))
+	own := fmt.Sprintf("weir-ledger.%.200s.%x", notInTopicNames.ReplaceAllString(key, "."), hash[:4])
+	return kafkawire.Partition{Topic: cmp.Or(c.LedgerTopic, own)}
+}
+
+// seize fences whoever holds a ledger, and then reads it.
+func (s *Sink[T]) seize(ctx context.Context, key string, layout kafkawire.Layout) (*hold, error) {
+	producer, err := s.client.NewProducer(ctx, transactionalID(key), s.config.TransactionTimeout)
+	if err != nil {
+		return nil, err
+	}
+	p := s.config.ledgerPartition(key)
+	ledger, err := s.client.Last(ctx, p, layout[p], key)
+	if err != nil {
+		return nil, fmt.Errorf("reading the ledger: %w", err)
+	}
+	return &hold{producer, key, ledger, layout[p]}, nil
+}
+
+var ledgerSettings = map[string]string{
+	"cleanup.policy":                 "compact",
+	"segment.bytes":                  "16777216", // Only closed segments are compacted.
+	"unclean.leader.election.enable": "false",
+}
+
+// prepare creates a ledger's topic, or checks that it never expires a ledger.
+func (s *Sink[T]) prepare(ctx context.Context, p kafkawire.Partition) error {
+	policy, err := s.client.Setting(ctx, p.Topic, "cleanup.policy")
+	switch {
+	case errors.Is(err, kafkawire.ErrNoTopic):
+		return s.create(ctx, p)
+	case err == nil && strings.TrimSpace(policy) != "compact":
+		return fmt.Errorf("the ledger's topic %q has cleanup.policy=%s, so the ledger could expire; set it to compact", p.Topic, policy)
+	}
+	return err
+}
+
+// create returns once the topic is served.
+func (s *Sink[T]) create(ctx context.Context, p kafkawire.Partition) error {
+	if err := s.client.CreateTopic(ctx, p.Topic, ledgerSettings); err != nil {
+		return fmt.Errorf("creating the ledger's topic %q: %w; you can create it yourself, with one partition and cleanup.policy=compact", p.Topic, err)
+	}
+	unborn := func(err error) bool { return errors.Is(err, kafkawire.ErrNoTopic) || kafkawire.Transient(err) }
+	return s.client.Patiently(ctx, unborn, func() error {
+		layout, err := s.client.Layout(ctx, []string{p.Topic})
+		if err == nil {
+			_, err = s.client.Bounds(ctx, layout)
+		}
+		return err
+	})
+}

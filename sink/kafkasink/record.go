@@ -1,0 +1,80 @@
+package kafkasink
+
+import (
+	"fmt"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/source/kafka"
+	"github.com/weirstream/weir/stream"
+)
+
+// A Record is one entry to write.
+type Record struct {
+	// Key picks the partition as Java's producer does, by its murmur2 hash.
+	// Records with a nil key are spread over the partitions.
+	Key []byte
+	// Value is null if it is nil, which in a compacted topic deletes the key.
+	Value   []byte
+	Headers []kafka.Header
+	// Time is the time of writing if it is zero.
+	Time time.Time
+}
+
+// Value encodes a string as a record with no key.
+func Value(s string) (Record, error) { return Record{Value: []byte(s)}, nil }
+
+// stickyBytes of records with no key go to one partition before the next has
+// its turn, so that they compress well.
+const stickyBytes = 16 << 10
+
+// A partitioner picks the partitions of one batch's records.
+type partitioner struct {
+	indexes []int
+	unkeyed int64 // Bytes so far, from a start that differs from batch to batch.
+}
+
+func newPartitioner(layout kafkawire.Layout, topic string, batchID int64) *partitioner {
+	p := &partitioner{unkeyed: batchID * stickyBytes}
+	for partition := range layout {
+		if partition.Topic == topic {
+			p.indexes = append(p.indexes, len(p.indexes))
+		}
+	}
+	return p
+}
+
+func (p *partitioner) pick(r Record) int {
+	if r.Key != nil {
+		return kafkago.Murmur2Balancer{Consistent: true}.Balance(kafkago.Message{Key: r.Key}, p.indexes...)
+	}
+	turn := uint64(p.unkeyed) / stickyBytes
+	p.unkeyed += int64(len(r.Value)) + 1
+	return int(turn % uint64(len(p.indexes)))
+}
+
+// pack encodes a batch's records, and its ledger.
+func (s *Sink[T]) pack(batch stream.Batch[T], layout kafkawire.Layout, ledger kafkawire.Partition) (*kafkawire.Load, error) {
+	load, now := kafkawire.NewLoad(codecs[s.config.Compression], s.config.BatchBytes), time.Now()
+	partitions := newPartitioner(layout, s.config.Topic, batch.ID)
+	if len(partitions.indexes) == 0 {
+		return nil, fmt.Errorf("topic %q: %w", s.config.Topic, kafkawire.ErrNoLeader)
+	}
+	for i, record := range batch.Records {
+		r, err := s.encode(record)
+		if r.Time.IsZero() {
+			r.Time = now
+		}
+		if err == nil && r.Time.UnixMilli() < 0 {
+			err = fmt.Errorf("its time, %v, is before 1970, which Kafka does not allow", r.Time)
+		}
+		if err != nil {
+			return nil, stream.Permanent(fmt.Errorf("record %d of %d: %w", i+1, len(batch.Records), err))
+		}
+		load.Add(&kafkawire.Record{Topic: s.config.Topic, Partition: partitions.pick(r), Key: r.Key, Value: r.Value, Headers: r.Headers, Time: r.Time})
+	}
+	load.Add(&kafkawire.Record{Topic: ledger.Topic, Key: []byte(batch.Ledger.Key), Value: batch.Ledger.New, Time: now})
+	return load, nil
+}
