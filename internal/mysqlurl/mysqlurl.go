@@ -1,0 +1,34 @@
+// Package mysqlurl opens MySQL by URL, which its driver does not do.
+package mysqlurl
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// Open returns a pool for mysql://user:password@host:port/database. A query
+// holds the driver's parameters, such as tls=true. Errors never quote the URL.
+func Open(address string) (*sql.DB, error) {
+	u, err := url.Parse(address)
+	// An unescaped password spills into later parts, which errors do quote.
+	if err != nil || u.Scheme != "mysql" || len(u.Path) < 2 || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
+		return nil, errors.New("the address is not like mysql://user:password@host:3306/database; percent-encode any punctuation in the password")
+	}
+	config, err := mysql.ParseDSN(fmt.Sprintf("tcp(%s)%s?%s", u.Host, u.EscapedPath(), u.Query().Encode()))
+	if err != nil {
+		return nil, err
+	}
+	config.User = u.User.Username()
+	config.Passwd, _ = u.User.Password()
+	config.Logger = &mysql.NopLogger{} // callers report its errors themselves
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}

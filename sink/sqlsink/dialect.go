@@ -1,0 +1,40 @@
+package sqlsink
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// The kinds of database.
+var (
+	// MySQL is MySQL or MariaDB, through github.com/go-sql-driver/mysql.
+	MySQL Dialect = mysql{}
+	// Postgres is PostgreSQL, through github.com/jackc/pgx/v5/stdlib.
+	Postgres Dialect = postgres{}
+)
+
+// A Dialect is [MySQL] or [Postgres].
+type Dialect interface {
+	quote(identifier string) string
+	// placeholder stands for a statement's nth parameter, from 1.
+	placeholder(n int) string
+	// onConflict returns the clause that makes an INSERT into table an upsert.
+	// All names are quoted already.
+	onConflict(table string, key, replace, add []string) string
+	// passes splits rows, which start with keyWidth key columns, into groups
+	// that can each share a statement. It keeps the order of each key's rows.
+	passes(rows []Row, keyWidth int) [][]Row
+
+	createLedgerTable() string
+	// checkLedgerTable refuses a table that cannot keep the ledger safe.
+	checkLedgerTable(context.Context, *sql.Tx) error
+
+	// limitIdle returns a statement that has the server end this transaction if
+	// its client is silent for d. unlimitIdle undoes whatever of that outlasts
+	// the transaction, before the connection goes back to the user's pool.
+	limitIdle(d time.Duration) string
+	unlimitIdle(context.Context, *sql.Conn)
+	// supervise runs the user's statements, and fails if they escaped tx.
+	supervise(ctx context.Context, tx *sql.Tx, statements func() error) error
+}

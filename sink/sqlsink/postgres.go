@@ -1,0 +1,71 @@
+package sqlsink
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+type postgres struct{}
+
+func (postgres) quote(identifier string) string {
+	return `"` + strings.ReplaceAll(identifier, `"`, `""`) + `"`
+}
+
+func (postgres) placeholder(n int) string { return "$" + strconv.Itoa(n) }
+
+func (postgres) onConflict(table string, key, replace, add []string) string {
+	clause := "ON CONFLICT (" + strings.Join(key, ", ") + ")"
+	if changes := assignments(table, "EXCLUDED.%s", replace, add); changes != "" {
+		return clause + " DO UPDATE SET " + changes
+	}
+	return clause + " DO NOTHING"
+}
+
+// A statement may not change a row twice, so a key's nth row goes in pass n.
+func (postgres) passes(rows []Row, keyWidth int) (passes [][]Row) {
+	seen := make(map[string]int, len(rows))
+	for _, row := range rows {
+		key := identity(row[:keyWidth])
+		n := seen[key]
+		if seen[key]++; n == len(passes) {
+			passes = append(passes, nil)
+		}
+		passes[n] = append(passes[n], row)
+	}
+	return passes
+}
+
+// identity is the same for values that a driver sends alike: a number and a
+// pointer to it, say, or one instant in two time zones.
+func identity(values Row) string {
+	var id []byte
+	for _, value := range values {
+		value = plain(value)
+		if t, ok := value.(time.Time); ok {
+			value = t.UnixMicro()
+		}
+		id = fmt.Appendf(id, "%#v,", value)
+	}
+	return string(id)
+}
+
+func (postgres) createLedgerTable() string {
+	return "CREATE TABLE IF NOT EXISTS " + ledgerTable + " (name TEXT PRIMARY KEY, ledger BYTEA)"
+}
+
+func (postgres) checkLedgerTable(context.Context, *sql.Tx) error { return nil }
+
+func (postgres) limitIdle(d time.Duration) string {
+	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", d.Milliseconds())
+}
+
+func (postgres) unlimitIdle(context.Context, *sql.Conn) {}
+
+// DDL is transactional, and a transaction that has met an error cannot commit.
+func (postgres) supervise(_ context.Context, _ *sql.Tx, statements func() error) error {
+	return statements()
+}

@@ -1,0 +1,110 @@
+// Package sqlsink writes each batch exactly once to MySQL, MariaDB or
+// PostgreSQL. It links no driver: bring a [sql.DB].
+//
+// A batch is one transaction, which holds your statements and the job's ledger.
+// The ledger is a row of the table weir_ledger, which is created if it is missing.
+//
+// The job retries a lost connection, a deadlock or a failover. An error in the
+// statements or the data ends the run, and so does a login refused at the start.
+package sqlsink
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/stream"
+)
+
+// A Sink is a [stream.TransactionalSink] on a database.
+type Sink[T any] struct {
+	db      *sql.DB
+	dialect Dialect
+	write   func(context.Context, *sql.Tx, stream.Batch[T]) error
+	idle    time.Duration
+	// started says that the ledger table has been found, or made, and checked.
+	started atomic.Bool
+}
+
+// New returns a sink that calls write with each batch, empty ones included.
+//
+// write must make all its changes through tx, return every error that it meets,
+// and leave the commit to the sink. It may be called again with the same batch,
+// but only one call's changes are committed. The caller closes db.
+func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error) *Sink[T] {
+	return &Sink[T]{db: db, dialect: dialect, write: write, idle: 10 * time.Second}
+}
+
+// WithIdleTimeout returns a sink whose transactions the server ends if they go
+// for d without a statement, rounded up to a second. The default is 10 s. It is
+// how long a frozen owner's locks can hold up the standby, and the longest that
+// write may pause.
+func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
+	idle := max(d+time.Second-1, time.Second).Truncate(time.Second)
+	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: idle}
+}
+
+// Write commits a batch's output and its ledger together.
+func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+	if batch.Ledger.Key == "" {
+		return stream.Permanent(errors.New("sqlsink: the batch has no ledger; pass the sink itself to Stream.Write"))
+	}
+	began := time.Now()
+	err := s.swap(ctx, batch.Ledger, func(tx *sql.Tx) error {
+		return s.dialect.supervise(ctx, tx, func() error { return s.write(ctx, tx, batch) })
+	})
+	switch {
+	case err == nil, ctx.Err() != nil, errors.Is(err, stream.ErrLedgerConflict):
+	case errors.Is(err, sql.ErrTxDone):
+		return s.explain(errEndedEarly)
+	case time.Since(began) > s.idle && !retry.IsPermanent(err):
+		return fmt.Errorf("%w (if the function paused for %v, the server hung up; see WithIdleTimeout)", err, s.idle)
+	}
+	return err
+}
+
+// SwapLedger changes the ledger alone.
+func (s *Sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
+	return s.swap(ctx, swap, func(*sql.Tx) error { return nil })
+}
+
+// Ledger returns the committed ledger. The first call creates the table.
+func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
+	if !s.started.Load() {
+		if err := s.start(ctx); err != nil {
+			return nil, s.explain(err)
+		}
+		s.started.Store(true)
+	}
+	err = s.transact(ctx, func(tx *sql.Tx) (err error) {
+		ledger, err = s.lockLedger(ctx, tx, key)
+		return err
+	})
+	return ledger, s.explain(err)
+}
+
+// transact commits what work does, unless it fails or panics.
+func (s *Sink[T]) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("connecting: %w", err)
+	}
+	defer conn.Close()
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer s.dialect.unlimitIdle(ctx, conn)
+	defer tx.Rollback() //nolint:errcheck // if it fails, the connection is gone, and the transaction with it
+	if _, err := tx.ExecContext(ctx, s.dialect.limitIdle(s.idle)); err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
