@@ -44,6 +44,14 @@ type batch struct {
 // when it removes the last record or all of them.
 func (b *batch) end() int64 { return b.FirstOffset + int64(b.LastOffsetDelta) + 1 }
 
+// count returns the most records that b can yield from one offset up to another.
+func (b *batch) count(from, until int64) int64 {
+	if b.hidden {
+		return 0
+	}
+	return max(0, min(int64(b.NumRecords), min(until, b.end())-max(from, b.FirstOffset)))
+}
+
 func (b *batch) is(bit int16) bool { return b.Attributes&bit != 0 }
 
 func (b *batch) verify() error {

@@ -37,7 +37,7 @@ func readsATopic(t *testing.T, brokers []string) Route {
 	require.NoError(t, err)
 	assert.Equal(t, map[Partition]Bounds{{topic, 0}: {}, p: {0, 3, 3}}, bounds)
 
-	fetched, err := client.Fetch(t.Context(), layout[p].Leader, []Want{{p, layout[p], 1}})
+	fetched, err := client.Fetch(t.Context(), layout[p].Leader, []Want{{p, layout[p], 1, 0}})
 	require.NoError(t, err)
 	require.NoError(t, fetched[p].Err)
 	records, next, err := decodeAll(t, fetched[p], 1, math.MaxInt64)
@@ -77,7 +77,7 @@ func TestAFetchMayInterleaveTopics(t *testing.T) {
 	for i := range int32(8) {
 		for _, p := range []Partition{{a, i}, {b, i}} {
 			testserver.ProduceWith(t, producer, p.Topic, int(i), p.String())
-			led[layout[p].Leader] = append(led[layout[p].Leader], Want{p, layout[p], 0})
+			led[layout[p].Leader] = append(led[layout[p].Leader], Want{p, layout[p], 0, 0})
 		}
 	}
 	for leader, wants := range led {
@@ -100,7 +100,7 @@ func TestAFetchNeverReadsATopicWithAnotherID(t *testing.T) {
 	testserver.CreateTopic(t, brokers, p.Topic, 1, nil)
 	testserver.Produce(t, brokers, p.Topic, 0, "new")
 
-	fetched, err := client.Fetch(t.Context(), stale.Leader, []Want{{p, stale, 0}})
+	fetched, err := client.Fetch(t.Context(), stale.Leader, []Want{{p, stale, 0, 0}})
 	require.NoError(t, err)
 	assert.True(t, Transient(fetched[p].Err), "got %v", fetched[p].Err)
 	assert.Empty(t, fetched[p].batches)

@@ -23,6 +23,9 @@ type Cluster struct {
 // DefaultTimeout is the Timeout of a Config that leaves it out.
 const DefaultTimeout = 10 * time.Second
 
+// LedgerPrefix starts the names of the topics that sinks make for their ledgers.
+const LedgerPrefix = "weir-ledger."
+
 // Mistakes collects what is wrong with a Config, to report it all at once.
 type Mistakes []error
 

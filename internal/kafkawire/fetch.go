@@ -1,6 +1,7 @@
 package kafkawire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -23,6 +24,8 @@ type Want struct {
 	Partition Partition
 	Route     Route
 	Offset    int64
+	// MaxBytes, unless it is zero, asks for less than usual.
+	MaxBytes int
 }
 
 // Fetched is a broker's answer for one partition.
@@ -59,7 +62,7 @@ func fetchRequest(wants []Want) *kmsg.FetchRequest {
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
 		p.Partition, p.CurrentLeaderEpoch = want.Partition.Index, want.Route.Epoch
-		p.FetchOffset, p.PartitionMaxBytes = want.Offset, partitionBytes
+		p.FetchOffset, p.PartitionMaxBytes = want.Offset, int32(min(cmp.Or(want.MaxBytes, partitionBytes), partitionBytes))
 		topic := &req.Topics[len(req.Topics)-1]
 		topic.Partitions = append(topic.Partitions, p)
 	}

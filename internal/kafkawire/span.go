@@ -18,6 +18,8 @@ type Decoder struct {
 	Partition Partition
 	// MaxBatchBytes is the most that one compressed batch may expand to.
 	MaxBatchBytes int
+	// MaxRecords, unless it is zero, is the most to take from one reply.
+	MaxRecords int64
 
 	ratio atomic.Int64 // How far the latest compressed batch expanded, rounded up.
 }
@@ -28,6 +30,10 @@ type Span struct {
 	From, Until int64
 	// Size estimates the bytes that the span's records keep alive.
 	Size int
+	// Records is exact, except that compaction may have left fewer.
+	Records int64
+	// Epoch is that of the leader which wrote the span's last batch.
+	Epoch int32
 
 	batches []batch
 }
@@ -42,17 +48,33 @@ func (d *Decoder) Split(f Fetched, from, until int64) ([]Span, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.MaxRecords > 0 {
+		until = reach(batches, from, until, d.MaxRecords)
+	}
 	var spans []Span
 	for len(batches) > 0 && from < until {
 		span, n := Span{From: from, Until: from}, 0
 		for ; n < len(batches) && span.Size < spanBytes && span.Until < until; n++ {
 			span.Size += d.estimate(&batches[n])
-			span.Until = min(batches[n].end(), until)
+			span.Records += batches[n].count(from, until)
+			span.Until, span.Epoch = min(batches[n].end(), until), batches[n].PartitionLeaderEpoch
 		}
 		span.batches, batches, from = batches[:n], batches[n:], span.Until
 		spans = append(spans, span)
 	}
 	return spans, nil
+}
+
+// reach lowers until so that at most n records lie before it.
+func reach(batches []batch, from, until, n int64) int64 {
+	for i := range batches {
+		count := batches[i].count(from, until)
+		if count > n {
+			return max(from, batches[i].FirstOffset) + n
+		}
+		n -= count
+	}
+	return until
 }
 
 func (d *Decoder) estimate(b *batch) int {

@@ -39,7 +39,7 @@ var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9-]`)
 // the format: its hash tells apart keys that read the same in a topic's name.
 func (c Config) ledgerPartition(key string) kafkawire.Partition {
 	hash := sha256.Sum256([]byte(key))
-	own := fmt.Sprintf("weir-ledger.%.200s.%x", notInTopicNames.ReplaceAllString(key, "."), hash[:4])
+	own := fmt.Sprintf("%s%.200s.%x", kafkawire.LedgerPrefix, notInTopicNames.ReplaceAllString(key, "."), hash[:4])
 	return kafkawire.Partition{Topic: cmp.Or(c.LedgerTopic, own)}
 }
 

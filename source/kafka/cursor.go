@@ -11,29 +11,50 @@ import (
 // never is the end of a partition that is followed for ever.
 const never = math.MaxInt64
 
+// upTo returns an end that the job has not been to.
+func upTo(offset int64) kafkawire.Point {
+	return kafkawire.Point{Offset: offset, Epoch: kafkawire.NoEpoch}
+}
+
 // A cursor is the reader's place in one partition. One goroutine owns it at a
 // time: the fetch loop of the partition's leader, while that runs.
 type cursor struct {
 	kafkawire.Decoder
-	at      stream.Position
-	until   int64
-	topicID string
-	route   kafkawire.Route
+	at    position
+	until kafkawire.Point // It has an epoch only in a replay.
+	route kafkawire.Route
+	// trusted is the epoch of a leader whose log holds all that the job has read.
+	trusted int32
 }
 
-func (c *cursor) done() bool { return c.at.Offset >= c.until }
+func (c *cursor) done() bool { return c.at.Offset >= c.until.Offset }
 
-// follow takes the cursor's route from layout, unless it leads to another topic.
-func (c *cursor) follow(layout kafkawire.Layout) error {
-	c.route = layout[c.Partition]
-	current := c.route.TopicID.String()
-	c.topicID = cmp.Or(c.topicID, current)
-	return checkIdentity(c.Partition.Topic, c.topicID, current)
+// furthest returns how far the job has ever read.
+func (c *cursor) furthest() kafkawire.Point {
+	if c.until.Epoch != kafkawire.NoEpoch {
+		return c.until
+	}
+	return c.at.Point
 }
 
-// advance moves the cursor to offset and returns the range that it passed.
-func (c *cursor) advance(offset int64) stream.Range {
+// inDoubt reports whether the log may have been truncated by a new leader.
+func (c *cursor) inDoubt() bool {
+	return c.trusted != c.route.Epoch && c.route.Epoch != kafkawire.NoEpoch && c.furthest().Epoch != kafkawire.NoEpoch
+}
+
+// follow takes a route, unless it leads to another topic or is out of date.
+func (c *cursor) follow(route kafkawire.Route) error {
+	current := route.TopicID.String()
+	if current != "" && route.TopicID == c.route.TopicID && route.Epoch < c.route.Epoch {
+		return nil
+	}
+	c.route = route
+	return checkIdentity(c.Partition.Topic, c.at.topicID, current)
+}
+
+// advance moves the cursor and returns the range that it passed.
+func (c *cursor) advance(to kafkawire.Point) stream.Range {
 	from := c.at
-	c.at = stream.Position{Offset: offset, Mark: c.topicID}
-	return stream.Range{Partition: c.Partition.String(), From: from, Until: c.at}
+	c.at = position{to, cmp.Or(c.route.TopicID.String(), from.topicID)}
+	return stream.Range{Partition: c.Partition.String(), From: from.stored(), Until: c.at.stored()}
 }

@@ -10,19 +10,23 @@ import (
 var (
 	// ErrNoTopic marks a topic that does not exist, or no longer does.
 	ErrNoTopic = kafkawire.ErrNoTopic
+	// ErrLogin marks a SASL login that a broker refused.
+	ErrLogin = kafkawire.ErrLogin
+	// ErrNoPosition marks a partition for which [Config.Start] gives no offset.
+	ErrNoPosition = errors.New("there is no position to start from")
 	// ErrRecreated marks a topic that is not the one the job was reading, though
 	// it has the same name.
 	ErrRecreated = errors.New("it was deleted and created again, or this is another cluster")
+	// ErrTruncated marks a partition that has lost records which the job has read.
+	ErrTruncated = errors.New("it was truncated or replaced")
 	// ErrCorrupt marks a record batch that is damaged.
 	ErrCorrupt = kafkawire.ErrCorrupt
-
-	errNoDecode = errors.New("the decode function is nil; pass kafka.Value, kafka.Whole or your own")
 )
 
-const startOver = "to start over from the earliest records, run the job with a new name or an empty checkpoint"
+const startOver = "to go on from Config.Start with the job's state kept, give the source a new name and Drop the old one"
 
 // An OutOfRangeError says that a partition does not hold the offset that the job
-// has reached, so that going on would lose records.
+// has reached. If that is past its end, the error is also [ErrTruncated].
 type OutOfRangeError struct {
 	Topic     string
 	Partition int
@@ -34,18 +38,21 @@ type OutOfRangeError struct {
 func (e *OutOfRangeError) Error() string {
 	place := fmt.Sprintf("topic %q, partition %d: the saved offset is %d", e.Topic, e.Partition, e.Saved)
 	if e.Saved < e.Earliest {
-		return fmt.Sprintf("%s but the earliest available is %d, so records were deleted before the job read them; %s",
-			place, e.Earliest, startOver)
+		return fmt.Sprintf("%s but the earliest available is %d, so records were deleted before the job read them; to go on without them, set Config.SkipLost",
+			place, e.Earliest)
 	}
-	return fmt.Sprintf("%s but the log runs from %d to %d, so it was truncated or replaced; %s",
-		place, e.Earliest, e.End, startOver)
+	return fmt.Sprintf("%s but the log runs from %d to %d, so %v; %s", place, e.Earliest, e.End, ErrTruncated, startOver)
 }
 
-func checkRange(p kafkawire.Partition, offset int64, bounds kafkawire.Bounds) error {
-	if bounds.Earliest <= offset && offset <= bounds.End {
+// Is serves [errors.Is].
+func (e *OutOfRangeError) Is(target error) bool { return target == ErrTruncated && e.Saved > e.End }
+
+// checkRange lets an offset that has expired pass if the config says to skip.
+func (c Config) checkRange(p kafkawire.Partition, offset int64, b kafkawire.Bounds) error {
+	if (b.Earliest <= offset || c.SkipLost) && offset <= b.End {
 		return nil
 	}
-	return &OutOfRangeError{p.Topic, int(p.Index), offset, bounds.Earliest, bounds.End}
+	return &OutOfRangeError{p.Topic, int(p.Index), offset, b.Earliest, b.End}
 }
 
 // checkIdentity compares two topic ids. An old broker gives none to compare.
@@ -54,4 +61,19 @@ func checkIdentity(topic, saved, current string) error {
 		return nil
 	}
 	return fmt.Errorf("topic %q had the id %s and now has %s: %w; %s", topic, saved, current, ErrRecreated, startOver)
+}
+
+// checkEpoch compares how far the job read with where that epoch ends now. A
+// leader with no record of an earlier epoch's end leaves only offsets to go by.
+func (c *cursor) checkEpoch(end int64) error {
+	p, read := c.Partition, c.furthest()
+	if read.Offset <= end || end < 0 && read.Epoch < c.route.Epoch {
+		return nil
+	}
+	now := fmt.Sprintf("that epoch now ends at %d", end)
+	if end < 0 {
+		now = "the log has not reached that epoch"
+	}
+	return fmt.Errorf("topic %q, partition %d: the job read up to offset %d in leader epoch %d, but %s, so %w; %s",
+		p.Topic, p.Index, read.Offset, read.Epoch, now, ErrTruncated, startOver)
 }

@@ -21,7 +21,7 @@ func (r *reader) fetchLoop(ctx context.Context, leader string, cursors []*cursor
 		switch {
 		case err == nil:
 			backoff.Reset()
-		case !transient(err):
+		case fatal(err):
 			return err
 		case ctx.Err() != nil:
 			return nil
@@ -36,15 +36,15 @@ func (r *reader) fetchLoop(ctx context.Context, leader string, cursors []*cursor
 	return nil
 }
 
-// transient includes an offset that a fetch refused but the partition's bounds
+// fatal leaves out an offset that a fetch refused but the partition's bounds
 // allow, as happens while a leader changes.
-func transient(err error) bool {
-	return kafkawire.Transient(err) || errors.Is(err, kafkawire.ErrOffsetOutOfRange)
+func fatal(err error) bool {
+	return err != nil && !kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrOffsetOutOfRange)
 }
 
 // report logs a transient failure and has the watcher look at the layout.
 func (r *reader) report(err error) {
-	r.log.Warn("fetching from Kafka failed; retrying", "error", err)
+	r.job.Logger().Warn("fetching from Kafka failed; retrying", "error", err)
 	select {
 	case r.doubt <- struct{}{}:
 	default:
@@ -72,53 +72,49 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (m
 	if leader == "" {
 		return nil, fmt.Errorf("partition %s: %w", cursors[0].Partition, kafkawire.ErrNoLeader)
 	}
-	wants := make([]kafkawire.Want, len(cursors))
-	for i, c := range cursors {
-		wants[i] = kafkawire.Want{Partition: c.Partition, Route: c.route, Offset: c.at.Offset}
+	trouble = r.verify(ctx, leader, cursors)
+	cursors = slices.DeleteFunc(slices.Clone(cursors), (*cursor).inDoubt)
+	if fatal(trouble) || len(cursors) == 0 {
+		return nil, trouble
 	}
-	answers, err := r.client.Fetch(ctx, leader, wants)
+	answers, err := r.client.Fetch(ctx, leader, r.wants(cursors))
 	if err != nil {
 		return nil, err
 	}
 	moved = map[*cursor]bool{}
-	for i, c := range cursors {
+	for _, c := range cursors {
+		before := c.at.Offset
 		err := r.deliver(ctx, c, answers[c.Partition])
-		if err != nil && !transient(err) {
+		if fatal(err) {
 			return nil, err
 		}
 		trouble = cmp.Or(trouble, err)
-		if c.at.Offset > wants[i].Offset {
+		if c.at.Offset > before {
 			moved[c] = true
 		}
 	}
 	return moved, trouble
 }
 
+func (r *reader) wants(cursors []*cursor) []kafkawire.Want {
+	wants := make([]kafkawire.Want, len(cursors))
+	for i, c := range cursors {
+		wants[i] = kafkawire.Want{Partition: c.Partition, Route: c.route, Offset: c.at.Offset, MaxBytes: r.pacer.fetchBytes()}
+	}
+	return wants
+}
+
 // deliver emits one partition's answer and moves its cursor past it.
 func (r *reader) deliver(ctx context.Context, c *cursor, answer kafkawire.Fetched) error {
 	if errors.Is(answer.Err, kafkawire.ErrOffsetOutOfRange) {
-		return cmp.Or(r.checkBounds(ctx, c), answer.Err)
+		return r.outOfRange(ctx, c, answer.Err)
 	}
-	if answer.Err != nil {
-		return answer.Err
-	}
-	spans, err := c.Split(answer, c.at.Offset, c.until)
-	if err != nil {
-		return err
-	}
+	spans, err := c.Split(answer, c.at.Offset, c.until.Offset)
 	for _, span := range spans {
-		if err := r.emit(piece{c.advance(span.Until), span, &c.Decoder}); err != nil {
-			return err
+		if !r.pacer.admit(ctx, span.Records) {
+			break
 		}
+		r.pieces <- piece{c.advance(kafkawire.Point{Offset: span.Until, Epoch: span.Epoch}), span, &c.Decoder}
 	}
-	return nil
-}
-
-// checkBounds finds the offsets that a refused fetch does not give.
-func (r *reader) checkBounds(ctx context.Context, c *cursor) error {
-	found, err := r.client.Bounds(ctx, kafkawire.Layout{c.Partition: c.route})
-	if err != nil {
-		return err
-	}
-	return checkRange(c.Partition, c.at.Offset, found[c.Partition])
+	return err
 }

@@ -2,7 +2,7 @@
 //
 // It is what Spark calls a direct stream. A batch is a range of offsets in each
 // partition, the offsets are stored in the job's checkpoint, and there is no
-// receiver, consumer group or auto-commit. Only committed records are read.
+// receiver, rebalance or auto-commit. Only committed records are read.
 //
 //	job.Read("queries", kafka.Read(kafka.Config{
 //		Brokers: []string{"localhost:9092"},
@@ -10,59 +10,103 @@
 //	}, kafka.Value))
 //
 // A job rides out leader moves and broker restarts. It stops, and says why,
-// rather than skip records or read a different topic of the same name.
+// rather than skip records or read a different log of the same name.
 package kafka
 
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/stream"
 )
 
-// Read returns a source of the records in config's topics, each passed through
+// Read returns a source of the records that config names, each passed through
 // decode: [Value], [Whole] or a function of your own. decode runs on many
 // goroutines at once, and may keep whatever it is given.
-//
-// A partition with no position in the checkpoint is read from its earliest
-// record.
 func Read[T any](config Config, decode func(Record) T) stream.Replayer[T] {
-	return source[T]{config.withDefaults(), decode}
+	if decode == nil {
+		return newSource[T](config, nil)
+	}
+	return newSource(config, func(r *kafkawire.Record) (T, error) { return decode(Record(*r)), nil })
+}
+
+// TryRead is [Read] for a decode function that can fail, such as [JSON]. A record
+// that fails is dropped, counted and logged with its position. To keep such
+// records, read them [Whole] and use TryMap.
+func TryRead[T any](config Config, decode func(Record) (T, error)) stream.Replayer[T] {
+	if decode == nil {
+		return newSource[T](config, nil)
+	}
+	return newSource(config, func(r *kafkawire.Record) (T, error) { return decode(Record(*r)) })
 }
 
 type source[T any] struct {
-	config Config
-	decode func(Record) T
+	config       Config
+	mistakes     error
+	subscription subscription
+	decode       func(*kafkawire.Record) (T, error)
+
+	client *kafkawire.Client
+	users  atomic.Int32 // Of client. The last to leave drops its connections.
 }
 
-func (s source[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
-	return s.use(feed, func(r *reader) error {
-		return r.read(ctx, feed.Positions(), feed.Once())
-	})
-}
+var _ stream.Acknowledger = (*source[string])(nil)
 
-func (s source[T]) Replay(ctx context.Context, ranges []stream.Range, feed *stream.Feed[T]) error {
-	return s.use(feed, func(r *reader) error { return r.replay(ctx, ranges) })
-}
-
-// use lends work a reader that emits to feed.
-func (s source[T]) use(feed *stream.Feed[T], work func(*reader) error) error {
-	if err := s.validate(); err != nil {
-		return fmt.Errorf("kafka: %w", err)
+func newSource[T any](config Config, decode func(*kafkawire.Record) (T, error)) *source[T] {
+	config = config.withDefaults()
+	mistakes := config.check()
+	mistakes.Require(decode != nil, "the decode function is nil; pass kafka.Value, kafka.Whole or your own")
+	s := &source[T]{config: config, mistakes: mistakes.Err(), decode: decode, client: kafkawire.NewClient(config.cluster())}
+	if s.mistakes == nil {
+		s.subscription = config.subscription()
 	}
-	r := newReader(s.config, feed.Logger(), func(p piece) error {
-		return feed.EmitBlock(blockOf(p, s.decode))
-	})
-	defer r.client.Close()
-	if err := work(r); err != nil {
+	return s
+}
+
+func (s *source[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
+	return s.use(func() error { return s.newReader(feed).read(ctx) })
+}
+
+func (s *source[T]) Replay(ctx context.Context, ranges []stream.Range, feed *stream.Feed[T]) error {
+	return s.use(func() error { return s.newReader(feed).replay(ctx, ranges) })
+}
+
+// Acknowledge mirrors the job's offsets to its group.
+func (s *source[T]) Acknowledge(ctx context.Context, committed map[string]stream.Position) error {
+	if s.config.Group == "" {
+		return nil
+	}
+	return s.use(func() error { return s.client.Commit(ctx, s.config.Group, s.subscription.points(parseAll(committed))) })
+}
+
+func (s *source[T]) newReader(feed *stream.Feed[T]) *reader {
+	return &reader{
+		config:       s.config,
+		subscription: s.subscription,
+		client:       s.client,
+		job:          feed,
+		emit:         func(p piece) error { return feed.EmitBlock(blockOf(p, s.decode, feed.Reject)) },
+		doubt:        make(chan struct{}, 1),
+		cursors:      map[kafkawire.Partition]*cursor{},
+	}
+}
+
+// use runs work, which needs the client and a config with no mistakes.
+func (s *source[T]) use(work func() error) error {
+	s.users.Add(1)
+	defer func() {
+		if s.users.Add(-1) == 0 {
+			s.client.Close()
+		}
+	}()
+	err := s.mistakes
+	if err == nil {
+		err = work()
+	}
+	if err != nil {
 		return fmt.Errorf("kafka: %w", err)
 	}
 	return nil
-}
-
-func (s source[T]) validate() error {
-	if s.decode == nil {
-		return errNoDecode
-	}
-	return s.config.validate()
 }

@@ -11,58 +11,78 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
+// readAhead is how many pieces may wait for the job: about one full fetch, so
+// that the workers have something to do during the next.
+const readAhead = 64
+
+// A job is a [stream.Feed], less what depends on the type of its records.
+type job interface {
+	Positions() map[string]stream.Position
+	Start(map[string]stream.Position) error
+	Skip(n int64, cause error)
+	Once() bool
+	Stateless() bool
+	Logger() *slog.Logger
+}
+
 // A reader moves cursors forward, with one fetch loop for each broker. When the
 // cluster's layout changes it stops them all and deals the cursors out again,
-// so the loops share nothing.
+// so the loops share no cursor.
 type reader struct {
-	config Config
-	client *kafkawire.Client
-	log    *slog.Logger
-	emit   func(piece) error
+	config       Config
+	subscription subscription
+	client       *kafkawire.Client
+	job          job
+	emit         func(piece) error
+	pacer        pacer
+	// pieces takes whatever a cursor has passed, until run returns.
+	pieces chan piece
 	// doubt tells the watcher that a fetch failed, so the layout may be stale.
 	doubt chan struct{}
 
-	topics  []string
 	layout  kafkawire.Layout
 	cursors map[kafkawire.Partition]*cursor
+	// saved is where the partitions that the job knew at its start resume.
+	saved positions
 	// growing is whether partitions that appear get cursors.
 	growing bool
 }
 
-func newReader(config Config, log *slog.Logger, emit func(piece) error) *reader {
-	return &reader{
-		config:  config,
-		client:  kafkawire.NewClient(kafkawire.Cluster{Brokers: config.Brokers, Timeout: config.Timeout}),
-		log:     log,
-		emit:    emit,
-		doubt:   make(chan struct{}, 1),
-		cursors: map[kafkawire.Partition]*cursor{},
-	}
-}
-
-// open adds a cursor for p.
-func (r *reader) open(p kafkawire.Partition, at stream.Position, until int64) (*cursor, error) {
-	c := &cursor{at: at, until: until, topicID: at.Mark}
-	c.Partition, c.MaxBatchBytes = p, r.config.MaxBatchBytes
+// open adds a cursor for p, if at is a position in the topic as it is now.
+func (r *reader) open(p kafkawire.Partition, at position, until kafkawire.Point) error {
+	c := &cursor{at: at, until: until}
+	c.Partition, c.MaxBatchBytes, c.MaxRecords = p, r.config.MaxBatchBytes, r.pacer.turn()
+	c.trusted = c.furthest().Epoch
 	r.cursors[p] = c
-	return c, c.follow(r.layout)
+	return c.follow(r.layout[p])
 }
 
-// begin adds a cursor for a partition that is new to the job, and emits its
-// position at once. The job then notices if the partition loses records, or the
-// topic is re-created, before it has read anything.
-func (r *reader) begin(p kafkawire.Partition, offset, until int64) error {
-	c, err := r.open(p, stream.Position{Offset: offset, Mark: r.layout[p].TopicID.String()}, until)
-	if err != nil {
-		return err
-	}
-	return r.emit(piece{covers: c.advance(offset)})
-}
-
-// run reads until every cursor is done or ctx ends, neither of which is an error.
+// run reads until ctx ends or, unless r is growing, every cursor is done. Neither
+// is an error. It emits all that the cursors have passed.
 func (r *reader) run(ctx context.Context) error {
+	r.pieces = make(chan piece, readAhead)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var fetching errgroup.Group
+	fetching.Go(func() error {
+		defer close(r.pieces)
+		return r.fetchAll(ctx)
+	})
+	var err error
+	for p := range r.pieces {
+		if err == nil {
+			err = r.emit(p)
+		}
+		if err != nil {
+			stop()
+		}
+	}
+	return cmp.Or(err, fetching.Wait())
+}
+
+func (r *reader) fetchAll(ctx context.Context) error {
 	for {
-		changed, err := r.runUntilChange(ctx)
+		changed, err := r.fetchUntilChange(ctx)
 		if err != nil || changed == nil {
 			return err
 		}
@@ -72,12 +92,15 @@ func (r *reader) run(ctx context.Context) error {
 	}
 }
 
-// runUntilChange returns the new layout if that is why it stopped.
-func (r *reader) runUntilChange(ctx context.Context) (kafkawire.Layout, error) {
+// fetchUntilChange returns the new layout if that is why it stopped.
+func (r *reader) fetchUntilChange(ctx context.Context) (kafkawire.Layout, error) {
 	ctx, stop := context.WithCancel(ctx)
 	loops, ctx := errgroup.WithContext(ctx)
 	for leader, cursors := range r.byLeader() {
 		loops.Go(func() error { return r.fetchLoop(ctx, leader, cursors) })
+	}
+	if r.growing { // Even with nothing to read, there may be something later.
+		loops.Go(func() error { <-ctx.Done(); return nil })
 	}
 	ended := make(chan error)
 	go func() { ended <- loops.Wait() }() // Wait cancels ctx, and so ends the watch.
@@ -89,30 +112,10 @@ func (r *reader) runUntilChange(ctx context.Context) (kafkawire.Layout, error) {
 
 func (r *reader) byLeader() map[string][]*cursor {
 	led := map[string][]*cursor{}
-	for _, c := range r.cursors {
-		if !c.done() {
+	for p, c := range r.cursors {
+		if !c.done() && !r.gone(p, r.layout) {
 			led[c.route.Leader] = append(led[c.route.Leader], c)
 		}
 	}
 	return led
-}
-
-// adopt reroutes the cursors, and begins the partitions that are new.
-func (r *reader) adopt(layout kafkawire.Layout) error {
-	r.layout = layout
-	for _, c := range r.cursors {
-		if err := c.follow(layout); err != nil {
-			return err
-		}
-	}
-	for p := range layout {
-		if !r.growing || r.cursors[p] != nil {
-			continue
-		}
-		r.log.Info("found a new Kafka partition", "partition", p.String())
-		if err := r.begin(p, 0, never); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,12 +1,11 @@
 package kafka
 
 import (
+	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/internal/kafkawire"
-	"github.com/weirstream/weir/stream"
 )
 
 // A Record is one entry of a topic. Its bytes stay valid for ever, and must not
@@ -39,35 +38,12 @@ func Value(r Record) string { return kafkawire.String(r.Value) }
 // Whole decodes a record as itself.
 func Whole(r Record) Record { return r }
 
-// A piece is a part of one partition, fetched but not yet decoded.
-type piece struct {
-	covers  stream.Range
-	span    kafkawire.Span
-	decoder *kafkawire.Decoder // Nil if the piece only notes a position.
-}
-
-// blockOf leaves all of a piece's decoding to the job's workers.
-func blockOf[T any](p piece, decode func(Record) T) stream.Block[T] {
-	block := stream.Block[T]{Range: p.covers, Size: p.span.Size}
-	if p.decoder == nil {
-		return block
+// JSON decodes a record's value as JSON, for [TryRead]. Name the type, as in
+// kafka.JSON[Order]. A null value is an error.
+func JSON[T any](r Record) (value T, err error) {
+	if r.Value == nil {
+		return value, errors.New("its value is null")
 	}
-	block.Decode = func(chunk []T, emit func([]T)) error {
-		err := p.decoder.Decode(p.span, func(r *kafkawire.Record) {
-			if chunk = append(chunk, decode(Record(*r))); len(chunk) == cap(chunk) {
-				emit(chunk)
-				chunk = chunk[:0]
-			}
-		})
-		switch {
-		case errors.Is(err, kafkawire.ErrTooLarge):
-			return fmt.Errorf("kafka: %w; raise Config.MaxBatchBytes", err)
-		case err != nil:
-			return fmt.Errorf("kafka: %w", err)
-		case len(chunk) > 0:
-			emit(chunk)
-		}
-		return nil
-	}
-	return block
+	err = json.Unmarshal(r.Value, &value)
+	return value, err
 }

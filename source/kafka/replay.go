@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,45 +9,48 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// replay reads ranges one after another. Their topics need not be in the config
-// any more.
+// A stretch is one range to read again.
+type stretch struct{ from, until position }
+
+// replay reads ranges, whose topics need not be in the config any more.
+// Partitions are read side by side, and each one's ranges in order.
 func (r *reader) replay(ctx context.Context, ranges []stream.Range) error {
-	if len(ranges) == 0 {
-		return nil
-	}
-	partitions, topics := make([]kafkawire.Partition, len(ranges)), make([]string, len(ranges))
-	for i, covers := range ranges {
-		p, err := kafkawire.ParsePartition(covers.Partition)
-		if err != nil {
-			return fmt.Errorf("the checkpoint is another kind of source's: %w; give this source a new name", err)
+	queues := map[kafkawire.Partition][]stretch{}
+	r.subscription = subscription{}
+	for _, covers := range ranges {
+		p, from, fromOK := parse(covers.Partition, covers.From)
+		_, until, untilOK := parse(covers.Partition, covers.Until)
+		if !fromOK || !untilOK {
+			return fmt.Errorf("the unfinished batch read %q with another kind of source; run that once more, or give this one a new name", covers.Partition)
 		}
-		partitions[i], topics[i] = p, p.Topic
+		if from.Offset < until.Offset {
+			queues[p] = append(queues[p], stretch{from, until})
+			r.subscription.assign(p)
+		}
 	}
-	r.topics = distinct(topics)
-	found, err := r.survey(ctx)
-	for i := 0; i < len(ranges) && err == nil; i++ {
-		err = r.replayRange(ctx, partitions[i], ranges[i], found)
+	for len(queues) > 0 {
+		if err := r.replayFirsts(ctx, queues); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-func (r *reader) replayRange(ctx context.Context, p kafkawire.Partition, covers stream.Range, found bounds) error {
-	b, ok := found[p]
-	if !ok {
-		return fmt.Errorf("topic %q has no partition %d any more: %w; %s", p.Topic, p.Index, ErrRecreated, startOver)
-	}
-	c, err := r.resume(p, covers.From, covers.Until.Offset, b)
+// replayFirsts takes the first stretch from each queue, and reads it.
+func (r *reader) replayFirsts(ctx context.Context, queues map[kafkawire.Partition][]stretch) error {
+	found, err := r.survey(ctx)
 	if err != nil {
 		return err
 	}
-	if err := checkRange(p, c.until, b); err != nil {
-		return err
+	for p, queue := range queues {
+		s := queue[0]
+		if queues[p] = queue[1:]; len(queue) == 1 {
+			delete(queues, p)
+		}
+		err := cmp.Or(r.open(p, s.from, s.until.Point), r.config.checkRange(p, s.from.Offset, found[p]), r.config.checkRange(p, s.until.Offset, found[p]))
+		if err != nil {
+			return err
+		}
 	}
-	if c.done() {
-		return r.emit(piece{covers: covers})
-	}
-	if err := r.run(ctx); err != nil || c.done() {
-		return err
-	}
-	return context.Cause(ctx)
+	return cmp.Or(r.run(ctx), context.Cause(ctx))
 }

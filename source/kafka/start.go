@@ -2,82 +2,103 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/internal/kafkawire"
-	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/stream"
 )
 
-type bounds = map[kafkawire.Partition]kafkawire.Bounds
-
-// read resumes from saved. With once, it stops at the stable offsets of now.
-func (r *reader) read(ctx context.Context, saved map[string]stream.Position, once bool) error {
-	r.topics, r.growing = r.config.Topics, !once
-	found, err := r.survey(ctx)
-	if ctx.Err() != nil {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	until := func(p kafkawire.Partition) int64 {
-		if once {
-			return found[p].Stable
-		}
-		return never
-	}
-	// Every saved position is checked before any new one is emitted.
-	for p := range r.layout {
-		if at, ok := saved[p.String()]; ok && err == nil {
-			_, err = r.resume(p, at, until(p), found[p])
-		}
-	}
-	for p := range r.layout {
-		if r.cursors[p] == nil && err == nil {
-			err = r.begin(p, found[p].Earliest, until(p))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return r.run(ctx)
+// A Start says where to begin a topic that has no position in the checkpoint.
+// The offsets that it stands for are stored before anything is read, so it
+// applies once. The zero value is [Earliest].
+type Start struct {
+	// locate may leave partitions out, which then start at their earliest record.
+	locate func(context.Context, *kafkawire.Client, kafkawire.Layout, bounds) (offsets, error)
 }
 
-// resume adds a cursor at a saved position, if that still means what it did.
-func (r *reader) resume(p kafkawire.Partition, at stream.Position, until int64, b kafkawire.Bounds) (*cursor, error) {
-	c, err := r.open(p, at, until)
-	if err != nil {
-		return nil, err
-	}
-	return c, checkRange(p, at.Offset, b)
+type (
+	bounds  = map[kafkawire.Partition]kafkawire.Bounds
+	offsets = map[kafkawire.Partition]int64
+)
+
+// Earliest starts at the oldest records that Kafka still has.
+func Earliest() Start { return Start{} }
+
+// Latest starts with the records that are committed from now on.
+func Latest() Start {
+	return Start{func(_ context.Context, _ *kafkawire.Client, layout kafkawire.Layout, found bounds) (offsets, error) {
+		ends := offsets{}
+		for p := range layout {
+			ends[p] = found[p].Stable
+		}
+		return ends, nil
+	}}
 }
 
-// survey learns the layout and the bounds of r.topics. A job that has just
-// started is more likely misconfigured than unlucky, so it waits for leaders
-// only briefly, and not at all for a cluster or a topic that is not there.
-func (r *reader) survey(ctx context.Context) (bounds, error) {
-	deadline := time.Now().Add(r.config.Timeout)
-	var found bounds
-	err := retry.Do(ctx, r.log, "asking Kafka for offsets", func() (err error) {
-		if r.layout, err = r.client.Layout(ctx, r.topics); err == nil {
-			found, err = r.client.Bounds(ctx, r.layout)
+// None stops the job with [ErrNoPosition]. It guards a job that has run before
+// against starting from a lost or mistyped checkpoint.
+func None() Start {
+	return Start{func(_ context.Context, _ *kafkawire.Client, layout kafkawire.Layout, _ bounds) (offsets, error) {
+		return nil, fmt.Errorf("topic %q: %w, and Config.Start is None; check the job's name and checkpoint, or choose another Start", firstTopic(layout), ErrNoPosition)
+	}}
+}
+
+// At starts each partition at its first record with a timestamp of t or later,
+// or at its end if it has none.
+func At(t time.Time) Start {
+	return Start{func(ctx context.Context, client *kafkawire.Client, layout kafkawire.Layout, found bounds) (offsets, error) {
+		firsts, err := client.OffsetsAt(ctx, layout, t)
+		for p, offset := range firsts {
+			if offset < 0 {
+				firsts[p] = found[p].Stable
+			}
 		}
-		if kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrNoCluster) && time.Now().Before(deadline) {
-			return err
+		return firsts, err
+	}}
+}
+
+// Offsets starts at the given offsets, by topic and partition. Partitions that
+// it leaves out start at their earliest record.
+func Offsets(byTopic map[string]map[int]int64) Start {
+	return Start{func(_ context.Context, _ *kafkawire.Client, _ kafkawire.Layout, found bounds) (offsets, error) {
+		given := offsets{}
+		for topic, partitions := range byTopic {
+			for index, offset := range partitions {
+				p := kafkawire.Partition{Topic: topic, Index: int32(index)}
+				if _, read := found[p]; !read || offset < 0 {
+					return nil, fmt.Errorf("partition %s has offset %d in Config.Start; give only partitions that the source reads, and offsets from 0", p, offset)
+				}
+				given[p] = offset
+			}
 		}
-		return retry.Permanent(err)
-	})
-	switch {
-	case errors.Is(err, kafkawire.ErrNoCluster):
-		return nil, fmt.Errorf("%w; check the address, and that Kafka listens there without TLS or SASL", err)
-	case errors.Is(err, ErrNoTopic):
-		return nil, fmt.Errorf("%w; check its spelling, or create it", err)
-	case kafkawire.Transient(err):
-		return nil, fmt.Errorf("not every partition could be read within %v: %w; check that its leader is up and that advertised.listeners can be reached from here",
-			r.config.Timeout, err)
+		return given, nil
+	}}
+}
+
+// Committed starts where a consumer group has got to, which is how to take over
+// from Spark. Partitions that the group has no offset for start at their earliest
+// record, but if that is all of them the job stops with [ErrNoPosition].
+func Committed(group string) Start {
+	return Start{func(ctx context.Context, client *kafkawire.Client, layout kafkawire.Layout, _ bounds) (offsets, error) {
+		points, err := client.Committed(ctx, group)
+		committed := offsets{}
+		for p, point := range points {
+			if _, read := layout[p]; read {
+				committed[p] = point.Offset
+			}
+		}
+		if err == nil && len(committed) == 0 {
+			err = fmt.Errorf("topic %q: %w in group %q; check its spelling, and that its offsets have not expired", firstTopic(layout), ErrNoPosition, group)
+		}
+		return committed, err
+	}}
+}
+
+func firstTopic(layout kafkawire.Layout) (first string) {
+	for p := range layout {
+		if first == "" || p.Topic < first {
+			first = p.Topic
+		}
 	}
-	return found, err
+	return first
 }

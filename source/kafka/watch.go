@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +11,6 @@ import (
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/internal/retry"
 )
-
-// absences is how many answers running must lack a topic before it counts as
-// deleted. One broker that is behind the others is no reason to stop a job.
-const absences = 4
 
 // watch returns the cluster's layout once that differs from r.layout, or nil
 // once ctx ends. It looks now and then, and whenever a fetch has failed.
@@ -39,18 +36,53 @@ func (r *reader) watch(ctx context.Context) (kafkawire.Layout, error) {
 
 // refresh asks for the layout, however long the cluster is down.
 func (r *reader) refresh(ctx context.Context) (layout kafkawire.Layout, err error) {
-	absent := 0
-	err = retry.Do(ctx, r.log, "asking Kafka for leaders", func() (err error) {
-		layout, err = r.client.Layout(ctx, r.topics)
-		if errors.Is(err, ErrNoTopic) {
-			if absent++; absent < absences {
-				return err
-			}
-		}
-		if kafkawire.Transient(err) {
+	err = retry.Do(ctx, r.job.Logger(), "asking Kafka for leaders", func() (err error) {
+		if layout, err = r.subscription.layout(ctx, r.client); kafkawire.Transient(err) {
 			return err
 		}
 		return retry.Permanent(err)
 	})
 	return layout, err
+}
+
+// gone reports whether a pattern has stopped matching p. Its cursor stays, in
+// case a broker was only behind, or another topic takes the name.
+func (r *reader) gone(p kafkawire.Partition, layout kafkawire.Layout) bool {
+	_, exists := layout[p]
+	return !exists && r.subscription.pattern != nil
+}
+
+// adopt reroutes the cursors, and opens the partitions that are new.
+func (r *reader) adopt(layout kafkawire.Layout) error {
+	for p, c := range r.cursors {
+		if r.gone(p, layout) && !r.gone(p, r.layout) {
+			r.job.Logger().Warn("a Kafka partition was deleted, with whatever the job had not read", "partition", p.String(), "offset", c.at.Offset)
+		}
+		if err := c.follow(layout[p]); err != nil {
+			return err
+		}
+	}
+	r.layout = layout
+	if !r.growing {
+		return nil
+	}
+	return r.grow()
+}
+
+func (r *reader) grow() error {
+	found := positions{}
+	for p, route := range r.layout {
+		if r.cursors[p] != nil {
+			continue
+		}
+		r.job.Logger().Info("found a new Kafka partition", "partition", p.String())
+		found[p] = cmp.Or(r.saved[p], positionOn(route, 0))
+		if err := r.open(p, found[p], upTo(never)); err != nil {
+			return err
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return r.job.Start(storeAll(found))
 }

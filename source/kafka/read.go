@@ -1,0 +1,156 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/stream"
+)
+
+// unmatched stands in the checkpoint for the positions of a pattern that matched
+// nothing, so that topics created before the next run count as added.
+const unmatched = "kafka:unmatched"
+
+// read follows the subscription, in a job that is not repeating a batch.
+func (r *reader) read(ctx context.Context) error {
+	r.growing, r.pacer.rate = !r.job.Once(), int64(r.config.MaxRate)
+	err := r.begin(ctx)
+	if ctx.Err() != nil {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.run(ctx)
+}
+
+// begin opens a cursor for every partition. It stores the new positions only
+// once it has checked them all.
+func (r *reader) begin(ctx context.Context) error {
+	r.saved = parseAll(r.job.Positions())
+	found, err := r.survey(ctx)
+	if err == nil && r.resumesFromGroup() {
+		err = r.briefly(ctx, func() error { return r.loadGroup(ctx) })
+	}
+	if err != nil {
+		return err
+	}
+	starts, err := r.locate(ctx, found)
+	if err != nil {
+		return err
+	}
+	for p, at := range starts {
+		until := upTo(never)
+		if r.job.Once() {
+			until = upTo(found[p].Stable)
+		}
+		if err := cmp.Or(r.open(p, at, until), r.config.checkRange(p, at.Offset, found[p])); err != nil {
+			return err
+		}
+	}
+	return r.store(ctx, starts)
+}
+
+func (r *reader) resumesFromGroup() bool { return r.config.Group != "" && r.job.Stateless() }
+
+func (r *reader) loadGroup(ctx context.Context) error {
+	points, err := r.client.Committed(ctx, r.config.Group)
+	for p, point := range points {
+		if route, read := r.layout[p]; read {
+			r.saved[p] = position{point, route.TopicID.String()}
+		}
+	}
+	return err
+}
+
+// locate returns where each partition resumes or starts.
+func (r *reader) locate(ctx context.Context, found bounds) (positions, error) {
+	var chosen offsets
+	if fresh := r.fresh(); len(fresh) > 0 && r.config.Start.locate != nil {
+		err := r.briefly(ctx, func() (err error) {
+			chosen, err = r.config.Start.locate(ctx, r.client, fresh, found)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(chosen, func(p kafkawire.Partition, _ int64) bool { _, ok := fresh[p]; return !ok })
+	}
+	starts := positions{}
+	for p, route := range r.layout {
+		offset, ok := chosen[p]
+		if !ok {
+			offset = found[p].Earliest
+		}
+		starts[p] = cmp.Or(r.saved[p], positionOn(route, offset))
+	}
+	return starts, nil
+}
+
+// fresh returns the partitions that Config.Start applies to. The others that
+// have no position were added since the job began, and nothing of them is skipped.
+func (r *reader) fresh() kafkawire.Layout {
+	_, begun := r.job.Positions()[unmatched]
+	known := map[string]bool{}
+	for p := range r.saved {
+		known[p.Topic], begun = true, true
+	}
+	fresh := kafkawire.Layout{}
+	for p, route := range r.layout {
+		if !known[p.Topic] && (!begun || r.subscription.pattern == nil) {
+			fresh[p] = route
+		}
+	}
+	return fresh
+}
+
+func (r *reader) store(ctx context.Context, starts positions) error {
+	if len(starts) == 0 {
+		r.job.Logger().Warn("no Kafka topic matches yet", "pattern", r.config.Pattern)
+		return r.job.Start(map[string]stream.Position{unmatched: {}})
+	}
+	if err := r.job.Start(storeAll(starts)); err != nil || !r.resumesFromGroup() {
+		return err
+	}
+	return r.briefly(ctx, func() error { return r.client.Commit(ctx, r.config.Group, r.subscription.points(starts)) })
+}
+
+// survey learns the layout and the bounds of the subscription.
+func (r *reader) survey(ctx context.Context) (found bounds, err error) {
+	err = r.briefly(ctx, func() (err error) {
+		if r.layout, err = r.subscription.layout(ctx, r.client); err == nil {
+			found, err = r.client.Bounds(ctx, r.layout)
+		}
+		return err
+	})
+	return found, err
+}
+
+// briefly retries a question at the start of a run. A job that has just started
+// is more likely misconfigured than unlucky, so it waits for leaders only for
+// Config.Timeout, and not at all for a cluster or a topic that is not there.
+func (r *reader) briefly(ctx context.Context, ask func() error) error {
+	passing := func(err error) bool { return kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrNoCluster) }
+	deadline := time.Now().Add(r.config.Timeout)
+	err := retry.Do(ctx, r.job.Logger(), "asking Kafka for offsets", func() error {
+		err := ask()
+		if passing(err) && time.Now().Before(deadline) {
+			return err
+		}
+		return retry.Permanent(err)
+	})
+	switch {
+	case errors.Is(err, ErrNoTopic):
+		return fmt.Errorf("%w; check its spelling, or create it", err)
+	case passing(err):
+		return fmt.Errorf("not every partition could be read within %v: %w; check that its leader is up and that advertised.listeners can be reached from here",
+			r.config.Timeout, err)
+	}
+	return err
+}
