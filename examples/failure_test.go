@@ -93,6 +93,6 @@ func TestADamagedCheckpointIsRefused(t *testing.T) {
 	folder := t.TempDir()
 	j := newJob(t, "wordcount", newFile(t, "go\n"), folder, "-mode", "total", "-job", "counts")
 	j.start().output()
-	require.NoError(t, os.Truncate(filepath.Join(folder, "counts", "head"), 20))
+	require.NoError(t, os.RemoveAll(filepath.Join(folder, "counts", "head")))
 	j.start().fails(`checkpoint is damaged`)
 }

@@ -21,7 +21,7 @@ type job struct {
 }
 
 func newJob(t *testing.T, program, source, checkpoint string, args ...string) job {
-	shared := []string{"-json", "-source", source, "-checkpoint", checkpoint, "-job", testserver.Name(), "-interval", "20ms"}
+	shared := []string{"-json", "-source", source, "-checkpoint", checkpoint, "-job", testserver.Name(), "-interval", "20ms", "-lease", "200ms"}
 	return job{t, program, append(shared, args...)}
 }
 

@@ -19,24 +19,31 @@ func TextFiles[T any](prefix, suffix string, format func(T) string) stream.Sink[
 // Files saves each batch, empty or not, as one file, through the sink that
 // encode returns for it, such as JSONLines[Order]. The file is named
 //
-//	PREFIX-TIME-ID-SERIES SUFFIX
+//	<prefix>-<time>-<id>-<series><suffix>
 //
 // with the batch's time in Unix milliseconds. The prefix may hold folders, which
 // are made. A file appears whole or not at all, and a batch that is repeated
 // replaces its own file, so each is saved exactly once.
 func Files[T any](prefix, suffix string, encode func(io.Writer) stream.Sink[T]) stream.Sink[T] {
-	return files[T]{prefix, suffix, encode}
+	return &files[T]{prefix: prefix, suffix: suffix, encode: encode}
 }
 
 type files[T any] struct {
 	prefix, suffix string
 	encode         func(io.Writer) stream.Sink[T]
+	started        bool
 }
 
-func (f files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+func (f *files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	path := fmt.Sprintf("%s-%d-%09d-%s%s", f.prefix, batch.Time.UnixMilli(), batch.ID, batch.Series, f.suffix)
 	if err := disk.MakeFolder(filepath.Dir(path), 0o777); err != nil {
 		return err
+	}
+	if !f.started { // only the first batch can have been tried by another run
+		if err := disk.RemoveDrafts(path); err != nil {
+			return err
+		}
+		f.started = true
 	}
 	return disk.Replace(path, 0o666, func(w io.Writer) error { return f.encode(w).Write(ctx, batch) })
 }

@@ -37,6 +37,11 @@ type Config struct {
 	// it has received: 20 seconds by default.
 	StopTimeout time.Duration
 
+	// Lease is how long the job must be silent before a second copy, which has
+	// been standing by, takes over: 10 seconds by default. A restart after a crash
+	// waits that long too. If it is negative, any new run takes over at once.
+	Lease time.Duration
+
 	// Logger gets warnings and news: slog.Default() by default.
 	Logger *slog.Logger
 
@@ -79,6 +84,9 @@ func (c Config) check() error {
 	if c.Interval != 0 && c.Interval < time.Millisecond {
 		errs = append(errs, fmt.Errorf("stream: Interval %v is below a millisecond; try time.Second", c.Interval))
 	}
+	if c.Lease > 0 && c.Lease < 10*time.Millisecond {
+		errs = append(errs, fmt.Errorf("stream: Lease %v is below 10ms, too short to renew; try 10*time.Second", c.Lease))
+	}
 	if c.Workers < 0 || c.Budget < 0 || c.StopTimeout < 0 {
 		errs = append(errs, fmt.Errorf("stream: one of Workers %d, Budget %d and StopTimeout %v is negative; leave it zero for the default",
 			c.Workers, c.Budget, c.StopTimeout))
@@ -93,6 +101,7 @@ func (c Config) withDefaults() Config {
 	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
 	c.Budget = cmp.Or(c.Budget, 256<<20)
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
+	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.OnBatch == nil {
 		c.OnBatch = func(Report) {}
@@ -111,6 +120,7 @@ func (c Config) forEngine(job string) engine.Config {
 		Workers:     c.Workers,
 		Budget:      c.Budget,
 		StopTimeout: c.StopTimeout,
+		Lease:       max(c.Lease, 0),
 		Clock:       c.Clock,
 		Log:         c.Logger.With("job", job),
 		Report:      func(r engine.Report) { c.OnBatch(Report(r)) },

@@ -14,6 +14,12 @@ var (
 	ErrIncompatible = checkpoint.ErrIncompatible
 	// ErrDeposed means that another run of the job took the checkpoint over.
 	ErrDeposed = checkpoint.ErrDeposed
+	// ErrRolledBack means that the store lost commits that the run could not
+	// write again. The next run goes on from what is left.
+	ErrRolledBack = checkpoint.ErrRolledBack
+	// ErrLedger means that a transactional sink and the checkpoint disagree, so
+	// that going on would lose output or repeat it.
+	ErrLedger = checkpoint.ErrLedger
 	// ErrStopTimeout means that a cancelled run did not commit in time.
 	ErrStopTimeout = engine.ErrStopTimeout
 )

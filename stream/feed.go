@@ -1,73 +1,13 @@
 package stream
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/codec"
 )
-
-// Read returns the stream of a source's records. The checkpoint keeps the
-// source's positions under name.
-func (j *Job) Read[T any](name string, source Source[T]) Stream[T] {
-	site := j.namedSite("Read", name)
-	r := &reader[T]{node: newNode[T](j, cadence{period: j.config.Interval}), source: source, scratch: make([][]T, j.lanes())}
-	layout := checkpoint.Layout{Kind: checkpoint.Source}
-	if r.codec, r.unsavable = codec.For[T](); r.unsavable == nil {
-		layout.Value = r.codec.Schema
-	} else {
-		r.unsavable = fmt.Errorf("the source cannot replay, so the checkpoint must save its records, but %w", r.unsavable)
-	}
-	if _, replays := source.(Replayer[T]); !replays && state.Durable(j.config.Checkpoint) {
-		j.report(site, r.unsavable)
-	}
-	j.graph.Sources = append(j.graph.Sources, &engine.Source{Site: site, Layout: layout, Read: r.read, Replay: r.replay, Recall: r.recall})
-	return Stream[T]{r.node}
-}
-
-// A reader joins a source to its node.
-type reader[T any] struct {
-	node      *node[T]
-	source    Source[T]
-	scratch   [][]T // by lane
-	codec     *codec.Codec[T]
-	unsavable error // why there is no codec
-}
-
-func (r *reader[T]) read(ctx context.Context, inlet *engine.Inlet) error {
-	return r.source.Read(ctx, &Feed[T]{r, inlet})
-}
-
-func (r *reader[T]) replay(ctx context.Context, ranges []checkpoint.Range, inlet *engine.Inlet) error {
-	replayer, ok := r.source.(Replayer[T])
-	if !ok {
-		return errors.New("the batch came from a source that can replay, and this one cannot; run the earlier source once more")
-	}
-	return replayer.Replay(ctx, publicRanges(ranges), &Feed[T]{r, inlet})
-}
-
-func (r *reader[T]) recall(lane *engine.Lane, frame []byte) error {
-	return r.decode(lane, func(_ []T, emit func([]T)) error { return readFrame(frame, r.codec.Read, emit) })
-}
-
-// decode runs a block's Decode on a lane.
-func (r *reader[T]) decode(lane *engine.Lane, decode func([]T, func([]T)) error) error {
-	if r.scratch[lane.Index] == nil {
-		r.scratch[lane.Index] = make([]T, 0, chunkSize)
-	}
-	emit := r.node.emitter(lane)
-	return decode(r.scratch[lane.Index], func(chunk []T) {
-		lane.Records += len(chunk)
-		emit(chunk)
-	})
-}
 
 // A Feed is how a [Source] gives records to its job. It is safe for concurrent
 // use.
@@ -92,11 +32,8 @@ func (f *Feed[T]) Emit(records ...T) error {
 }
 
 func blockOf[T any](records []T) Block[T] {
-	return Block[T]{Size: len(records) * (table.SizeOf[T]() + guessedBytes), Decode: decoded(records)}
+	return Block[T]{Size: weigh(records), Decode: decoded(records)}
 }
-
-// guessedBytes is what a record is taken to refer to, when no source has said.
-const guessedBytes = 64
 
 func decoded[T any](records []T) func([]T, func([]T)) error {
 	return func(_ []T, emit func([]T)) error {
@@ -145,11 +82,14 @@ func (f *Feed[T]) save(block *Block[T]) (frame []byte, err error) {
 
 // Positions returns where Read resumes in each partition that the job knows.
 func (f *Feed[T]) Positions() map[string]Position {
-	positions := make(map[string]Position, len(f.inlet.Positions))
-	for partition, position := range f.inlet.Positions {
-		positions[partition] = Position(position)
-	}
-	return positions
+	return convertPositions[Position](f.inlet.Positions())
+}
+
+// Start gives positions to those partitions that have none, and returns once
+// they are stored. A source that starts at "latest" calls it before it reads, so
+// that a crash cannot move the start.
+func (f *Feed[T]) Start(positions map[string]Position) error {
+	return f.inlet.Start(convertPositions[checkpoint.Position](positions))
 }
 
 // Forget drops the position of a partition that is gone for good.
@@ -164,7 +104,14 @@ func (f *Feed[T]) Once() bool { return f.reader.node.job.config.Once }
 
 // Reject counts and logs a record that the source had to drop. A block's Decode
 // may call it.
-func (f *Feed[T]) Reject(err error) { f.inlet.Reject(err) }
+func (f *Feed[T]) Reject(err error) { f.inlet.Reject(1, "dropped a record", err) }
+
+// Skip counts and logs n records that the source could not read.
+func (f *Feed[T]) Skip(n int64, cause error) { f.inlet.Reject(n, "skipped records", cause) }
+
+// Stateless reports whether the job names no store at all, so that a source
+// which can remember its own positions should.
+func (f *Feed[T]) Stateless() bool { return f.reader.node.job.config.Checkpoint == nil }
 
 // Logger returns the job's logger, with the source's name.
 func (f *Feed[T]) Logger() *slog.Logger { return f.inlet.Log }
@@ -180,4 +127,12 @@ func publicRanges(stored []checkpoint.Range) (ranges []Range) {
 		}
 	}
 	return ranges
+}
+
+func convertPositions[To, From Position | checkpoint.Position](from map[string]From) map[string]To {
+	to := make(map[string]To, len(from))
+	for partition, position := range from {
+		to[partition] = To(position)
+	}
+	return to
 }

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/state"
 )
 
 // A Job is a graph of streams that run together, one batch at a time. Build it
@@ -45,16 +46,31 @@ func (j *Job) Run(ctx context.Context) error {
 	if j.started.Swap(true) {
 		return fmt.Errorf("stream: job %q has already run; build it again with NewJob", j.name)
 	}
+	if err := j.checkGraph(); err != nil {
+		return err
+	}
+	return engine.Run(ctx, &j.graph, j.config.forEngine(j.name))
+}
+
+// Check returns the mistakes in the job and the reasons why it could not take
+// over its checkpoint, which Run would report. It changes nothing, so it can be
+// called before a deploy, while the old code still runs.
+func (j *Job) Check(ctx context.Context) error {
+	if err := j.checkGraph(); err != nil || !state.Durable(j.config.Checkpoint) {
+		return err
+	}
+	return engine.Check(ctx, &j.graph, j.config.forEngine(j.name))
+}
+
+func (j *Job) checkGraph() error {
+	defer func(found []error) { j.mistakes = found }(j.mistakes) // the graph may yet grow
 	for _, check := range j.checks {
 		check()
 	}
 	if len(j.graph.Sinks) == 0 {
 		j.mistakes = append(j.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.name))
 	}
-	if err := errors.Join(j.mistakes...); err != nil {
-		return err
-	}
-	return engine.Run(ctx, &j.graph, j.config.forEngine(j.name))
+	return errors.Join(j.mistakes...)
 }
 
 // Drop lets the job discard what the checkpoint holds under these names, if
@@ -85,10 +101,14 @@ func (j *Job) namedSite(operator, name string) *engine.Site {
 
 // store adds an operator's state to the checkpoint.
 func (j *Job) store(stored *engine.Stored) {
-	if j.config.Checkpoint == nil {
-		j.report(stored.Site, errors.New("it keeps state, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to lose it on exit"))
-	}
+	j.needCheckpoint(stored.Site, "it keeps state")
 	j.graph.Stored = append(j.graph.Stored, stored)
+}
+
+func (j *Job) needCheckpoint(site *engine.Site, reason string) {
+	if j.config.Checkpoint == nil {
+		j.report(site, fmt.Errorf("%s, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to lose it on exit", reason))
+	}
 }
 
 // barrier adds an operator that needs the whole of a batch's input.

@@ -16,9 +16,8 @@ type keyedState[K comparable, S any] struct {
 	job     *Job
 	site    *engine.Site
 	cadence cadence
-	keys    *codec.Codec[K]
-	values  *codec.Codec[S]
-	shards  []*stateShard[K, S]
+	entryCodec[K, S]
+	shards []*stateShard[K, S]
 
 	initial map[K]S
 	ttl     time.Duration
@@ -45,7 +44,7 @@ type cell[S any] struct {
 }
 
 func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) *keyedState[K, S] {
-	s := &keyedState[K, S]{job: job, site: site, cadence: c, keys: codecFor(job, site, codec.ForKey[K]), values: codecFor(job, site, codec.For[S])}
+	s := &keyedState[K, S]{job: job, site: site, cadence: c, entryCodec: newEntryCodec[K, S](job, site)}
 	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.keys.Clone)} })
 	job.store(&engine.Stored{
 		Site:    site,

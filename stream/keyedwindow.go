@@ -12,9 +12,8 @@ import (
 // pane, has a key and its aggregate each time that changes.
 type keyedWindow[K comparable, A any] struct {
 	timeline
-	job    *Job
-	keys   *codec.Codec[K]
-	values *codec.Codec[A]
+	job *Job
+	entryCodec[K, A]
 	merge  func(A, A) A
 	shards []*windowShard[K, A]
 }
@@ -48,11 +47,10 @@ func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.
 
 func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, in cadence, merge func(A, A) A, spec window.Spec) *keyedWindow[K, A] {
 	w := &keyedWindow[K, A]{
-		timeline: newTimeline(job, site, in, spec),
-		job:      job,
-		keys:     codecFor(job, site, codec.ForKey[K]),
-		values:   codecFor(job, site, codec.For[A]),
-		merge:    merge,
+		timeline:   newTimeline(job, site, in, spec),
+		job:        job,
+		entryCodec: newEntryCodec[K, A](job, site),
+		merge:      merge,
 	}
 	w.shards = perShard(job, func() *windowShard[K, A] {
 		return &windowShard[K, A]{keys: table.New[K, windowKey](w.keys.Clone), panes: window.NewPanes(merge, unshared(w.values))}
@@ -113,8 +111,7 @@ func (w *keyedWindow[K, A]) fire(shard *windowShard[K, A], out *output[Pair[K, A
 func (w *keyedWindow[K, A]) write(out *codec.Writer, shard *windowShard[K, A], snapshot bool) {
 	entry := func(id table.ID) {
 		value, _ := shard.panes.Slot(int32(id))
-		w.keys.Write(out, shard.keys.Key(id))
-		w.values.Write(out, *value)
+		w.writePane(out, shard.keys.Key(id), stateEntry[A]{value: *value})
 	}
 	if snapshot {
 		for key := range shard.panes.OpenKeys() {
@@ -129,13 +126,12 @@ func (w *keyedWindow[K, A]) write(out *codec.Writer, shard *windowShard[K, A], s
 
 func (w *keyedWindow[K, A]) restore(frame checkpoint.Frame) error {
 	w.note(frame.Tag)
-	read := func(r *codec.Reader) Pair[K, A] { return Pair[K, A]{w.keys.Read(r), w.values.Read(r)} }
-	return restoreByShard(w.job, frame, read, func(i int, entries []Pair[K, A]) {
+	return restoreByShard(w.job, frame, w.readPane, func(i int, entries []Pair[K, stateEntry[A]]) {
 		shard := w.shards[i]
 		shard.panes.Open(frame.Tag)
 		for j, id := range shard.keys.Insert(table.KeysOf(entries)) {
 			slot, _ := shard.panes.Slot(int32(id.Abs()))
-			*slot = entries[j].Value
+			*slot = entries[j].Value.value
 		}
 	})
 }

@@ -17,9 +17,10 @@ type Number interface {
 func Sum[N Number](a, b N) N { return a + b }
 
 // ReduceByKey gives one pair for each key in a batch, by merging its values two
-// at a time. Reduce must be associative and commutative.
+// at a time. Reduce must be associative and commutative. It may change its first
+// argument, as in merging two maps, if V is a type that a checkpoint could hold.
 func (s Keyed[K, V]) ReduceByKey(reduce func(V, V) V) Keyed[K, V] {
-	return keyed(combineByKey(s.node, newSite("ReduceByKey"), identity, reduce, reduce))
+	return keyed(combineByKey(s.node, newSite("ReduceByKey"), ownCopy[V](), reduce, reduce))
 }
 
 // CombineByKey is ReduceByKey with an accumulator of its own type. Create makes
@@ -45,7 +46,7 @@ func (s Stream[T]) Count() Stream[int] {
 }
 
 // Reduce merges the records of each batch into one, or none if it is empty.
-// Reduce must be associative and commutative.
+// The rules for reduce are those of [Keyed.ReduceByKey].
 func (s Stream[T]) Reduce(reduce func(T, T) T) Stream[T] {
 	return Stream[T]{reduceAll(s.node, newSite("Reduce"), reduce)}
 }
@@ -56,12 +57,13 @@ func total[T any](in *node[T], site *engine.Site, measure func([]T) int) *node[i
 
 // reduceAll keeps a lane's result in a slice, which is empty until there is one.
 func reduceAll[T any](in *node[T], site *engine.Site, reduce func(T, T) T) *node[T] {
+	own := ownCopy[T]()
 	add := func(result, chunk []T) []T {
 		if len(chunk) == 0 {
 			return result
 		}
 		if result == nil {
-			result, chunk = []T{chunk[0]}, chunk[1:]
+			result, chunk = []T{own(chunk[0])}, chunk[1:]
 		}
 		sum := result[0]
 		for _, record := range chunk {

@@ -39,9 +39,20 @@ type Sink[T any] interface {
 	Write(ctx context.Context, batch Batch[T]) error
 }
 
-// Write sends each batch to a sink.
+// Write sends each batch to a sink. A [TransactionalSink] gets each exactly once,
+// and is known to its ledger by name.
 func (s Stream[T]) Write(name string, sink Sink[T]) {
-	write(s.node, s.node.job.namedSite("Write", name), sink.Write)
+	job := s.node.job
+	added := write(s.node, job.namedSite("Write", name), sink.Write)
+	if transactional, ok := sink.(TransactionalSink[T]); ok {
+		job.needCheckpoint(added.Site, "the sink takes each batch exactly once")
+		added.Ledger = &engine.Ledgered{
+			Read: transactional.Ledger,
+			Swap: func(ctx context.Context, swap engine.LedgerSwap) error {
+				return transactional.SwapLedger(ctx, LedgerSwap(swap))
+			},
+		}
+	}
 }
 
 // ForEachBatch calls f with each batch, on the terms of [Sink]. It is Spark's
@@ -50,15 +61,20 @@ func (s Stream[T]) ForEachBatch(f func(context.Context, Batch[T]) error) {
 	write(s.node, newSite("ForEachBatch"), f)
 }
 
-func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[T]) error) {
+func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[T]) error) *engine.Sink {
 	records := collect(in, site)
-	in.job.graph.Sinks = append(in.job.graph.Sinks, &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context) error {
+	sink := &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context, engine.LedgerSwap) error {
 		if !in.cadence.fires(step) {
 			return nil
 		}
 		batch := newBatch(step, in.cadence, records.take(step))
-		return func(ctx context.Context) error { return f(ctx, batch) }
-	}})
+		return func(ctx context.Context, swap engine.LedgerSwap) error {
+			batch.Ledger = LedgerSwap(swap)
+			return f(ctx, batch)
+		}
+	}}
+	in.job.graph.Sinks = append(in.job.graph.Sinks, sink)
+	return sink
 }
 
 func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {

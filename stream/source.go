@@ -25,6 +25,15 @@ type Replayer[T any] interface {
 	Replay(ctx context.Context, ranges []Range, feed *Feed[T]) error
 }
 
+// An Acknowledger is a source that wants to know what has been committed.
+type Acknowledger interface {
+	// Acknowledge is given every committed position. It is called after commits,
+	// one call at a time and without holding the job up, so some commits may be
+	// passed over. It is called once more, and waited for, when the sources have
+	// ended. An error is only logged.
+	Acknowledge(ctx context.Context, positions map[string]Position) error
+}
+
 // A Position is a place in one partition of a source.
 type Position struct {
 	Offset int64

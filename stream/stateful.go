@@ -66,7 +66,7 @@ func (s *keyedState[K, S]) stream(n **node[Pair[K, S]]) Keyed[K, S] {
 func (s Keyed[K, V]) RunningReduceByKey(name string, reduce func(V, V) V) Stateful[K, V] {
 	job := s.node.job
 	site := job.namedSite("RunningReduceByKey", name)
-	partials, state := combine(s.node, site, identity, reduce), newKeyedState[K, V](job, site, s.node.cadence)
+	partials, state := combine(s.node, site, ownCopy[V](), reduce), newKeyedState[K, V](job, site, s.node.cadence)
 	result := newNode[Pair[K, V]](job, s.node.cadence)
 	state.eachBatch(func(step *engine.Step) {
 		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {

@@ -28,6 +28,15 @@ func unshared[T any](c *codec.Codec[T]) func(T) T {
 	return identity
 }
 
+// ownCopy is unshared for a type that need not be stored. It cannot copy a type
+// that has no codec.
+func ownCopy[T any]() func(T) T {
+	if c, err := codec.For[T](); err == nil {
+		return unshared(c)
+	}
+	return identity
+}
+
 func identity[T any](v T) T { return v }
 
 func writeRecords[T any](w *codec.Writer, c *codec.Codec[T], records []T) {

@@ -30,7 +30,7 @@ func (s Keyed[K, V]) GroupByKeyAndWindow(name string, spec window.Spec) Stream[P
 // window's length, and a key that has left the window is gone.
 func (s Keyed[K, V]) ReduceByKeyAndWindow(name string, reduce func(V, V) V, spec window.Spec) Keyed[K, V] {
 	site := s.node.job.namedSite("ReduceByKeyAndWindow", name)
-	return keyed(combineByWindow(s.node, site, identity, reduce, reduce, spec))
+	return keyed(combineByWindow(s.node, site, ownCopy[V](), reduce, reduce, spec))
 }
 
 // CombineByKeyAndWindow is CombineByKey over each window, for aggregates with

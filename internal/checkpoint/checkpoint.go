@@ -98,6 +98,20 @@ func (c *Checkpoint) Append(ctx context.Context, changes map[string]Change) erro
 	return c.update(ctx, changes, func(*Manifest) {})
 }
 
+// Start gives a source's partitions their positions, unless they have one.
+func (c *Checkpoint) Start(ctx context.Context, source string, starts map[string]Position) error {
+	return c.publish(ctx, state.Swap{}, func(m *Manifest) { Fill(m.Entries[source].Positions, starts) })
+}
+
+// Fill adds to positions the partitions that only others has.
+func Fill(positions, others map[string]Position) {
+	for partition, position := range others {
+		if _, known := positions[partition]; !known {
+			positions[partition] = position
+		}
+	}
+}
+
 // Intend records the next batch before any of its output, along with changes
 // that save the records which cannot be read again.
 func (c *Checkpoint) Intend(ctx context.Context, intent Intent, changes map[string]Change) error {

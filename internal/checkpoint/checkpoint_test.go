@@ -26,7 +26,7 @@ func acquire(t *testing.T, store state.Store) *Checkpoint {
 	t.Helper()
 	c, err := Open(t.Context(), store, job, quiet)
 	require.NoError(t, err)
-	require.NoError(t, c.Acquire(t.Context(), claims, 0))
+	require.NoError(t, c.Acquire(t.Context(), t.Context(), claims, 0))
 	return c
 }
 

@@ -21,13 +21,13 @@ const (
 
 // Acquire makes this run the owner, once no other holds the lease, unless the
 // claims do not fit. No earlier owner can commit afterwards. With a lease of
-// zero, any later run takes over at once.
-func (c *Checkpoint) Acquire(ctx context.Context, claims Claims, lease time.Duration) error {
+// zero, any later run takes over at once. Stop ends only the wait.
+func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease time.Duration) error {
 	for {
 		if err := c.manifest.Check(claims); err != nil {
 			return err
 		}
-		lapsed, err := c.standBy(ctx)
+		lapsed, err := c.standBy(stop)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (c *Checkpoint) Renew(ctx context.Context, lease time.Duration) error {
 		c.mu.Unlock()
 		if wait <= 0 {
 			if err := c.Confirm(ctx); err != nil {
-				return err
+				return fmt.Errorf("renewing the lease: %w", err)
 			}
 			continue
 		}
@@ -122,7 +122,7 @@ func (c *Checkpoint) Renew(ctx context.Context, lease time.Duration) error {
 		case <-ctx.Done():
 		}
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 // Release lets a standby take over at once.

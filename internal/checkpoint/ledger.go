@@ -108,6 +108,14 @@ func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, e
 	return l.Intents[next:], true, nil
 }
 
+// Overtaken returns why a sink holds found when this run expected l.
+func (l *Ledger) Overtaken(found Ledger) error {
+	if found.Run != l.Run && found.Run != "" && (found.Identity != l.Identity || found.Last().ID >= l.Last().ID) {
+		return ErrDeposed
+	}
+	return disagree("the sink had batch %d, but has gone back to %d", l.Last().ID, found.Last().ID)
+}
+
 // Longer returns whichever run of batches continues the other.
 func Longer(a, b []Intent) ([]Intent, error) {
 	if len(a) < len(b) {

@@ -2,20 +2,21 @@
 package disk
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
-// Replace makes path a file with what write writes, in one atomic step. The
-// draft has a fixed hidden name, so callers must take turns for one path, and a
-// crash leaves nothing that the next try does not reuse.
+// Replace makes path a file with what write writes, in one atomic step. Each
+// call has a hidden draft of its own, so processes may race for one path.
 func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	folder := filepath.Dir(path)
-	draft := filepath.Join(folder, "."+filepath.Base(path)+".draft")
+	draft := filepath.Join(folder, draftPrefix(path)+rand.Text())
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 	if err != nil {
 		return err
@@ -27,6 +28,19 @@ func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 		return err
 	}
 	return SyncFolder(folder)
+}
+
+func draftPrefix(path string) string { return "." + filepath.Base(path) + "." }
+
+// RemoveDrafts removes what a crash in Replace left of path.
+func RemoveDrafts(path string) error {
+	entries, err := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
+			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), entry.Name())))
+		}
+	}
+	return err
 }
 
 // MakeFolder is os.MkdirAll, but syncs the parent of each folder that it makes.

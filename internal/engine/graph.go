@@ -24,7 +24,8 @@ type Graph struct {
 	Sinks    []*Sink
 	Stored   []*Stored
 	// Drop names what the checkpoint may discard.
-	Drop []string
+	Drop       []string
+	Migrations []checkpoint.Migration
 	// WholeTicks forbids batches that do not close their tick.
 	WholeTicks bool
 }
@@ -51,6 +52,8 @@ type Source struct {
 	Layout checkpoint.Layout
 	Read   func(context.Context, *Inlet) error
 	Replay func(context.Context, []checkpoint.Range, *Inlet) error
+	// Acknowledge is nil unless the source wants to know what is committed.
+	Acknowledge func(context.Context, map[string]checkpoint.Position) error
 	// Recall passes on the records of a frame that the source's journal saved.
 	Recall func(lane *Lane, frame []byte) error
 }
@@ -66,7 +69,9 @@ type Barrier struct {
 // writes them and can be called again, or nil if it has no batch at this step.
 type Sink struct {
 	*Site
-	Take func(*Step) func(context.Context) error
+	Take func(*Step) func(context.Context, LedgerSwap) error
+	// Ledger is nil unless the sink is transactional.
+	Ledger *Ledgered
 }
 
 // Stored is an operator's state, as the checkpoint sees it.
@@ -87,6 +92,7 @@ type Config struct {
 	Workers     int
 	Budget      int
 	StopTimeout time.Duration
+	Lease       time.Duration // zero for none
 	Clock       Clock
 	Log         *slog.Logger
 	Report      func(Report)
@@ -107,7 +113,8 @@ type Report struct {
 	Finish, Emit, Commit time.Duration
 }
 
-func (g *Graph) claims() checkpoint.Claims {
+// Layouts returns what the graph stores, by name.
+func (g *Graph) Layouts() map[string]checkpoint.Layout {
 	layouts := map[string]checkpoint.Layout{}
 	for _, s := range g.Sources {
 		layouts[s.Name] = s.Layout
@@ -115,7 +122,16 @@ func (g *Graph) claims() checkpoint.Claims {
 	for _, s := range g.Stored {
 		layouts[s.Name] = s.Layout
 	}
-	return checkpoint.Claims{Layouts: layouts, Drop: g.Drop}
+	for _, s := range g.Sinks {
+		if s.Ledger != nil {
+			layouts[s.Name] = checkpoint.Layout{Kind: checkpoint.Sink}
+		}
+	}
+	return layouts
+}
+
+func (g *Graph) claims() checkpoint.Claims {
+	return checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop, Migrations: g.Migrations}
 }
 
 // hasWindows reports whether any operator is a window.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -11,22 +12,22 @@ import (
 // An Inlet is one source's way into a run. It is safe for concurrent use.
 type Inlet struct {
 	*Source
-	// Positions are where the source resumes.
-	Positions map[string]checkpoint.Position
 	// Durable says that a block which cannot be read again needs a frame.
 	Durable bool
 	Log     *slog.Logger
 
-	index  int
-	intake *intake
-	clock  Clock
+	index      int
+	intake     *intake
+	clock      Clock
+	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	// saved holds the journal's frames that no batch has taken.
 	saved []checkpoint.Frame
 
-	mu       sync.Mutex
-	rejected int
-	second   time.Time // in which logged rejections have been logged
-	logged   int
+	mu        sync.Mutex
+	positions map[string]checkpoint.Position // where the source resumes
+	rejected  int64
+	second    time.Time // in which logged rejections have been logged
+	logged    int
 }
 
 // Admit hands one or more blocks to the workers, all in one round, waiting
@@ -36,19 +37,39 @@ func (in *Inlet) Admit(blocks ...Block) (sealed <-chan struct{}, err error) {
 	return r.sealed, err
 }
 
-const rejectionsLoggedPerSecond = 10
-
-// Reject counts a record that was dropped, and logs it unless many have been.
-func (in *Inlet) Reject(err error) {
-	in.intake.rejected.Add(1)
+// Positions returns where the source resumes.
+func (in *Inlet) Positions() map[string]checkpoint.Position {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.rejected++
+	return maps.Clone(in.positions)
+}
+
+// Start stores positions for those of their partitions that have none.
+func (in *Inlet) Start(starts map[string]checkpoint.Position) error {
+	if in.checkpoint != nil {
+		if err := in.checkpoint.Start(in.intake.ctx, in.Name, starts); err != nil {
+			return err
+		}
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	checkpoint.Fill(in.positions, starts)
+	return nil
+}
+
+const rejectionsLoggedPerSecond = 10
+
+// Reject counts records that were dropped, and logs that unless many have been.
+func (in *Inlet) Reject(n int64, message string, err error) {
+	in.intake.rejected.Add(n)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.rejected += n
 	if second := in.clock.Now().Truncate(time.Second); !second.Equal(in.second) {
 		in.second, in.logged = second, 0
 	}
 	if in.logged++; in.logged <= rejectionsLoggedPerSecond {
-		in.Log.Warn("dropped a record", "error", err, "dropped", in.rejected)
+		in.Log.Warn(message, "error", err, "dropped", in.rejected)
 	}
 }
 

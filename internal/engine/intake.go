@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -88,7 +87,7 @@ func (in *intake) enter(source *Inlet, blocks []Block) (r *round, tasks []task) 
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	r = in.filling
-	if in.ctx.Err() != nil || !in.replaying && (r.err != nil || r.held >= in.budget) {
+	if in.ctx.Err() != nil || r.shut || !in.replaying && (r.err != nil || r.held >= in.budget) {
 		return r, nil
 	}
 	for _, block := range blocks {
@@ -143,17 +142,8 @@ func (in *intake) run(t task, lane *Lane) {
 		t.round.signalReady()
 	}
 	if err != nil {
-		t.round.fail(t.order.Seq, t.locate(err))
+		t.round.fail(t.order.Seq, locate(map[string]checkpoint.Input{t.site.Name: {Ranges: []checkpoint.Range{t.Range}}}, err))
 	}
-}
-
-// locate adds the block's position to the failure of a user's function. A
-// source's own errors already say where they are.
-func (t task) locate(err error) error {
-	if r := t.Range; r.Partition != "" && isPanic(err) {
-		return fmt.Errorf("reading %q, partition %q, offsets %d to %d: %w", t.site.Name, r.Partition, r.From.Offset, r.Until.Offset, err)
-	}
-	return err
 }
 
 // current returns the round that is filling, and whether it has any input.
@@ -161,6 +151,13 @@ func (in *intake) current() (r *round, hasInput bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.filling, in.filling.blocks > 0
+}
+
+// shut keeps any more blocks out of the round that is filling.
+func (in *intake) shut() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.filling.shut = true
 }
 
 // seal starts the next round, and returns the last once its blocks have run.

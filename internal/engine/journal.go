@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -70,24 +70,5 @@ func (r *run) whileKeepingJournal(ctx context.Context, work func(context.Context
 	})
 	err := work(workCtx)
 	close(done)
-	if failure := group.Wait(); failure != nil {
-		return failure
-	}
-	return r.keepUnsaved(ctx, err)
+	return cmp.Or(group.Wait(), err)
 }
-
-// keepUnsaved returns err. If that is a failure, it first tries for a moment to
-// save the journal, so that the next run gets the records that this one took.
-func (r *run) keepUnsaved(ctx context.Context, err error) error {
-	if err == nil || r.checkpoint == nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
-	defer cancel()
-	if failure := r.saveJournal(ctx); failure != nil {
-		r.Log.Error("records that cannot be read again were lost", "error", failure)
-	}
-	return err
-}
-
-const lastSaveTimeout = time.Second

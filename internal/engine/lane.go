@@ -2,11 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"runtime/debug"
-
-	"github.com/weirstream/weir/internal/retry"
 )
 
 // A Lane is one worker's path through the graph. Operators keep their buffers
@@ -67,26 +63,4 @@ func (l *Lane) run(site *Site, order Order, work func(*Lane)) error {
 	l.Site, l.Order = site, order
 	l.Fail(catch(func() error { work(l); return nil }))
 	return l.err
-}
-
-type panicError struct {
-	value any
-	stack []byte
-}
-
-func (p *panicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", p.value, p.stack) }
-
-func isPanic(err error) bool {
-	_, ok := errors.AsType[*panicError](err)
-	return ok
-}
-
-// catch calls f, and returns its error or its panic, which is not worth retrying.
-func catch(f func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = retry.Permanent(&panicError{value, debug.Stack()})
-		}
-	}()
-	return f()
 }

@@ -2,44 +2,98 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 )
 
-// restore takes over the checkpoint, loads it, and finishes the batch that the
-// last run left unfinished.
-func (r *run) restore(ctx context.Context) (err error) {
-	if r.checkpoint, err = checkpoint.Open(ctx, r.Store, r.Name, r.Log); err != nil {
-		return fmt.Errorf("opening the checkpoint: %w", err)
-	}
-	if err := r.checkpoint.Acquire(ctx, r.graph.claims(), 0); err != nil {
+// Check returns the reasons why a graph could not take over its checkpoint. It
+// changes nothing.
+func Check(ctx context.Context, graph *Graph, config Config) error {
+	c, err := open(ctx, config)
+	if err != nil {
 		return err
 	}
-	manifest := r.checkpoint.Manifest()
-	r.schedule.last, r.series = manifest.Last, manifest.Identity
+	manifest := c.Manifest()
+	return manifest.Check(graph.claims())
+}
+
+func open(ctx context.Context, config Config) (*checkpoint.Checkpoint, error) {
+	c, err := checkpoint.Open(ctx, config.Store, config.Name, config.Log)
+	if err != nil {
+		return nil, fmt.Errorf("opening the checkpoint: %w", err)
+	}
+	return c, nil
+}
+
+// errStopped ends a run that was stopped before it read anything.
+var errStopped = errors.New("stopped")
+
+// acquire takes over the checkpoint, and keeps its lease until the run ends.
+func (r *run) acquire(ctx, stop context.Context) error {
+	c, err := open(ctx, r.Config)
+	if err != nil {
+		return err
+	}
+	if err := c.Acquire(ctx, stop, r.graph.claims(), r.Lease); stop.Err() != nil && errors.Is(err, context.Cause(stop)) {
+		return errStopped
+	} else if err != nil {
+		return err
+	}
+	r.checkpoint = c
+	if r.Lease > 0 {
+		r.background.Go(func() { r.abandon(c.Renew(ctx, r.Lease)) }) // it returns only if ctx ends or the lease is lost
+	}
+	return catch(func() error { return c.Migrate(ctx, r.graph.claims()) })
+}
+
+// restore loads the checkpoint, if there is one, and claims the sinks. It then
+// runs again each batch that may have been output and was not committed.
+func (r *run) restore(ctx context.Context) error {
+	manifest := checkpoint.Manifest{Identity: checkpoint.RandomID(), Run: checkpoint.RandomID()}
+	if r.checkpoint != nil {
+		manifest = r.checkpoint.Manifest()
+	}
+	r.series, r.schedule.run, r.schedule.last = manifest.Identity, manifest.Run, manifest.Last
+	unfinished, err := r.claimLedgers(ctx, &manifest)
+	if err != nil || r.checkpoint == nil {
+		return err
+	}
+	if err := r.load(ctx, &manifest); err != nil {
+		return err
+	}
+	if len(unfinished) == 0 && manifest.Intent != nil {
+		unfinished = append(unfinished, *manifest.Intent)
+	}
+	for _, intent := range unfinished {
+		if err := r.replay(ctx, intent); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) load(ctx context.Context, manifest *checkpoint.Manifest) error {
 	for _, stored := range r.graph.Stored {
 		if err := r.checkpoint.Read(ctx, stored.Name, stored.Restore); err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)
 		}
 	}
 	for _, inlet := range r.inlets {
-		if err := r.restoreInlet(ctx, inlet, manifest.Entries[inlet.Name]); err != nil {
+		if err := r.loadInlet(ctx, inlet, manifest.Entries[inlet.Name]); err != nil {
 			return fmt.Errorf("restoring %v: %w", inlet.Site, err)
 		}
 	}
 	if manifest.Last.ID > 0 {
 		r.Log.Info("resuming from the checkpoint", "batch", manifest.Last.ID)
 	}
-	if manifest.Intent == nil {
-		return nil
-	}
-	return r.replay(ctx, *manifest.Intent)
+	return nil
 }
 
-func (r *run) restoreInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {
-	inlet.Positions = entry.Positions
+func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {
+	inlet.positions, inlet.checkpoint = entry.Positions, r.checkpoint
 	latest := r.intake.journal.latest
 	latest[inlet.Name] = entry.Log.Expired
 	return r.checkpoint.Read(ctx, inlet.Name, func(frame checkpoint.Frame) error {
@@ -66,6 +120,10 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 }
 
 func (r *run) replayInput(ctx context.Context, inlet *Inlet, input checkpoint.Input) error {
+	if latest := r.intake.journal.latest; latest[inlet.Name] < input.Journal {
+		inlet.Log.Error("the store has lost records that cannot be read again; sinks have them, but state does not")
+		latest[inlet.Name] = input.Journal
+	}
 	r.intake.rank(inlet.Name, input.Ranges)
 	if err := inlet.recall(input.Journal); err != nil {
 		return err
@@ -76,6 +134,6 @@ func (r *run) replayInput(ctx context.Context, inlet *Inlet, input checkpoint.In
 			return err
 		}
 	}
-	input.Advance(inlet.Positions)
+	input.Advance(inlet.positions)
 	return nil
 }

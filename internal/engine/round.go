@@ -15,6 +15,7 @@ type round struct {
 	held     int
 	err      error
 	failedAt int
+	shut     bool // to any more blocks
 	running  sync.WaitGroup
 
 	// ready has a value once the round cannot go on filling.
@@ -48,12 +49,12 @@ func (r *round) input(source string) *input {
 	return r.inputs[source]
 }
 
-func (r *round) intent(stamp checkpoint.Stamp) checkpoint.Intent {
+func (r *round) taken() map[string]checkpoint.Input {
 	inputs := make(map[string]checkpoint.Input, len(r.inputs))
 	for name, in := range r.inputs {
 		inputs[name] = in.Input
 	}
-	return checkpoint.Intent{Stamp: stamp, Inputs: inputs}
+	return inputs
 }
 
 // An input is what a round has taken from one source.

@@ -18,21 +18,31 @@ var ErrStopTimeout = errors.New("the last batch was not committed within the sto
 
 var errEnded = errors.New("the run has ended")
 
-// abandonGrace is how long a run that has been given up on may take to save its
-// journal and say why it was stuck.
-const abandonGrace = lastSaveTimeout + 250*time.Millisecond
+const (
+	// closeTimeout is how long a run that has ended may take to close.
+	closeTimeout = 2 * time.Second
+	// abandonGrace is how long one that has been given up on may take to do that
+	// and say why it was stuck.
+	abandonGrace = closeTimeout + 250*time.Millisecond
+)
 
 type run struct {
 	Config
-	graph      *Graph
-	intake     *intake
-	inlets     []*Inlet
-	schedule   schedule
-	series     string
-	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
-	saving     sync.Mutex             // held while the journal is being saved
-	batches    int                    // how many this run has committed
-	background sync.WaitGroup         // the workers and the sources
+	graph    *Graph
+	intake   *intake
+	inlets   []*Inlet
+	schedule schedule
+	series   string
+
+	checkpoint    *checkpoint.Checkpoint // nil if nothing is saved
+	saving        sync.Mutex             // held while the journal is being saved
+	ledgers       map[*Sink]*ledger
+	acknowledgers []*acknowledger
+
+	abandon     context.CancelCauseFunc
+	background  sync.WaitGroup
+	batches     int // how many this run has committed
+	warnedAhead bool
 }
 
 // Run runs a graph until its sources end, it fails, or stop is cancelled. In
@@ -42,9 +52,12 @@ func Run(stop context.Context, graph *Graph, config Config) error {
 	result := make(chan error, 1)
 	go func() {
 		r := newRun(ctx, graph, config)
+		r.abandon = abandon
 		err := r.run(ctx, stop)
-		abandon(errEnded)
-		r.background.Wait()
+		r.close(ctx)
+		if errors.Is(err, errStopped) {
+			err = nil
+		}
 		result <- err
 	}()
 
@@ -72,18 +85,19 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	r := &run{
 		Config:   config,
 		graph:    graph,
-		series:   checkpoint.RandomID(),
+		ledgers:  map[*Sink]*ledger{},
 		intake:   newIntake(ctx, config, graph.WholeTicks),
 		schedule: schedule{interval: config.Interval},
 	}
 	for i, source := range graph.Sources {
 		r.inlets = append(r.inlets, &Inlet{
-			Source:  source,
-			Durable: state.Durable(config.Store),
-			Log:     config.Log.With("source", source.Name),
-			index:   i,
-			intake:  r.intake,
-			clock:   config.Clock,
+			Source:    source,
+			Durable:   state.Durable(config.Store),
+			Log:       config.Log.With("source", source.Name),
+			index:     i,
+			positions: map[string]checkpoint.Position{},
+			intake:    r.intake,
+			clock:     config.Clock,
 		})
 	}
 	return r
@@ -94,17 +108,41 @@ func (r *run) run(ctx, stop context.Context) error {
 		r.background.Go(func() { r.intake.work(worker) })
 	}
 	if state.Durable(r.Store) {
-		if err := r.restore(ctx); err != nil {
+		if err := r.acquire(ctx, stop); err != nil {
 			return err
 		}
 	}
-	r.schedule.start(r.Clock.Now())
-	if err := r.catchUp(ctx, r.schedule.open); err != nil {
+	if err := r.restore(ctx); err != nil {
 		return err
 	}
+	r.schedule.start(r.Clock.Now())
+	if err := r.catchUp(ctx, stop.Done(), r.schedule.open); err != nil {
+		return err
+	}
+	r.startAcknowledgers(ctx)
 	ended := make(chan error, 1)
 	r.background.Go(func() { ended <- r.read(ctx, stop) })
 	return r.loop(ctx, ended)
+}
+
+// close saves what a failed run had accepted, releases the lease, and ends the
+// run's goroutines. It waits only so long for a store or a source.
+func (r *run) close(parent context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), closeTimeout)
+	defer cancel()
+	context.AfterFunc(ctx, func() { r.abandon(errEnded) }) // a renewal may be in the way
+	r.intake.shut()
+	if r.checkpoint != nil {
+		if err := r.saveJournal(ctx); err != nil {
+			r.Log.Error("records that cannot be read again were lost", "error", err)
+		}
+		if r.Lease > 0 {
+			_ = r.checkpoint.Release(ctx) // or else it lapses
+		}
+	}
+	r.abandon(errEnded)
+	go func() { r.background.Wait(); cancel() }()
+	<-ctx.Done()
 }
 
 // read runs the sources until all have ended. One that fails stops the rest.

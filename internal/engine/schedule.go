@@ -11,6 +11,7 @@ import (
 // interval since the Unix epoch. Times never fall, whatever the clock does.
 type schedule struct {
 	interval time.Duration
+	run      string
 	last     checkpoint.Stamp
 	// open is the tick that input now belongs to, and deadline is when to close
 	// it. The deadline has a monotonic reading, so no jump of the clock moves it.
@@ -31,11 +32,10 @@ func (s *schedule) start(now time.Time) {
 	s.openAfter(max(s.closed(), now.UnixNano()), now)
 }
 
-// advance notes a batch that was sealed at now.
-func (s *schedule) advance(stamp checkpoint.Stamp, now time.Time) {
-	s.last = stamp
-	if stamp.Closes && stamp.Time >= s.open {
-		s.openAfter(stamp.Time, now)
+// advance opens the next tick, if the last batch, sealed at now, closed its own.
+func (s *schedule) advance(now time.Time) {
+	if s.last.Closes {
+		s.openAfter(s.last.Time, now)
 	}
 }
 
@@ -43,7 +43,7 @@ func (s *schedule) advance(stamp checkpoint.Stamp, now time.Time) {
 func (s *schedule) openAfter(t int64, now time.Time) {
 	s.open = window.Ceil(t+1, s.interval)
 	wait := time.Duration(s.open - now.UnixNano())
-	if wait > 2*s.interval {
+	if s.lead(now) > 0 {
 		wait = s.interval
 	}
 	s.deadline = now.Add(wait)
@@ -55,7 +55,14 @@ func (s *schedule) tickAt(now time.Time) (tick int64, passed bool) {
 	return max(s.open, latest), latest >= s.open || !now.Before(s.deadline)
 }
 
-// next returns the stamp of the next batch.
-func (s *schedule) next(tick int64, closes bool) checkpoint.Stamp {
-	return checkpoint.Stamp{ID: s.last.ID + 1, Time: tick, Closes: closes}
+// lead returns how far the open tick is beyond any that the clock could explain.
+func (s *schedule) lead(now time.Time) time.Duration {
+	return time.Duration(s.open-now.UnixNano()) - 2*s.interval
+}
+
+// next returns the next batch, without its input.
+func (s *schedule) next(tick int64, closes bool) checkpoint.Intent {
+	after := s.last.Run
+	s.last = checkpoint.Stamp{ID: s.last.ID + 1, Time: tick, Closes: closes, Run: s.run}
+	return checkpoint.Intent{Stamp: s.last, After: after}
 }

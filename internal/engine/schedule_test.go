@@ -13,8 +13,8 @@ func at(seconds float64) time.Time { return time.Unix(0, int64(seconds*1e9)) }
 
 // seal makes a batch at a time, and returns its tick in seconds and whether it closes that.
 func (s *schedule) seal(now float64) [2]any {
-	stamp := s.next(s.tickAt(at(now)))
-	s.advance(stamp, at(now))
+	stamp := s.next(s.tickAt(at(now))).Stamp
+	s.advance(at(now))
 	return [2]any{int(stamp.Time / 1e9), stamp.Closes}
 }
 

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/retry"
 )
 
 // A Step is one batch, as barriers and sinks see it.
@@ -69,9 +68,9 @@ func (s *Step) Fail(err error) {
 
 // Retry calls a user's function until it succeeds, fails permanently, panics or
 // ctx ends. It is safe for concurrent use.
-func (s *Step) Retry(ctx context.Context, what string, attempt func() error) error {
+func (s *Step) Retry(ctx context.Context, what string, f func() error) error {
 	log := s.log.With("operator", s.site.String(), "batch", s.Stamp.ID)
-	return retry.Do(ctx, log, what, func() error { return catch(attempt) })
+	return attempt(ctx, log, what, f)
 }
 
 // Durable reports whether operators must save their changes.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/weirstream/weir/stream"
@@ -43,6 +44,7 @@ func (r *run) lostPositions(files []match) (map[string]stream.Position, error) {
 		}
 	}
 	r.finished = finished
+	maps.DeleteFunc(lost, func(path string, _ stream.Position) bool { return !filepath.IsAbs(path) }) // another kind of source's
 	for path, at := range lost {
 		if ok, err := holds(path, at); err != nil {
 			return nil, err

@@ -45,12 +45,14 @@ type process struct {
 }
 
 // New returns a harness whose clock stands at the Unix epoch. Unless config
-// says otherwise, the checkpoint is kept in memory and nothing is logged.
+// says otherwise, the checkpoint is kept in memory, there is no lease to wait
+// for, and nothing is logged.
 func New(config stream.Config) *Harness {
 	h := &Harness{config: config, clock: &clock{now: time.Unix(0, 0)}}
 	h.changed.L = &h.mu
 	h.config.Clock = h.clock
 	h.config.Interval = cmp.Or(config.Interval, time.Second)
+	h.config.Lease = cmp.Or(config.Lease, -1)
 	h.config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.Checkpoint == nil {
 		h.config.Checkpoint = struct{ state.Store }{state.Memory()}

@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"regexp"
+	"strings"
 	"syscall"
 	"time"
 
@@ -39,6 +41,7 @@ func Parse(name string, top int) *App {
 	flag.DurationVar(&config.Interval, "interval", time.Second, "the time between batches")
 	flag.DurationVar(&app.Window.Length, "window", 10*time.Second, "the length of a window")
 	flag.DurationVar(&app.Window.Slide, "slide", 5*time.Second, "the time between windows; a shorter -window shortens the default")
+	flag.DurationVar(&config.Lease, "lease", 10*time.Second, "how long a silent job keeps a second copy standing by")
 	flag.IntVar(&app.Top, "top", top, "show the `N` largest")
 	flag.BoolVar(&app.json, "json", false, "write each batch as a line of JSON")
 	flag.BoolVar(&config.Once, "once", false, "stop at the end that the input had at the start")
@@ -49,6 +52,10 @@ func Parse(name string, top int) *App {
 		app.Window.Slide = min(app.Window.Slide, app.Window.Length)
 	}
 	switch {
+	case strings.Contains(flag.Arg(0), "@"):
+		app.Exit(errors.New("unexpected argument; an address goes after -source or -checkpoint"))
+	case mangledURL.MatchString(app.source), mangledURL.MatchString(*checkpoint), hostAndPort.MatchString(*checkpoint):
+		app.Exit(errors.New("-source or -checkpoint is nearly a URL; write it as in redis://host:port, or put ./ before a path"))
 	case flag.NArg() > 0:
 		app.Exit(fmt.Errorf("unexpected argument %q; name the input with -source, and put a glob in quotes", flag.Arg(0)))
 	case config.Interval <= 0:
@@ -63,6 +70,12 @@ func Parse(name string, top int) *App {
 	app.Job = stream.NewJob(*job, config)
 	return app
 }
+
+// These would be taken for paths, and might put a password in one.
+var (
+	mangledURL  = regexp.MustCompile(`^(tcp|listen|kafka|redis[a-z+-]*)(:/?[^/]|//)`)
+	hostAndPort = regexp.MustCompile(`^[^/\\]+:\d+$`)
+)
 
 func given(name string) (found bool) {
 	flag.Visit(func(f *flag.Flag) { found = found || f.Name == name })

@@ -1,0 +1,30 @@
+package agenda
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAgendaMatchesAScanOfEveryKey(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var agenda Agenda
+	model := map[int32]int64{}
+	for now := int64(1); now < 2000; now += random.Int64N(3) {
+		for range random.IntN(6) {
+			key, at := random.Int32N(40), now+random.Int64N(20)
+			if agenda.Wake(key, at); model[key] == 0 || at < model[key] {
+				model[key] = at
+			}
+		}
+		var want []int32
+		for key, at := range model {
+			if at <= now {
+				want = append(want, key)
+				delete(model, key)
+			}
+		}
+		require.ElementsMatch(t, want, agenda.Due(now))
+	}
+}

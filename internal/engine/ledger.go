@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/state"
+)
+
+// A LedgerSwap is a change to a sink's ledger.
+type LedgerSwap struct {
+	Key      string
+	Old, New []byte
+}
+
+// A Ledgered sink keeps a ledger with its output.
+type Ledgered struct {
+	Read func(ctx context.Context, key string) ([]byte, error)
+	Swap func(context.Context, LedgerSwap) error
+}
+
+// A ledger is this run's view of what a sink has stored.
+type ledger struct {
+	checkpoint.Ledger
+	sink   *Sink
+	key    string
+	stored []byte
+}
+
+// claimLedgers fences every earlier run off from the sinks. It returns the
+// batches that some sink has and the manifest has not committed.
+func (r *run) claimLedgers(ctx context.Context, manifest *checkpoint.Manifest) (ahead []checkpoint.Intent, _ error) {
+	for _, sink := range r.graph.Sinks {
+		if sink.Ledger == nil {
+			continue
+		}
+		l := &ledger{sink: sink, key: checkpoint.LedgerKey(r.Name, sink.Name)}
+		r.ledgers[sink] = l
+		var own []checkpoint.Intent
+		err := attempt(ctx, r.Log.With("sink", sink.Name), "opening the sink", func() (err error) {
+			own, err = r.claim(ctx, l, manifest)
+			return err
+		})
+		if err == nil {
+			ahead, err = checkpoint.Longer(ahead, own)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%v: %w", sink.Site, err)
+		}
+	}
+	return ahead, nil
+}
+
+// claim confirms the lease between reading the ledger and swapping it. A run
+// that was deposed therefore either fails that, or read the ledger before its
+// successor changed it, and fails the swap.
+func (r *run) claim(ctx context.Context, l *ledger, manifest *checkpoint.Manifest) ([]checkpoint.Intent, error) {
+	old, err := l.sink.Ledger.Read(ctx, l.key)
+	if err != nil {
+		return nil, err
+	}
+	if r.checkpoint != nil {
+		if err := r.checkpoint.Confirm(ctx); err != nil {
+			return nil, retry.Permanent(err)
+		}
+	}
+	found, err := checkpoint.DecodeLedger(old)
+	if err != nil {
+		return nil, retry.Permanent(err)
+	}
+	ahead, resumes, err := manifest.Ahead(l.sink.Name, found)
+	if err != nil {
+		return nil, retry.Permanent(err)
+	}
+	l.Ledger = checkpoint.Ledger{Identity: manifest.Identity, Run: manifest.Run, Volatile: r.checkpoint == nil}
+	if resumes {
+		l.Intents = found.Intents
+	}
+	if l.stored, err = l.Encode(); err != nil {
+		return nil, retry.Permanent(err)
+	}
+	return ahead, l.sink.Ledger.Swap(ctx, LedgerSwap{l.key, old, l.stored})
+}
+
+// deliver gives a sink a batch that it does not have. The ledger moves on even
+// if there is nothing to write, so that it holds every batch.
+func (l *ledger) deliver(step *Step, write func(context.Context, LedgerSwap) error) error {
+	if l.Last().ID >= step.Stamp.ID {
+		return nil
+	}
+	if write == nil {
+		write = l.sink.Ledger.Swap
+	}
+	next := l.With(step.Intent)
+	stored, err := next.Encode()
+	if err != nil {
+		return err
+	}
+	swap := LedgerSwap{l.key, l.stored, stored}
+	err = step.Retry(step.Context, "writing a batch", func() error {
+		if err := write(step.Context, swap); !errors.Is(err, state.ErrConflict) {
+			return err
+		}
+		return l.explain(step.Context, swap)
+	})
+	if err == nil {
+		l.Ledger, l.stored = next, stored
+	}
+	return err
+}
+
+// explain finds out why a swap was refused. It returns nil if that was because
+// an earlier try had landed.
+func (l *ledger) explain(ctx context.Context, swap LedgerSwap) error {
+	stored, err := l.sink.Ledger.Read(ctx, l.key)
+	switch {
+	case err != nil || bytes.Equal(stored, swap.New):
+		return err
+	case bytes.Equal(stored, swap.Old):
+		return state.ErrConflict // with something that has since been undone
+	}
+	found, err := checkpoint.DecodeLedger(stored)
+	if err == nil {
+		err = l.Overtaken(found)
+	}
+	return retry.Permanent(err)
+}

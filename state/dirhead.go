@@ -1,0 +1,119 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/weirstream/weir/internal/disk"
+)
+
+// The folder "head" holds a job's head in a file with a random name, and an
+// empty marker, "current-" and that name. Renaming the marker is the swap, and
+// only one process can rename it from a given name. No lock is held, so a
+// process that is frozen holds no other up.
+const marker = "current-"
+
+// A headFile is the head as one listing of its folder showed it.
+type headFile struct {
+	name   string
+	data   []byte
+	listed []string // the files beside the marker
+}
+
+func (d dir) Head(_ context.Context, job string) ([]byte, error) {
+	head, err := d.readHead(job)
+	return head.data, err
+}
+
+func (d dir) readHead(job string) (head headFile, err error) {
+	const tries = 100 // another process may swap between the listing and the reading
+	for range tries {
+		names, err := listFolder(d.path(job, "head"))
+		if err != nil {
+			return head, orNotFound(err)
+		}
+		head = headFile{}
+		for _, name := range names {
+			if current, ok := strings.CutPrefix(name, marker); ok {
+				head.name = current
+			} else {
+				head.listed = append(head.listed, name)
+			}
+		}
+		if head.name == "" {
+			continue
+		}
+		if head.data, err = os.ReadFile(d.path(job, "head", head.name)); !errors.Is(err, fs.ErrNotExist) {
+			return head, err
+		}
+	}
+	return headFile{data: []byte{}}, nil // an empty head, which no job takes for a whole one
+}
+
+func (d dir) Swap(_ context.Context, job string, swap Swap) error {
+	head, err := d.readHead(job)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	if !bytes.Equal(head.data, swap.Old) {
+		return ErrConflict
+	}
+	for _, name := range swap.Needs {
+		if _, err := os.Stat(d.path(job, "blobs", name)); err != nil {
+			return orNotFound(err)
+		}
+	}
+	if head.data == nil {
+		err = d.createHead(job, swap.New)
+	} else {
+		err = d.replaceHead(job, head, swap.New)
+	}
+	if err != nil {
+		return err
+	}
+	return removeAll(d.path(job, "blobs"), swap.Frees)
+}
+
+// createHead renames a whole folder into place, which fails if there is one.
+func (d dir) createHead(job string, data []byte) error {
+	name := rand.Text()
+	draft := d.path(job, "."+name)
+	defer os.RemoveAll(draft)
+	if err := disk.MakeFolder(draft, 0o700); err != nil {
+		return err
+	}
+	if err := errors.Join(writeFile(draft, name, data), writeFile(draft, marker+name, nil)); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, d.path(job, "head")); errors.Is(err, fs.ErrExist) {
+		return ErrConflict
+	} else if err != nil {
+		return err
+	}
+	return disk.SyncFolder(d.path(job))
+}
+
+// replaceHead also removes every file that was listed with the old head, since
+// a swap that wrote one can no longer succeed.
+func (d dir) replaceHead(job string, old headFile, data []byte) error {
+	folder, name := d.path(job, "head"), rand.Text()
+	if err := writeFile(folder, name, data); err != nil {
+		return err
+	}
+	if err := os.Rename(filepath.Join(folder, marker+old.name), filepath.Join(folder, marker+name)); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %s has changed", ErrConflict, folder)
+	} else if err != nil {
+		return err
+	}
+	if err := disk.SyncFolder(folder); err != nil {
+		return err
+	}
+	return removeAll(folder, old.listed)
+}

@@ -1,0 +1,110 @@
+package stream
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/state/codec"
+)
+
+// Migrate converts what a keyed state or a keyed window has stored under name,
+// if that has exactly the old types, to the types that the operator has now. It
+// is done once, in one commit, so it is safe to leave in place. No two keys may
+// become one.
+func (j *Job) Migrate[OldKey, Key comparable, OldValue, Value any](name string, convert func(OldKey, OldValue) (Key, Value)) {
+	site := newSite("Migrate")
+	m := migration[OldKey, Key, OldValue, Value]{newEntryCodec[OldKey, OldValue](j, site), newEntryCodec[Key, Value](j, site), convert}
+	j.migrate(site, checkpoint.Migration{Name: name, Key: m.from.keys.Schema, Value: m.from.values.Schema, Rewrite: m.rewrite}, m.to.keys.Schema, m.to.values.Schema)
+}
+
+// MigrateRecords is Migrate for the records that a Window has stored, or that a
+// source which cannot replay has.
+func (j *Job) MigrateRecords[Old, New any](name string, convert func(Old) New) {
+	site := newSite("MigrateRecords")
+	from, to := codecFor(j, site, codec.For[Old]), codecFor(j, site, codec.For[New])
+	rewrite := func(_ checkpoint.Kind, frames []checkpoint.Frame) ([]checkpoint.Frame, error) {
+		for i, frame := range frames {
+			r, w := codec.Reader{Bytes: frame.Data}, codec.Writer{}
+			for r.More() {
+				to.Write(&w, convert(from.Read(&r)))
+			}
+			if err := errors.Join(r.Err, w.Err); err != nil {
+				return nil, err
+			}
+			frames[i].Data = w.Bytes
+		}
+		return frames, nil
+	}
+	j.migrate(site, checkpoint.Migration{Name: name, Value: from.Schema, Rewrite: rewrite}, nil, to.Schema)
+}
+
+func (j *Job) migrate(site *engine.Site, m checkpoint.Migration, key, value codec.Schema) {
+	site.Name = m.Name
+	j.graph.Migrations = append(j.graph.Migrations, m)
+	j.checks = append(j.checks, func() {
+		layout, ok := j.graph.Layouts()[m.Name]
+		switch {
+		case !ok:
+			j.report(site, errors.New("nothing in the job stores anything under that name"))
+		case !maps.Equal(layout.Key, key) || !maps.Equal(layout.Value, value):
+			j.report(site, fmt.Errorf("its results are not the types that %v stores", j.names[m.Name]))
+		case maps.Equal(m.Key, key) && maps.Equal(m.Value, value):
+			j.report(site, errors.New("the old and new types are stored alike, so it could not tell whether it had run; add or rename a field"))
+		}
+	})
+}
+
+type migration[OldKey, Key comparable, OldValue, Value any] struct {
+	from    entryCodec[OldKey, OldValue]
+	to      entryCodec[Key, Value]
+	convert func(OldKey, OldValue) (Key, Value)
+}
+
+// rewrite gives each tag one frame, with the latest entry of each key.
+func (m migration[OldKey, Key, OldValue, Value]) rewrite(kind checkpoint.Kind, frames []checkpoint.Frame) (rewritten []checkpoint.Frame, _ error) {
+	read, write := m.from.readState, m.to.writeState
+	if kind == checkpoint.KeyedWindow {
+		read, write = m.from.readPane, m.to.writePane
+	}
+	entries := map[OldKey]stateEntry[OldValue]{}
+	for i, frame := range frames {
+		r := codec.Reader{Bytes: frame.Data}
+		for r.More() {
+			entry := read(&r)
+			entries[entry.Key] = entry.Value
+		}
+		if r.Err != nil {
+			return nil, r.Err
+		}
+		if i+1 < len(frames) && frames[i+1].Tag == frame.Tag {
+			continue
+		}
+		data, err := m.convertAll(entries, write)
+		if err != nil {
+			return nil, err
+		}
+		rewritten = append(rewritten, checkpoint.Frame{Tag: frame.Tag, Data: data})
+		clear(entries)
+	}
+	return rewritten, nil
+}
+
+func (m migration[OldKey, Key, OldValue, Value]) convertAll(entries map[OldKey]stateEntry[OldValue], write func(*codec.Writer, Key, stateEntry[Value])) ([]byte, error) {
+	var w codec.Writer
+	taken := make(map[Key]bool, len(entries))
+	for oldKey, old := range entries {
+		if old.removed() {
+			continue
+		}
+		key, value := m.convert(oldKey, old.value)
+		if taken[key] {
+			return nil, errors.New("two keys become one, which would lose the state of either; keep them apart")
+		}
+		taken[key] = true
+		write(&w, key, stateEntry[Value]{value, old.exists, old.times})
+	}
+	return w.Bytes, w.Err
+}
