@@ -15,42 +15,23 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weirstream/weir/internal/redischeck"
 	"github.com/weirstream/weir/state"
 )
 
-// New returns a store on a client, which stays the caller's to close.
+// New returns a store on a client, which stays the caller's to close. It must
+// not read from replicas.
 func New(client redis.UniversalClient) state.Store { return store{client} }
-
-// ParseURL is redis.ParseURL with errors that never quote the password.
-func ParseURL(address string) (*redis.Options, error) {
-	u, err := url.Parse(address)
-	if err != nil || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return nil, errors.New("redisstore: the URL is malformed; write redis://user:password@host:port/db, and percent-encode punctuation in the password")
-	}
-	return redis.ParseURL(address)
-}
 
 type store struct{ client redis.UniversalClient }
 
 func key(job, part string) string { return "weir:{" + url.QueryEscape(job) + "}:" + part }
 
-// Check refuses a server that may evict keys which have no expiry.
-func (s store) Check(ctx context.Context) error {
-	if err := s.client.Ping(ctx).Err(); err != nil {
-		return fmt.Errorf("redisstore: cannot reach Redis; check its address and password: %w", err)
-	}
-	// A server that keeps INFO from this user gives no policy to refuse.
-	info := s.client.Info(ctx, "memory").Val()
-	if _, policy, found := strings.Cut(info, "maxmemory_policy:allkeys-"); found {
-		policy, _, _ = strings.Cut(policy, "\r")
-		return fmt.Errorf("redisstore: the server's maxmemory-policy is allkeys-%s, which would evict parts of the checkpoint; set it to noeviction or a volatile- policy", policy)
-	}
-	return nil
-}
+// Check refuses a server that cannot be reached, or that may evict the keys.
+func (s store) Check(ctx context.Context) error { return named(redischeck.Servers(ctx, s.client)) }
 
 func (s store) Put(ctx context.Context, job, name string, data []byte) error {
 	return wrap(s.client.HSet(ctx, key(job, "blobs"), name, data).Err())
@@ -73,13 +54,17 @@ func (s store) Head(ctx context.Context, job string) ([]byte, error) {
 
 // The arguments are the old head, the new one, how many blobs are needed, their
 // names, and the names of those to delete. A script is not rolled back, so this
-// one checks first, and its only write that can fail comes before the others.
+// one checks first.
+//
+// Its first HDEL deletes nothing. A full server lets a script finish if its first
+// write needs no memory, and a swap should: it keeps the lease, and frees blobs.
 var swapScript = redis.NewScript(`
 if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 'conflict' end
 local needs = 3 + tonumber(ARGV[3])
 for i = 4, needs do
 	if redis.call('HEXISTS', KEYS[2], ARGV[i]) == 0 then return 'missing' end
 end
+redis.call('HDEL', KEYS[2], '')
 redis.call('SET', KEYS[1], ARGV[2])
 for i = needs + 1, #ARGV do redis.call('HDEL', KEYS[2], ARGV[i]) end
 return 'swapped'`)
@@ -101,6 +86,10 @@ func wrap(err error) error {
 	if errors.Is(err, redis.Nil) {
 		err = state.ErrNotFound
 	}
+	return named(redischeck.Explain(err))
+}
+
+func named(err error) error {
 	if err != nil {
 		return fmt.Errorf("redisstore: %w", err)
 	}

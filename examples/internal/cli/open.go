@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/weirstream/weir/source/file"
@@ -53,13 +52,13 @@ func openStore(address string) (state.Store, error) {
 		return state.Memory(), nil
 	case !isURL:
 		return state.Dir(address), nil
-	case scheme == "redis" || scheme == "rediss":
-		options, err := redisstore.ParseURL(address)
+	case strings.HasPrefix(scheme, "redis"):
+		client, err := redisstore.NewClient(address)
 		if err != nil {
 			return nil, err
 		}
 		logging.Disable() // the job reports the client's errors itself
-		return redisstore.New(redis.NewClient(options)), nil
+		return redisstore.New(client), nil
 	}
 	return nil, fmt.Errorf("-checkpoint has the unknown scheme %q; give a folder or redis://host:port", scheme)
 }

@@ -1,0 +1,81 @@
+// Package redischeck says what is wrong with a Redis server, for the store and
+// the sinks alike.
+package redischeck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weirstream/weir/internal/retry"
+)
+
+// Servers refuses servers that may evict keys which have no expiry. In a
+// cluster it asks every master, since a slot can move to any of them.
+func Servers(ctx context.Context, client redis.UniversalClient) error {
+	if err := client.Ping(ctx).Err(); err != nil {
+		return fmt.Errorf("cannot reach Redis; check its address and password: %w", Explain(err))
+	}
+	switch client := client.(type) {
+	case *redis.Ring:
+		return retry.Permanent(errors.New("a redis.Ring forgets the keys of a shard that is down; use one server, Sentinel or Cluster"))
+	case *redis.ClusterClient:
+		return client.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
+			return checkPolicy(ctx, node, "the cluster's node "+node.Options().Addr)
+		})
+	}
+	return checkPolicy(ctx, client, "the server")
+}
+
+func checkPolicy(ctx context.Context, server redis.Cmdable, name string) error {
+	info, err := server.Info(ctx, "memory").Result()
+	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused { // a user may be denied INFO
+		return fmt.Errorf("cannot reach %s: %w", name, err)
+	}
+	_, policy, evicts := strings.Cut(info, "maxmemory_policy:allkeys-")
+	if !evicts {
+		return nil
+	}
+	policy, _, _ = strings.Cut(policy, "\r")
+	return retry.Permanent(fmt.Errorf("%s has the maxmemory-policy allkeys-%s, which would evict the job's keys; set it to noeviction or a volatile- policy", name, policy))
+}
+
+// An advice is the way out of the replies that start with a prefix.
+type advice struct {
+	prefix, wayOut string
+	permanent      bool
+}
+
+var advices = []advice{
+	{"WRONGPASS", "correct the user name and password", true},
+	{"NOAUTH", "give a password", true},
+	{"NOPERM", "grant it with ACL SETUSER", true},
+	{"The user executing the script", "grant it with ACL SETUSER", true},
+	{"WRONGTYPE", "something else uses the job's keys, so delete its data or choose other names", true},
+	{"CROSSSLOT", "put a {hash tag} in the prefix", true},
+	{"Protocol error", "the command may be too large for the server, so make batches smaller", true},
+	{"MOVED", "the server is part of a cluster, which needs a cluster client or a redis+cluster:// URL", false},
+	{"OOM", "free some memory or raise maxmemory", false},
+}
+
+// Explain adds the way out to a client's error, and marks it permanent if no
+// retry can cure it. Explain(nil) is nil.
+func Explain(err error) error {
+	if redis.HasErrorPrefix(err, "unknown command") { // the reply quotes the arguments, even those of AUTH
+		reply, _, _ := strings.Cut(err.Error(), ", with args")
+		return retry.Permanent(fmt.Errorf("%s; enable the command, or if the server is a sentinel, use a redis+sentinel:// URL", reply))
+	}
+	for _, a := range advices {
+		if !redis.HasErrorPrefix(err, a.prefix) {
+			continue
+		}
+		if a.permanent {
+			err = retry.Permanent(err)
+		}
+		return fmt.Errorf("%w (%s)", err, a.wayOut)
+	}
+	return err
+}
