@@ -1,0 +1,86 @@
+// Package redissink writes streams to Redis, each batch exactly once: as fields
+// of hashes, as counters, or as leaderboards.
+//
+// A batch is one script, so readers see all of it or none, and the server does
+// nothing else meanwhile. Reduce a stream before writing it.
+//
+// Every key that a sink writes starts with its prefix, so records cannot name
+// any other. The sink's own keys start with "weir:", which a prefix must not
+// lead to. On a cluster the prefix needs a hash tag, as in "{hot}:", which keeps
+// the output on one node with its ledger.
+//
+// The client stays the caller's to close, and must not read from replicas.
+// redisstore.NewClient makes one from a URL.
+package redissink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weirstream/weir/internal/redischeck"
+	"github.com/weirstream/weir/stream"
+)
+
+// reserved starts the keys of checkpoints, ledgers and lists of boards.
+const reserved = "weir:"
+
+type sink[T any] struct {
+	client redis.UniversalClient
+	prefix string
+	plan   func(context.Context, []T) (plan, error)
+}
+
+// ownKey names a key in the same slot as the output, whose hash tag it repeats.
+func ownKey(kind, prefix string) string { return reserved + kind + ":" + prefix }
+
+func (s sink[T]) ledgerKey(key string) string { return ownKey("ledger", s.prefix) + ":" + key }
+
+func (s sink[T]) Ledger(ctx context.Context, key string) ([]byte, error) {
+	if err := s.checkPrefix(); err != nil {
+		return nil, s.named(stream.Permanent(err))
+	}
+	if err := redischeck.Servers(ctx, s.client); err != nil {
+		return nil, s.named(err)
+	}
+	ledger, err := s.client.Get(ctx, s.ledgerKey(key)).Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return ledger, s.named(redischeck.Explain(err))
+}
+
+func (s sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
+	return s.named(plan(nil).commit(ctx, s.client, s.ledgerKey(swap.Key), swap))
+}
+
+func (s sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+	p, err := s.plan(ctx, batch.Records)
+	if err == nil {
+		err = p.commit(ctx, s.client, s.ledgerKey(batch.Ledger.Key), batch.Ledger)
+	}
+	return s.named(err)
+}
+
+var hashTag = regexp.MustCompile(`^[^{]*\{[^}]+\}`)
+
+func (s sink[T]) checkPrefix() error {
+	if strings.HasPrefix(s.prefix, reserved) || strings.HasPrefix(reserved, s.prefix) {
+		return fmt.Errorf("records could name the job's own keys, which start with %q; choose another prefix, such as \"hot:\"", reserved)
+	}
+	if _, cluster := s.client.(*redis.ClusterClient); cluster && !hashTag.MatchString(s.prefix) {
+		return errors.New("a cluster must keep the output in one slot with its ledger; put a hash tag in the name, as in \"{hot}:\"")
+	}
+	return nil
+}
+
+func (s sink[T]) named(err error) error {
+	if err != nil {
+		return fmt.Errorf("redissink %q: %w", s.prefix, err)
+	}
+	return nil
+}
