@@ -15,7 +15,7 @@ import (
 	"github.com/weirstream/weir/stream/streamtest"
 )
 
-// A faultyStore counts the bytes put in it, and can fail writes.
+// A faultyStore counts the bytes put in it, and can fail calls.
 type faultyStore struct {
 	state.Store
 	mu    sync.Mutex
@@ -50,6 +50,13 @@ func (s *faultyStore) Swap(ctx context.Context, job string, swap state.Swap) err
 		return err
 	}
 	return s.Store.Swap(ctx, job, swap)
+}
+
+func (s *faultyStore) Head(ctx context.Context, job string) ([]byte, error) {
+	if err := s.check("Head", 0); err != nil {
+		return nil, err
+	}
+	return s.Store.Head(ctx, job)
 }
 
 // written returns how many bytes f causes to be put.

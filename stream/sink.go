@@ -16,9 +16,11 @@ type Batch[T any] struct {
 	// Series is a random name that lasts as long as the job's checkpoint, or
 	// for one run if it has none. With ID it identifies the batch.
 	Series string
-	// Time is the batch's tick, or the end of its window. Under a backlog, and
-	// at a stop, several batches can share a tick.
+	// Time is the batch's tick, or the end of its window.
 	Time time.Time
+	// Early is set if the batch was made before that time, because it was full
+	// or the run was ending. Several batches can then share a tick.
+	Early bool
 	// Start is the start of the batch's window, or else the tick before.
 	Start time.Time
 	// Ranges is what the job read for this batch, by the name of each source
@@ -79,7 +81,9 @@ func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[
 
 func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
 	end := time.Unix(0, c.time(step))
-	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Time: end, Start: end.Add(-cmp.Or(c.length, c.period)), Ranges: map[string][]Range{}, Records: records}
+	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Ranges: map[string][]Range{}, Records: records}
+	batch.Start, batch.Time = end.Add(-cmp.Or(c.length, c.period)), end
+	batch.Early = !step.Stamp.Closes || end.UnixNano() != step.Stamp.Time
 	for source, input := range step.Inputs {
 		if ranges := publicRanges(input.Ranges); ranges != nil {
 			batch.Ranges[source] = ranges

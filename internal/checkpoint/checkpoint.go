@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
@@ -20,18 +22,20 @@ type Checkpoint struct {
 	job   string
 	log   *slog.Logger
 
-	// writing is held from writing segments until they are published. It comes
-	// before mu, which is all that renewing the lease needs.
-	writing  sync.Mutex
+	// writing is held from writing segments until they are published.
+	writing  *semaphore.Weighted
 	prefix   string // of this run's segments
 	segments int    // how many this run has written
 	recent   recentBlobs
 
-	mu       sync.Mutex
-	manifest Manifest
+	// swapping is all that renewing the lease needs, so no upload delays that.
+	swapping *semaphore.Weighted
 	head     []byte // the manifest as the store has it
+	broken   error  // of a swap whose outcome is unknown, or that lost
+
+	mu       sync.Mutex // which changes take, as well as swapping
+	manifest Manifest
 	swapped  time.Time
-	broken   error // of a swap whose outcome is unknown, or that lost
 }
 
 // Open reads a job's manifest and changes nothing. A store that cannot be
@@ -42,7 +46,7 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 			return nil, err
 		}
 	}
-	c := &Checkpoint{store: store, job: job, log: log}
+	c := &Checkpoint{store: store, job: job, log: log, writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1)}
 	_, err := c.load(ctx)
 	return c, err
 }
@@ -143,8 +147,10 @@ func (in Input) Advance(positions map[string]Position) {
 
 // update writes segments, and then publishes them along with an edit.
 func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit func(*Manifest)) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
+	if c.writing.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer c.writing.Release(1)
 	logs := make(map[string]Log, len(changes))
 	var added, freed []Segment
 	for name, change := range changes {

@@ -90,7 +90,7 @@ func (c *Checkpoint) takeOver(ctx context.Context, claims Claims, lease time.Dur
 	m.adopt(claims)
 	live := m.blobs()
 	swap := state.Swap{Frees: slices.DeleteFunc(blobs, func(name string) bool { return live[name] })}
-	if err := c.prepare(&swap); err != nil {
+	if err := c.prepare(&swap, func(*Manifest) {}); err != nil {
 		return err
 	}
 	err := c.trySwap(ctx, &swap)

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,6 +82,9 @@ func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error
 	err := s.eachBlob(data, func(name string, part []byte) error {
 		return c.retry(ctx, func() error { return c.readBlob(ctx, name, part) })
 	})
+	if errors.Is(err, ErrCorrupt) && c.prefix != "" { // a later owner may have freed the blob
+		err = cmp.Or(c.Confirm(ctx), err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -26,20 +26,25 @@ var (
 // land, so the same swap is repeated until the head has changed, to this
 // manifest or to another. If that fails, so does every later swap.
 func (c *Checkpoint) publish(ctx context.Context, swap state.Swap, edit func(*Manifest)) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	if c.swapping.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer c.swapping.Release(1)
 	if c.broken != nil {
 		return c.broken
 	}
-	edit(&c.manifest)
-	if c.broken = c.prepare(&swap); c.broken == nil {
+	if c.broken = c.prepare(&swap, edit); c.broken == nil {
 		c.broken = c.retry(ctx, func() error { return c.trySwap(ctx, &swap) })
 	}
 	return c.broken
 }
 
-func (c *Checkpoint) prepare(swap *state.Swap) (err error) {
+func (c *Checkpoint) prepare(swap *state.Swap, edit func(*Manifest)) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	edit(&c.manifest)
 	c.manifest.Serial++
+	c.swapped = time.Now()
 	swap.Old = c.head
 	swap.New, err = c.manifest.encode()
 	return err
@@ -51,7 +56,7 @@ func (c *Checkpoint) trySwap(ctx context.Context, swap *state.Swap) error {
 		err = c.explain(ctx, swap)
 	}
 	if err == nil {
-		c.head, c.swapped = swap.New, time.Now()
+		c.head = swap.New
 	}
 	return err
 }

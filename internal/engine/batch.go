@@ -50,7 +50,7 @@ func (r *run) intend(ctx context.Context, step *Step) error {
 	if r.checkpoint == nil {
 		return nil
 	}
-	return r.withUnsaved(func(unsaved map[string]checkpoint.Change) error {
+	return r.withUnsaved(ctx, func(unsaved map[string]checkpoint.Change) error {
 		return r.checkpoint.Intend(ctx, step.Intent, unsaved)
 	})
 }

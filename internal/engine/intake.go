@@ -108,7 +108,7 @@ func (in *intake) place(r *round, source *Inlet, block Block) task {
 	input.Journal = max(input.Journal, block.tag)
 	in.ballast.note(block.Size)
 	r.blocks++
-	r.running.Add(1)
+	r.unfinished++
 	return task{block, r, source.Site, order}
 }
 
@@ -126,12 +126,10 @@ func (in *intake) work(worker int) {
 }
 
 func (in *intake) run(t task, lane *Lane) {
-	defer t.round.running.Done()
-	if t.Run == nil || lane.err != nil {
-		return
+	var err error
+	if lane.held, lane.pinned = len(t.Frame), false; t.Run != nil && lane.err == nil {
+		err = lane.run(t.site, t.order, func(lane *Lane) { lane.Fail(t.Run(lane)) })
 	}
-	lane.held, lane.pinned = len(t.Frame), false
-	err := lane.run(t.site, t.order, func(lane *Lane) { lane.Fail(t.Run(lane)) })
 	if lane.pinned {
 		lane.held += t.Size
 	}
@@ -144,6 +142,7 @@ func (in *intake) run(t task, lane *Lane) {
 	if err != nil {
 		t.round.fail(t.order.Seq, locate(map[string]checkpoint.Input{t.site.Name: {Ranges: []checkpoint.Range{t.Range}}}, err))
 	}
+	t.round.finishOne()
 }
 
 // current returns the round that is filling, and whether it has any input.
@@ -166,13 +165,12 @@ func (in *intake) seal() (*round, error) {
 	in.mu.Lock()
 	r := in.filling
 	in.filling, in.idle, in.replaying = newRound(in.idle), r.lanes, false
+	r.finishOne()
 	in.mu.Unlock()
 	close(r.sealed)
 
-	done := make(chan struct{})
-	go func() { r.running.Wait(); close(done) }()
 	select {
-	case <-done:
+	case <-r.finished:
 		return r, r.err
 	case <-in.ctx.Done():
 		return nil, context.Cause(in.ctx)

@@ -29,9 +29,11 @@ func (j *journal) add(source string, data []byte) (tag int64) {
 
 // withUnsaved calls save with the frames that have not been saved. Calls take
 // turns, so that frames reach the checkpoint in order.
-func (r *run) withUnsaved(save func(map[string]checkpoint.Change) error) error {
-	r.saving.Lock()
-	defer r.saving.Unlock()
+func (r *run) withUnsaved(ctx context.Context, save func(map[string]checkpoint.Change) error) error {
+	if r.saving.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer r.saving.Release(1)
 	r.intake.mu.Lock()
 	unsaved := r.intake.journal.unsaved
 	r.intake.journal.unsaved = map[string]checkpoint.Change{}
@@ -40,7 +42,7 @@ func (r *run) withUnsaved(save func(map[string]checkpoint.Change) error) error {
 }
 
 func (r *run) saveJournal(ctx context.Context) error {
-	return r.withUnsaved(func(unsaved map[string]checkpoint.Change) error {
+	return r.withUnsaved(ctx, func(unsaved map[string]checkpoint.Change) error {
 		if len(unsaved) == 0 {
 			return nil
 		}

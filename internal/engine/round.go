@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"sync"
-
 	"github.com/weirstream/weir/internal/checkpoint"
 )
 
@@ -16,15 +14,26 @@ type round struct {
 	err      error
 	failedAt int
 	shut     bool // to any more blocks
-	running  sync.WaitGroup
+	// unfinished counts the blocks that have not run, and the seal until it comes.
+	unfinished int
 
 	// ready has a value once the round cannot go on filling.
-	ready  chan struct{}
-	sealed chan struct{}
+	ready    chan struct{}
+	sealed   chan struct{}
+	finished chan struct{}
 }
 
 func newRound(lanes []*Lane) *round {
-	return &round{lanes: lanes, inputs: map[string]*input{}, ready: make(chan struct{}, 1), sealed: make(chan struct{})}
+	return &round{
+		lanes: lanes, inputs: map[string]*input{}, unfinished: 1,
+		ready: make(chan struct{}, 1), sealed: make(chan struct{}), finished: make(chan struct{}),
+	}
+}
+
+func (r *round) finishOne() {
+	if r.unfinished--; r.unfinished == 0 {
+		close(r.finished)
+	}
 }
 
 func (r *round) signalReady() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/state"
@@ -35,7 +36,7 @@ type run struct {
 	series   string
 
 	checkpoint    *checkpoint.Checkpoint // nil if nothing is saved
-	saving        sync.Mutex             // held while the journal is being saved
+	saving        *semaphore.Weighted    // held while the journal is being saved
 	ledgers       map[*Sink]*ledger
 	acknowledgers []*acknowledger
 
@@ -85,6 +86,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	r := &run{
 		Config:   config,
 		graph:    graph,
+		saving:   semaphore.NewWeighted(1),
 		ledgers:  map[*Sink]*ledger{},
 		intake:   newIntake(ctx, config, graph.WholeTicks),
 		schedule: schedule{interval: config.Interval},
@@ -130,7 +132,6 @@ func (r *run) run(ctx, stop context.Context) error {
 func (r *run) close(parent context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), closeTimeout)
 	defer cancel()
-	context.AfterFunc(ctx, func() { r.abandon(errEnded) }) // a renewal may be in the way
 	r.intake.shut()
 	if r.checkpoint != nil {
 		if err := r.saveJournal(ctx); err != nil {

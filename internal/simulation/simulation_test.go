@@ -1,0 +1,175 @@
+package simulation
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirstream/weir/stream"
+	"github.com/weirstream/weir/window"
+)
+
+var schedules = flag.Int("schedules", 1500, "how many seeded schedules to run")
+
+type count = stream.Pair[string, int]
+
+const (
+	windowLength = 3 * interval
+	windowSlide  = 2 * interval
+	ttl          = interval
+)
+
+func (p *process) job() *stream.Job {
+	job := stream.NewJob("simulated", p.config())
+	words := job.Read("in", source{p})
+	pairs := words.MapToPair(func(word string) (string, int) { return word, 1 })
+	totals := pairs.RunningReduceByKey("totals", stream.Sum).StateSnapshots().Sort(stream.ByKey)
+	spec := window.Sliding(windowLength, windowSlide)
+
+	totals.Write("totals out", sink{p, p.sinks["totals"]})
+	pairs.ReduceByKeyAndWindow("window", stream.Sum, spec).Sort(stream.ByKey).Write("window out", sink{p, p.sinks["window"]})
+	stream.CountByValue(words.Dedupe("seen", strings.Clone, ttl).Window("fresh", spec)).Sort(stream.ByKey).Write("fresh out", sink{p, p.sinks["fresh"]})
+	totals.ForEachBatch(p.writePlain)
+	return job
+}
+
+// simulate runs the job to its end through a schedule's faults.
+func simulate(t *testing.T, w *world) (err error) {
+	synctest.Test(t, func(*testing.T) {
+		w.began, w.plain = time.Now(), map[int64][]count{}
+		w.sinks = map[string]*database{"totals": {}, "window": {}, "fresh": {}}
+		w.supervise()
+		w.running.Wait()
+		w.verify()
+		err = errors.Join(w.problems...)
+	})
+	return err
+}
+
+// verify works out, from the ranges and times of the batches that one sink got,
+// what an undisturbed run would have given every sink.
+func (w *world) verify() {
+	var all, fresh []timed
+	positions, seen := map[string]int64{}, map[string]time.Time{}
+	batches := w.sinks["totals"].batches
+	for i, batch := range batches {
+		if batch.ID != int64(i+1) || i > 0 && batch.Time.Before(batches[i-1].Time) {
+			w.complain("batch %d at %v is number %d in the sink", batch.ID, batch.Time, i+1)
+		}
+		for _, r := range batch.Ranges["in"] {
+			if r.From.Offset != positions[r.Partition] {
+				w.complain("batch %d reads %v, after offset %d", batch.ID, r, positions[r.Partition])
+			}
+			positions[r.Partition] = r.Until.Offset
+			for _, word := range wordsIn(r) {
+				if all = append(all, timed{word, batch.Time}); seen[word].IsZero() {
+					seen[word], fresh = batch.Time, append(fresh, timed{word, batch.Time})
+				}
+			}
+		}
+		maps.DeleteFunc(seen, func(_ string, at time.Time) bool { return !batch.Early && batch.Time.Sub(at) >= ttl })
+		want := tally(all, time.Time{}, batch.Time)
+		w.expect("totals", batch, want)
+		if !slices.Equal(w.plain[batch.ID], want) {
+			w.complain("the plain sink has %v for batch %d, not %v", w.plain[batch.ID], batch.ID, want)
+		}
+	}
+	if len(all) != len(partitions)*perPartition {
+		w.complain("%d records were counted", len(all))
+		return
+	}
+	w.verifyWindows("window", all)
+	w.verifyWindows("fresh", fresh)
+}
+
+// verifyWindows expects each window that has records once, and no window twice.
+func (w *world) verifyWindows(name string, words []timed) {
+	emitted := map[int64]int{}
+	for _, batch := range w.sinks[name].batches {
+		emitted[batch.Time.UnixNano()]++
+		w.expect(name, batch, tally(words, batch.Time.Add(-windowLength), batch.Time))
+	}
+	for end := w.began; end.Before(time.Now()); end = end.Add(windowSlide) {
+		if n := emitted[end.UnixNano()]; n > 1 || n == 0 && tally(words, end.Add(-windowLength), end) != nil {
+			w.complain("%s: the window that ends at %v was emitted %d times", name, end, n)
+		}
+	}
+}
+
+func (w *world) expect(name string, batch stream.Batch[count], want []count) {
+	if !slices.Equal(batch.Records, want) {
+		w.complain("%s: batch %d has %v, not %v", name, batch.ID, batch.Records, want)
+	}
+}
+
+type timed struct {
+	word string
+	at   time.Time
+}
+
+func tally(words []timed, after, until time.Time) (counts []count) {
+	byWord := map[string]int{}
+	for _, w := range words {
+		if w.at.After(after) && !w.at.After(until) {
+			byWord[w.word]++
+		}
+	}
+	for _, word := range slices.Sorted(maps.Keys(byWord)) {
+		counts = append(counts, count{Key: word, Value: byWord[word]})
+	}
+	return counts
+}
+
+func undisturbedCalls(t *testing.T) int {
+	w := new(world)
+	require.NoError(t, simulate(t, w))
+	return w.calls
+}
+
+func TestEachCallFailsInTurn(t *testing.T) {
+	t.Parallel()
+	calls, met := undisturbedCalls(t), 0
+	for call := 1; call <= calls; call++ {
+		for f := none + 1; f < faults; f++ {
+			w := &world{schedule: schedule{call: f}, seed: 3 * call}
+			require.NoError(t, simulate(t, w), "%v at call %d", f, call)
+			met += w.met
+		}
+	}
+	t.Logf("%d calls, %d faults", calls, met)
+	assert.Greater(t, met, calls*int(faults-2))
+}
+
+func TestSeededSchedules(t *testing.T) {
+	t.Parallel()
+	calls, met := undisturbedCalls(t), 0
+	for seed := range *schedules {
+		random, w := rand.New(rand.NewPCG(uint64(seed), 0)), &world{schedule: schedule{}, seed: seed}
+		// Faults come in bursts, so that they hit the recovery from one another.
+		for n, call := 2+random.IntN(4), 0; n > 0; n-- {
+			call += 1 + random.IntN([]int{4, 30, calls / 2}[random.IntN(3)])
+			w.schedule[call] = none + 1 + fault(random.IntN(int(faults-1)))
+		}
+		require.NoError(t, simulate(t, w), "seed %d: %v", seed, w.schedule)
+		met += w.met
+	}
+	t.Logf("%d schedules, %d faults", *schedules, met)
+}
+
+func TestTheSimulationCatchesASinkThatIgnoresItsLedger(t *testing.T) {
+	var caught error
+	for call := range undisturbedCalls(t) {
+		caught = cmp.Or(caught, simulate(t, &world{schedule: schedule{call: lostReply}, ignoreLedger: true}))
+	}
+	assert.ErrorContains(t, caught, "in the sink")
+}

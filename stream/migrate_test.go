@@ -1,0 +1,91 @@
+package stream_test
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/stream"
+	"github.com/weirstream/weir/stream/streamtest"
+)
+
+// stores keeps numbers in each way that can be migrated, and emits all it keeps.
+func stores[K comparable, V stream.Number](job *stream.Job, in *streamtest.Input[int], key func(int) K, out *streamtest.Output[string]) {
+	pairs := job.Read("in", in).MapToPair(func(n int) (K, V) { return key(n), V(n) })
+	label := func(name string) func(stream.Pair[K, V]) string {
+		return func(p stream.Pair[K, V]) string { return name + p.String() }
+	}
+	pairs.RunningReduceByKey("state", stream.Sum).WithTTL(3*time.Second).StateSnapshots().Map(label("state")).Union(
+		pairs.ReduceByKeyAndWindow("panes", stream.Sum, seconds(2, 1)).Map(label("panes")),
+		pairs.Window("records", seconds(2, 1)).Map(label("records")),
+	).Write("out", out)
+}
+
+func TestMigration(t *testing.T) {
+	h := streamtest.New(stream.Config{})
+	defer h.Crash()
+	in, out := h.Input[int](), new(streamtest.Output[string])
+	h.Deploy(func(job *stream.Job) { stores[int, int](job, in, same, out) })
+	for _, batch := range [][]int{{9}, {1}, {}, {2, 2}} { // 9 has expired by the end
+		in.Add(batch...)
+		require.NoError(t, h.Tick())
+	}
+	deploy := func(convert func(key, value int) (string, float64)) {
+		h.Deploy(func(job *stream.Job) {
+			job.Migrate("state", convert)
+			job.Migrate("panes", convert)
+			job.MigrateRecords("records", func(p stream.Pair[int, int]) (r stream.Pair[string, float64]) {
+				r.Key, r.Value = convert(p.Key, p.Value)
+				return r
+			})
+			stores[string, float64](job, in, strconv.Itoa, out)
+		})
+	}
+
+	h.Deploy(func(job *stream.Job) { stores[string, float64](job, in, strconv.Itoa, out) })
+	err := h.Tick()
+	require.ErrorContains(t, err, `convert it with job.Migrate("state", …)`)
+	require.ErrorContains(t, err, `convert it with job.MigrateRecords("records", …)`)
+
+	deploy(func(_, value int) (string, float64) { return "same", float64(value) })
+	require.ErrorContains(t, h.Tick(), `migrating "state": two keys become one`)
+
+	for range 2 { // it runs only once
+		deploy(func(key, value int) (string, float64) { return strconv.Itoa(key), float64(value) + 0.5 })
+		require.NoError(t, h.Tick())
+	}
+	streamtest.Equal(t, out.Records()[4:], [][]string{
+		{"state(2,4.5)", "panes(2,4.5)", "records(2,2.5)", "records(2,2.5)"}, // 1 has kept its TTL
+		{"state(2,4.5)"},
+	})
+}
+
+func TestAMigrationThatCannotBeRightIsAMistake(t *testing.T) {
+	job := stream.NewJob("j", stream.Config{Checkpoint: state.Memory()})
+	totals(job.Read("in", emitting("a"))).Print(1)
+	job.Migrate("typo", func(k string, v bool) (string, int) { return k, 0 })
+	job.Migrate("totals", func(k string, v int) (string, bool) { return k, v > 0 })
+	job.Migrate("totals", func(k string, v int) (string, int) { return k, 2 * v })
+	err := job.Check(t.Context())
+	for _, want := range []string{"nothing in the job stores", "not the types that UpdateStateByKey", "stored alike"} {
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestCheckChangesNothingAndDisturbsNoOwner(t *testing.T) {
+	store := durable()
+	r := newRig(t, stream.Config{Checkpoint: store}, totals)
+	r.tick("a")
+	check := func(pipeline func(lines) stream.Stream[count]) error {
+		job := stream.NewJob("test", stream.Config{Checkpoint: store})
+		pipeline(job.Read("in", r.in)).Print(1)
+		return job.Check(t.Context())
+	}
+	require.NoError(t, check(totals))
+	require.ErrorIs(t, check(hot(2, 1)), stream.ErrIncompatible)
+	assert.Equal(t, []count{{"a", 2}}, r.tick("a"))
+}
