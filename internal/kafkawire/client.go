@@ -50,7 +50,7 @@ var spoken = map[kmsg.Key]versions{
 type Client struct {
 	cluster   Cluster
 	transport *kafkago.Transport
-	welcomed  atomic.Bool // A broker has answered, so the login is good.
+	welcomed  atomic.Bool // A broker has answered, so the TLS settings are good.
 
 	mu           sync.Mutex
 	brokers      []string                         // Whom to ask for metadata, best first.
@@ -104,7 +104,7 @@ func callAny[R kmsg.Response, Q any, P interface {
 		}
 		failures = fmt.Errorf("%w; %w", failures, err)
 	}
-	return resp, fmt.Errorf("%w; check the address, and that Kafka listens there %s, as Config.TLS and Config.SASL say", failures, c.cluster.expects())
+	return resp, fmt.Errorf("%w; check the address, and that Kafka listens there %s", failures, c.cluster.expects())
 }
 
 // prefer puts a broker first in line for metadata.

@@ -74,11 +74,11 @@ func isHostPort(address string) bool {
 func (c Cluster) expects() string {
 	switch hasTLS, hasSASL := c.TLS != nil, c.SASL.mechanism != nil; {
 	case hasTLS && hasSASL:
-		return "with TLS and SASL"
+		return "with TLS and SASL, and takes this login"
 	case hasTLS:
 		return "with TLS and without SASL"
 	case hasSASL:
-		return "with SASL and without TLS"
+		return "with SASL and without TLS, and takes this login"
 	}
-	return "without TLS or SASL"
+	return "without TLS or SASL, or else set Config.TLS or Config.SASL"
 }

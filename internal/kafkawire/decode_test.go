@@ -2,6 +2,7 @@ package kafkawire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 	"testing"
@@ -47,6 +48,57 @@ func FuzzLogsDecodeAsInFranzGo(f *testing.F) {
 		require.Equal(t, want, got)
 		require.Equal(t, wantNext, gotNext)
 	})
+}
+
+func FuzzALimitOnRecordsOnlyCutsAReplyShort(f *testing.F) {
+	for seed := range uint64(100) {
+		f.Add(seed, uint8(seed%7))
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, limit uint8) {
+		log, d := newRandomLog(seed), newDecoder()
+		d.MaxRecords = int64(limit) + 1
+		from := log.Int64N(log.end/2 + 1)
+		reply := log.fetch(from)
+		got, next, err := decodeWith(t, d, reply, from, math.MaxInt64)
+		require.NoError(t, err)
+		want, end := franzDecode(t, reply, from, math.MaxInt64)
+		require.LessOrEqual(t, int64(len(got)), d.MaxRecords)
+		require.Equal(t, end > from, next > from, "it moves whenever it can")
+		require.Equal(t, slices.DeleteFunc(want, func(r Record) bool { return r.Offset >= next }), append(want[:0:0], got...))
+	})
+}
+
+func FuzzFranzGoReadsWhatALoadHolds(f *testing.F) {
+	for seed := range uint64(50) {
+		f.Add(seed, []byte("value"), uint16(seed*20))
+	}
+	f.Fuzz(func(t *testing.T, seed uint64, value []byte, batchBytes uint16) {
+		log := newRandomLog(seed)
+		load := NewLoad(log.oneOf(Uncompressed, Gzip, Snappy, LZ4, Zstd), int(batchBytes))
+		want := make([]Record, 1+log.IntN(100))
+		for i := range want {
+			want[i] = Record{
+				Topic: testPartition.Topic, Partition: int(testPartition.Index), Offset: int64(i),
+				Key: log.bytes(), Value: log.oneOf(value, log.bytes()), Time: time.UnixMilli(log.Int64N(2e12)),
+				Headers: log.oneOf(nil, []Header{{Key: "键", Value: log.bytes()}, {}}),
+			}
+			load.Add(&want[i])
+		}
+		var reply Fetched
+		var offset int32
+		for _, d := range load.drafts[testPartition] {
+			require.True(t, d.count == 1 || batchHeader+len(d.records) <= int(batchBytes))
+			raw := d.finish(load.codec, 1, 0, offset)
+			binary.BigEndian.PutUint64(raw, uint64(offset)) // As a broker does.
+			reply.batches, offset = append(reply.batches, raw...), after(offset, d)
+		}
+		got, _ := franzDecode(t, reply, 0, math.MaxInt64)
+		require.Equal(t, want, got)
+	})
+}
+
+func TestSequenceNumbersWrap(t *testing.T) {
+	assert.EqualValues(t, 1, after(math.MaxInt32-1, &draft{count: 3}))
 }
 
 // The checksum is made to fit, so that the mutations reach the records.

@@ -125,13 +125,11 @@ var errUnreachable = errors.New("unreachable")
 
 // explain says why a round trip failed, in plainer words where the cause has
 // none, and marks it as transient unless it is a matter of TLS or SASL settings.
+// Once a broker has welcomed the client, a TLS alert is only a broken connection.
 func explain(cause error, welcomed bool) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
 	op, _ := errors.AsType[*net.OpError](cause)
-	// kafka-go gives the bare code for a connection that closes during a login.
-	// After a good login, that is more likely a broker going down.
-	hungUp := cause == kafkago.SASLAuthenticationFailed && welcomed //nolint:errorlint // A real refusal is wrapped.
 	switch {
 	case untrusted:
 		return fmt.Errorf("%w; check RootCAs and ServerName in Config.TLS", cause)
@@ -139,7 +137,7 @@ func explain(cause error, welcomed bool) error {
 		return errors.New("it does not speak TLS; leave Config.TLS out, or use another port")
 	case op != nil && op.Op == "remote error" && !welcomed:
 		return fmt.Errorf("it refused the TLS handshake: %w; check Certificates in Config.TLS", cause)
-	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF), hungUp:
+	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: it closed the connection", errUnreachable)
 	case errors.Is(cause, kafkago.SASLAuthenticationFailed):
 		return fmt.Errorf("%w: check the user name and password in Config.SASL", ErrLogin)

@@ -181,7 +181,10 @@ func newDecoder() *Decoder { return &Decoder{Partition: testPartition, MaxBatchB
 
 // decodeAll returns the records of f and the offset to fetch next.
 func decodeAll(t testing.TB, f Fetched, from, until int64) (records []Record, next int64, err error) {
-	d := newDecoder()
+	return decodeWith(t, newDecoder(), f, from, until)
+}
+
+func decodeWith(t testing.TB, d *Decoder, f Fetched, from, until int64) (records []Record, next int64, err error) {
 	spans, err := d.Split(f, from, until)
 	for _, span := range spans {
 		require.Equal(t, from, span.From, "spans must be consecutive")

@@ -19,7 +19,7 @@ import (
 const (
 	kafkaVariable = "WEIR_TEST_KAFKA"
 	// patience bounds every wait for a broker.
-	patience = 30 * time.Second
+	patience = 90 * time.Second
 )
 
 // Kafka returns the host:port addresses of a cluster's brokers.

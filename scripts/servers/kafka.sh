@@ -1,4 +1,5 @@
 # Apache Kafka, from Maven's artifacts: one node that is broker and controller.
+# KAFKA_SETTINGS may hold lines of server.properties that override those below.
 
 kafka_version=4.4.0
 
@@ -19,6 +20,7 @@ install_kafka() {
 start_kafka() {
 	local port controller_port
 	install_kafka
+	need kcat kcat # Tests read what it writes.
 	free_ports port controller_port
 	# Topic auto-creation stays on, as Kafka ships it, so that tests can show
 	# that Weir never triggers it.
@@ -36,6 +38,8 @@ start_kafka() {
 		transaction.state.log.num.partitions=1
 		group.initial.rebalance.delay.ms=0
 		log.cleaner.backoff.ms=500
+		log.cleaner.dedupe.buffer.size=16777216
+		${KAFKA_SETTINGS:-}
 	END
 	"${kafka_java[@]}" kafka.tools.StorageTool format --config server.properties \
 		--cluster-id d2Vpci10ZXN0LWthZmthIQ >log 2>&1 || die "cannot format Kafka's storage: $(cat log)"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/sink/sinktest"
 	"github.com/weirstream/weir/source/kafka"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -37,7 +39,8 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func fixtureOn(t testing.TB, brokers []string) *fixture {
-	f := &fixture{t, Config{Brokers: brokers, Topic: testserver.Topic(t, brokers, partitions)}, testserver.Name() + "/out"}
+	f := &fixture{t, Config{Brokers: brokers, Topic: testserver.Name(), Timeout: 30 * time.Second}, testserver.Name() + "/out"}
+	testserver.CreateTopic(t, brokers, f.config.Topic, partitions, map[string]string{"max.message.bytes": "1000000"})
 	testserver.DeleteAfter(t, brokers, f.ledgerTopic())
 	return f
 }
@@ -101,17 +104,14 @@ func numbered(n int) []string {
 	return values
 }
 
-// tooLarge is more than a topic takes by default, even when compressed.
+// tooLarge is more than a fixture's topic takes, even when compressed.
 func tooLarge() []byte {
 	value := make([]byte, 2<<20)
 	_, _ = rand.Read(value) // which never fails
 	return value
 }
 
-// subject limits the topic's batches, since kfake has no limit by default.
 func (f *fixture) subject() sinktest.Subject {
-	f.config.Topic = testserver.Name()
-	testserver.CreateTopic(f, f.config.Brokers, f.config.Topic, partitions, map[string]string{"max.message.bytes": "1000000"})
 	encode := func(n int) (Record, error) {
 		if n < 0 {
 			return Record{Key: []byte("k"), Value: tooLarge()}, nil
@@ -137,15 +137,37 @@ func TestTheContractWithASharedLedgerTopic(t *testing.T) {
 	brokers, ledgers := testserver.Kafka(t), testserver.Name()
 	testserver.DeleteAfter(t, brokers, ledgers)
 	sinktest.Run(t, func(t *testing.T) sinktest.Subject {
-		return (&fixture{TB: t, config: Config{Brokers: brokers, LedgerTopic: ledgers}}).subject()
+		f := fixtureOn(t, brokers)
+		f.config.LedgerTopic = ledgers
+		return f.subject()
 	})
 }
 
 func TestTheContractWithATopicForEachLedger(t *testing.T) {
 	t.Parallel()
 	sinktest.Run(t, func(t *testing.T) sinktest.Subject {
-		return (&fixture{TB: t, config: Config{Brokers: testserver.FakeKafka(t).ListenAddrs()}}).subject()
+		return fixtureOn(t, testserver.FakeKafka(t).ListenAddrs()).subject()
 	})
+}
+
+func TestAJobThatFailsAfterWritingDoesNotWriteAgain(t *testing.T) {
+	f, errCrash := newFixture(t), errors.New("a crash")
+	input, checkpoint := testserver.Topic(t, f.config.Brokers, 1), state.Dir(t.TempDir())
+	run := func(afterWriting error) error {
+		job := stream.NewJob(path.Dir(f.key), stream.Config{Checkpoint: checkpoint, Once: true, Interval: time.Hour})
+		values := job.Read("in", kafka.Read(kafka.Config{Brokers: f.config.Brokers, Topics: []string{input}}, kafka.Value))
+		values.Write("out", f.open(Value))
+		values.ForEachBatch(func(context.Context, stream.Batch[string]) error {
+			assert.Eventually(t, func() bool { return len(f.values()) > 0 }, time.Minute, 10*time.Millisecond)
+			return stream.Permanent(afterWriting)
+		})
+		return job.Run(t.Context())
+	}
+	testserver.Produce(t, f.config.Brokers, input, 0, "a", "b")
+	require.ErrorIs(t, run(errCrash), errCrash)
+	testserver.Produce(t, f.config.Brokers, input, 0, "c")
+	require.NoError(t, run(nil))
+	assert.ElementsMatch(t, []string{"a", "b", "c"}, f.values())
 }
 
 func TestStoredNamesNeverChange(t *testing.T) {
@@ -207,7 +229,6 @@ func TestRecordsWithNoKeyAreSpread(t *testing.T) {
 
 func TestARecordThatIsTooLargeIsPermanentAndHoldsUpNoReader(t *testing.T) {
 	f := newFixture(t)
-	f.subject()
 	err := f.write(whole, Record{Key: []byte("k"), Value: []byte("small")}, Record{Key: []byte("k"), Value: tooLarge()})
 	assert.True(t, retry.IsPermanent(err))
 	assert.ErrorContains(t, err, "partition "+f.config.Topic+"/")

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -179,6 +180,79 @@ func TestAnOffsetPastTheEndStopsTheJob(t *testing.T) {
 	assert.Len(t, f.values(), 2)
 	f.recreate()
 	assert.ErrorContains(t, f.failure(), "the saved offset is 2 but the log runs from 0 to 0")
+	assert.ErrorIs(t, f.failure(), kafka.ErrTruncated)
+}
+
+func TestALogTruncatedByANewLeaderStopsTheJob(t *testing.T) {
+	f, cluster := newFakeFixture(t, 1)
+	f.produce(0, "a", "b")
+	job := f.follow()
+	job.expect("a", "b")
+	cluster.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		resp := req.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+		resp.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{
+			{Topic: f.topic, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 1}}},
+		}
+		return resp, nil, true
+	})
+	cluster.ShufflePartitionLeaders()
+	f.produce(0, "the old offset looks valid")
+
+	for _, err := range []error{job.wait(), f.failure()} {
+		assert.ErrorIs(t, err, kafka.ErrTruncated)
+		assert.ErrorContains(t, err, "partition 0: the job read up to offset 2 in leader epoch 0, but that epoch now ends at 1")
+	}
+	assert.Empty(t, job.values)
+}
+
+func TestCompactionLeavesGaps(t *testing.T) {
+	t.Parallel()
+	cluster := testserver.FakeKafka(t)
+	readsACompactedTopic(t, cluster.ListenAddrs(), cluster.Compact)
+}
+
+func readsACompactedTopic(t *testing.T, brokers []string, compact func()) {
+	f := fixtureOn(t, brokers, 1, map[string]string{
+		"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0",
+	})
+	// A segment rolls by its records' timestamps, so each batch gets its own.
+	clock := time.Now().Add(-time.Hour)
+	write := func(values ...string) {
+		clock = clock.Add(time.Minute)
+		var records []*kgo.Record
+		for _, value := range values {
+			records = append(records, &kgo.Record{Key: []byte(value[:1]), Value: []byte(value), Timestamp: clock})
+		}
+		f.produceRecords(records...)
+	}
+	write("a1", "b1", "c1") // Loses its head and its tail.
+	write("a2")             // Is left empty.
+	write("c2")             // So is this.
+	write("a3", "c3")
+	write("z1") // The active segment, which the cleaner leaves alone.
+
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		compact()
+		f.forget()
+		values, err := f.drain(kafka.Value)
+		require.NoError(c, err)
+		assert.ElementsMatch(c, []string{"b1", "a3", "c3", "z1"}, values)
+	}, patience, 200*time.Millisecond)
+}
+
+func TestRequestsGrowWithBrokersNotPartitions(t *testing.T) {
+	const partitions, brokers = 1000, 3
+	f, cluster := newFakeFixture(t, partitions)
+	f.config.Group, f.config.Refresh, f.job.Interval = testserver.Name(), time.Hour, time.Hour
+	f.produce(999, "a")
+	var requests atomic.Int64
+	cluster.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
+		requests.Add(1)
+		return nil, nil, false
+	})
+	assert.Equal(t, []string{"a"}, f.values())
+	assert.Less(t, requests.Load(), int64(20*brokers), "handshakes included")
 }
 
 func TestACorruptBatchStopsTheJob(t *testing.T) {

@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -22,16 +23,18 @@ import (
 )
 
 // patience ends a test that would otherwise hang. No passing test waits for it.
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 // A fixture is a topic and the checkpoint of a job that reads it.
 type fixture struct {
-	*testing.T
-	brokers    []string
-	topic      string
-	config     kafka.Config
-	checkpoint string
-	log        *logBuffer
+	testing.TB
+	brokers []string
+	topic   string
+	config  kafka.Config
+	job     stream.Config
+	log     *logBuffer
+	// rejected counts the records that committed batches have dropped or skipped.
+	rejected int
 }
 
 // newFixture makes a topic on the test cluster, which may be a real one.
@@ -40,12 +43,27 @@ func newFixture(t *testing.T, partitions int) *fixture {
 	return fixtureOn(t, testserver.Kafka(t), partitions, nil)
 }
 
-func fixtureOn(t *testing.T, brokers []string, partitions int, settings map[string]string) *fixture {
+func fixtureOn(t testing.TB, brokers []string, partitions int, settings map[string]string) *fixture {
 	topic := testserver.Name()
 	testserver.CreateTopic(t, brokers, topic, partitions, settings)
-	config := kafka.Config{Brokers: brokers, Topics: []string{topic}, Refresh: 50 * time.Millisecond}
-	return &fixture{t, brokers, topic, config, t.TempDir(), new(logBuffer)}
+	f := fixtureFor(t, kafka.Config{Brokers: brokers, Topics: []string{topic}, Refresh: 50 * time.Millisecond, Timeout: patience / 2})
+	f.brokers, f.topic = brokers, topic
+	return f
 }
+
+func fixtureFor(t testing.TB, config kafka.Config) *fixture {
+	f := &fixture{TB: t, config: config, log: new(logBuffer)}
+	f.job = stream.Config{
+		Interval: 20 * time.Millisecond,
+		Logger:   slog.New(slog.NewTextHandler(f.log, nil)),
+		OnBatch:  func(r stream.Report) { f.rejected += r.Rejected },
+	}
+	f.forget()
+	return f
+}
+
+// forget gives the job an empty checkpoint.
+func (f *fixture) forget() { f.job.Checkpoint = state.Dir(f.TempDir()) }
 
 func (f *fixture) client(opts ...kgo.Opt) *kgo.Client {
 	return testserver.KafkaClient(f, f.brokers, opts...)
@@ -92,30 +110,38 @@ func (f *fixture) recreate() {
 	testserver.CreateTopic(f, f.brokers, f.topic, 1, nil)
 }
 
-// run runs the job until it ends, and passes it each batch's records.
-func (f *fixture) run[T any](ctx context.Context, once bool, decode func(kafka.Record) T, each func([]T) error) error {
+// runJob runs the job that build makes until it ends.
+func (f *fixture) runJob(ctx context.Context, once bool, build func(*stream.Job)) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	job := stream.NewJob("test", stream.Config{
-		Interval:   20 * time.Millisecond,
-		Checkpoint: state.Dir(f.checkpoint),
-		Once:       once,
-		Logger:     slog.New(slog.NewTextHandler(f.log, nil)),
-	})
-	job.Read("in", kafka.Read(f.config, decode)).
-		ForEachBatch(func(_ context.Context, b stream.Batch[T]) error { return each(b.Records) })
+	config := f.job
+	config.Once = once
+	job := stream.NewJob(cmp.Or(f.topic, "test"), config)
+	build(job)
 	err := job.Run(ctx)
 	assert.NotErrorIs(f, ctx.Err(), context.DeadlineExceeded, "the job hung:\n%s", f.log)
 	return err
 }
 
+// run is runJob for a job that passes on each batch's records.
+func (f *fixture) run[T any](ctx context.Context, once bool, decode func(kafka.Record) T, each func([]T) error) error {
+	return f.runJob(ctx, once, func(job *stream.Job) {
+		job.Read("in", kafka.Read(f.config, decode)).
+			ForEachBatch(func(_ context.Context, b stream.Batch[T]) error { return each(b.Records) })
+	})
+}
+
 // drain reads from the checkpoint to the topic's present end.
 func (f *fixture) drain[T any](decode func(kafka.Record) T) (all []T, err error) {
-	err = f.run(f.Context(), true, decode, func(records []T) error {
-		all = append(all, records...)
+	err = f.runJob(f.Context(), true, func(job *stream.Job) { collect(job.Read("in", kafka.Read(f.config, decode)), &all) })
+	return all, err
+}
+
+func collect[T any](s stream.Stream[T], all *[]T) {
+	s.ForEachBatch(func(_ context.Context, b stream.Batch[T]) error {
+		*all = append(*all, b.Records...)
 		return nil
 	})
-	return all, err
 }
 
 func (f *fixture) values() []string {

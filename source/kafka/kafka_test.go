@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/testserver"
@@ -69,6 +71,97 @@ func TestWholeRecords(t *testing.T) {
 		{Topic: f.topic, Partition: 1, Offset: 1, Time: at.Add(-time.Second), Key: []byte{}},
 		{Topic: f.topic, Partition: 1, Offset: 2, Time: at, Value: []byte{}},
 	}, got)
+}
+
+func TestRecordsThatAreNotJSONAreDroppedAndCounted(t *testing.T) {
+	type order struct{ ID int }
+	f := newFixture(t, 1)
+	f.produce(0, `{"ID": 1}`, `{"ID": `, `{"ID": 3}`)
+	f.produceRecords(&kgo.Record{})
+	var orders []order
+	require.NoError(t, f.runJob(t.Context(), true, func(job *stream.Job) {
+		collect(job.Read("in", kafka.TryRead(f.config, kafka.JSON[order])), &orders)
+	}))
+	assert.Equal(t, []order{{1}, {3}}, orders)
+	assert.Equal(t, 2, f.rejected)
+	assert.Contains(t, f.log.String(), "/0, offset 3: its value is null")
+}
+
+func TestSinksSeeRangesAfterAnAggregation(t *testing.T) {
+	f := newFixture(t, 3)
+	f.produce(0, "a")
+	f.values()
+	f.produce(2, "a")
+	f.produce(0, "a", "a")
+	f.job.Interval = time.Hour // The run's end makes the only batch.
+	var ranges []kafka.Range
+	require.NoError(t, f.runJob(t.Context(), true, func(job *stream.Job) {
+		job.Read("in", kafka.Read(f.config, kafka.Value)).Count().ForEachBatch(func(_ context.Context, b stream.Batch[int]) error {
+			ranges = append(ranges, kafka.Ranges(b, "in")...)
+			return nil
+		})
+	}))
+	assert.ElementsMatch(t, []kafka.Range{{Topic: f.topic, From: 1, Until: 3}, {Topic: f.topic, Partition: 2, Until: 1}}, ranges)
+}
+
+// A foreigner stores positions that look as much like Kafka's as a file's can.
+type foreigner struct {
+	partition string
+	found     map[string]stream.Position
+}
+
+func (s *foreigner) Read(_ context.Context, feed *stream.Feed[string]) error {
+	s.found = feed.Positions()
+	return feed.Start(map[string]stream.Position{s.partition: {Offset: 7, Mark: "abc:1"}, "book.txt": {Offset: 9}})
+}
+
+func TestAnotherSourcesPositionsAreLeftAlone(t *testing.T) {
+	f := newFixture(t, 1)
+	f.produce(0, "a")
+	other := &foreigner{partition: f.topic + "/1"}
+	runOther := func() {
+		require.NoError(t, f.runJob(t.Context(), true, func(job *stream.Job) { collect(job.Read("in", other), new([]string)) }))
+	}
+	runOther()
+	f.config.Start = kafka.None()
+	assert.ErrorIs(t, f.failure(), kafka.ErrNoPosition)
+	f.config.Start = kafka.Earliest()
+	assert.Equal(t, []string{"a"}, f.values())
+
+	runOther()
+	assert.Equal(t, stream.Position{Offset: 7, Mark: "abc:1"}, other.found[other.partition])
+	assert.Equal(t, stream.Position{Offset: 9}, other.found["book.txt"])
+	assert.Regexp(t, `^kafka:[\w-]{22}:0$`, other.found[f.topic+"/0"].Mark, "the mark is part of the checkpoint's format")
+}
+
+func TestABacklogDoesNotWaitForTheInterval(t *testing.T) {
+	f, want := newFixture(t, 2), numbered("a", 30_000)
+	client := f.client(kgo.ProducerBatchMaxBytes(100_000), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	testserver.ProduceWith(t, client, f.topic, 0, want[:15_000]...)
+	testserver.ProduceWith(t, client, f.topic, 1, want[15_000:]...)
+	f.job.Interval, f.job.Budget, f.job.Workers = time.Hour, 1, 1
+	var got []string
+	require.NoError(t, f.run(t.Context(), true, kafka.Value, func(batch []string) error {
+		assert.Less(t, len(batch), len(want), "the budget bounds a batch")
+		got = append(got, batch...)
+		return nil
+	}))
+	assert.Equal(t, want, slices.Sorted(slices.Values(got)))
+}
+
+func TestUnderARateCapPartitionsTakeTurns(t *testing.T) {
+	f, _ := newFakeFixture(t, 2, kfake.NumBrokers(1))
+	f.produce(0, numbered("a", 1000)...)
+	f.produce(1, numbered("b", 1000)...)
+	f.config.MaxRate, f.job.Workers = 5000, 1
+	var turns []int
+	values, err := f.drain(func(r kafka.Record) string {
+		turns = append(turns, r.Partition)
+		return kafka.Value(r)
+	})
+	require.NoError(t, err)
+	assert.Equal(t, slices.Concat(numbered("a", 1000), numbered("b", 1000)), slices.Sorted(slices.Values(values)))
+	assert.Greater(t, len(slices.Compact(turns)), 2)
 }
 
 func TestValueDoesNotCopy(t *testing.T) {
@@ -170,6 +263,10 @@ func TestReplayFailsIfItsRecordsAreGone(t *testing.T) {
 	f.abandonBatch()
 	f.expire(1)
 	assert.ErrorContains(t, f.failure(), "the saved offset is 0 but the earliest available is 1")
+
+	f.config.SkipLost = true
+	assert.Equal(t, []string{"b"}, f.values())
+	assert.Equal(t, 1, f.rejected)
 }
 
 func TestANewJobStartsAtTheEarliestRecord(t *testing.T) {
@@ -190,6 +287,25 @@ func TestAnExpiredOffsetStopsTheJob(t *testing.T) {
 	assert.ErrorContains(t, err, fmt.Sprintf("topic %q, partition 0: the saved offset is 1 but the earliest available is 3", f.topic))
 	outOfRange, _ := errors.AsType[*kafka.OutOfRangeError](err)
 	assert.Equal(t, &kafka.OutOfRangeError{Topic: f.topic, Saved: 1, Earliest: 3, End: 4}, outOfRange)
+	assert.ErrorContains(t, err, "set Config.SkipLost")
+	assert.NotErrorIs(t, err, kafka.ErrTruncated)
+
+	f.config.SkipLost = true
+	assert.Equal(t, []string{"d"}, f.values())
+	assert.Equal(t, 2, f.rejected)
+	assert.Contains(t, f.log.String(), "offsets 1 to 2 were deleted before the job read them")
+}
+
+func TestASkipIsCommittedEvenWithNothingAfterIt(t *testing.T) {
+	f := newFixture(t, 1)
+	f.values()
+	f.produce(0, "a", "b")
+	f.expire(2)
+	f.config.SkipLost = true
+	assert.Empty(t, f.values())
+	f.config.SkipLost = false
+	assert.Empty(t, f.values())
+	assert.Equal(t, 2, f.rejected)
 }
 
 func TestLossIsNoticedInAPartitionThatWasEmpty(t *testing.T) {
@@ -200,8 +316,8 @@ func TestLossIsNoticedInAPartitionThatWasEmpty(t *testing.T) {
 	assert.ErrorContains(t, f.failure(), "the saved offset is 0 but the earliest available is 1")
 }
 
-func TestAnOffsetThatExpiresInMidRunStopsTheJob(t *testing.T) {
-	f := newFixture(t, 1)
+// expireInMidRun removes offsets 1 and 2 from under a job that has read offset 0.
+func (f *fixture) expireInMidRun() *liveJob {
 	f.produce(0, "a")
 	job := f.follow()
 	job.expect("a")
@@ -209,7 +325,20 @@ func TestAnOffsetThatExpiresInMidRunStopsTheJob(t *testing.T) {
 	f.produce(0, "b", "c")
 	f.expire(3)
 	end(kgo.TryAbort)
-	assert.ErrorContains(t, job.wait(), "the saved offset is 1 but the earliest available is 3")
+	return job
+}
+
+func TestAnOffsetThatExpiresInMidRunStopsTheJob(t *testing.T) {
+	assert.ErrorContains(t, newFixture(t, 1).expireInMidRun().wait(), "the saved offset is 1 but the earliest available is 3")
+}
+
+func TestAnOffsetThatExpiresInMidRunMayBeSkipped(t *testing.T) {
+	f := newFixture(t, 1)
+	f.config.SkipLost = true
+	job := f.expireInMidRun()
+	job.expect("c")
+	job.stop()
+	assert.Equal(t, 2, f.rejected)
 }
 
 func TestATopicRecreatedBetweenRunsStopsTheJob(t *testing.T) {
@@ -222,6 +351,14 @@ func TestATopicRecreatedBetweenRunsStopsTheJob(t *testing.T) {
 	err := f.failure()
 	assert.ErrorIs(t, err, kafka.ErrRecreated)
 	assert.ErrorContains(t, err, f.topic)
+
+	// The way out that the error gives.
+	var values []string
+	require.NoError(t, f.runJob(t.Context(), true, func(job *stream.Job) {
+		job.Drop("in")
+		collect(job.Read("again", kafka.Read(f.config, kafka.Value)), &values)
+	}))
+	assert.Equal(t, []string{"the old offset", "looks valid"}, values)
 }
 
 func TestATopicDeletedInMidRunStopsTheJob(t *testing.T) {
@@ -237,6 +374,8 @@ func TestATopicDeletedInMidRunStopsTheJob(t *testing.T) {
 
 func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
 	f := newFixture(t, 1)
+	f.config.Start = kafka.Latest()
+	f.values()
 	f.produce(0, "a")
 	job := f.follow()
 	job.expect("a")
@@ -273,11 +412,16 @@ func TestEveryMistakeInAConfigIsReported(t *testing.T) {
 		"Config.Timeout is -1s":                              {Timeout: -time.Second},
 		"Config.Refresh is -1s":                              {Refresh: -time.Second},
 		"Config.MaxBatchBytes is -1":                         {MaxBatchBytes: -1},
+		"Config.MaxRate is -1":                               {MaxRate: -1},
+		"more than one of Topics, Pattern and Partitions":    {Topics: []string{"a"}, Pattern: "a"},
+		"Config.Pattern is not a regular expression":         {Pattern: "*"},
+		`Config.Partitions has [-1] for topic "a"`:           {Partitions: map[string][]int{"a": {-1}}},
+		`Config.Partitions has [] for topic "a"`:             {Partitions: map[string][]int{"a": nil}},
+		"Config.SASL has an empty user name or password":     {SASL: kafka.ScramSHA512("me", "")},
 	}
 	for want, config := range cases {
-		f := &fixture{T: t, config: config, checkpoint: t.TempDir(), log: new(logBuffer)}
-		assert.ErrorContains(t, f.failure(), want)
+		assert.ErrorContains(t, fixtureFor(t, config).failure(), want)
 	}
-	_, err := (&fixture{T: t, checkpoint: t.TempDir(), log: new(logBuffer)}).drain[string](nil)
+	_, err := fixtureFor(t, kafka.Config{}).drain[string](nil)
 	assert.ErrorContains(t, err, "the decode function is nil")
 }

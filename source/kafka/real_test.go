@@ -3,7 +3,6 @@
 package kafka_test
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -22,11 +21,7 @@ func TestRecordsFromKafkasOwnProducer(t *testing.T) {
 	f := newFixture(t, 2)
 	for _, codec := range []string{"gzip", "snappy", "lz4", "zstd"} {
 		want := numbered(codec+" 热搜", 5000)
-		producer := exec.CommandContext(t.Context(), "../../scripts/kafka-tool", "console-producer",
-			"--topic", f.topic, "--compression-codec", codec, "--batch-size", "200000")
-		producer.Stdin = strings.NewReader(strings.Join(want, "\n"))
-		output, err := producer.CombinedOutput()
-		require.NoError(t, err, "%s", output)
+		testserver.KafkaTool(t, want, "console-producer", "--topic", f.topic, "--compression-codec", codec, "--batch-size", "200000")
 		assert.Equal(t, want, slices.Sorted(slices.Values(f.values())), codec)
 	}
 }
@@ -42,31 +37,44 @@ func TestLogAppendTimeIsTheBrokers(t *testing.T) {
 	assert.Greater(t, records[0].Time.Year(), 1970)
 }
 
+func TestRecordsFromKcat(t *testing.T) {
+	f := newFixture(t, 1)
+	kcat := []string{"kcat", "-P", "-b", strings.Join(f.brokers, ","), "-t", f.topic}
+	for _, codec := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
+		want := numbered(codec+" 热搜", 5000)
+		testserver.Command(t, want, append(kcat, "-z", codec)...)
+		assert.Equal(t, want, slices.Sorted(slices.Values(f.values())), codec)
+	}
+
+	testserver.Command(t, []string{"gone:"}, append(kcat, "-K", ":", "-Z", "-H", "from=kcat")...)
+	records, err := f.drain(kafka.Whole)
+	require.NoError(t, err)
+	require.Len(t, records, 1)
+	assert.Equal(t, "gone", string(records[0].Key))
+	assert.Nil(t, records[0].Value)
+	assert.Equal(t, []kafka.Header{{Key: "from", Value: []byte("kcat")}}, records[0].Headers)
+}
+
+func TestKafkasOwnToolShowsTheJobsLag(t *testing.T) {
+	f := newFixture(t, 1)
+	f.config.Group = testserver.Name()
+	f.produce(0, "a", "b", "c")
+	f.values()
+	f.produce(0, "d")
+	table := testserver.KafkaTool(t, nil, "consumer-groups", "--describe", "--group", f.config.Group)
+	assert.Regexp(t, f.topic+` +0 +3 +4 +1 `, table, "partition, offset, end and lag")
+}
+
+func TestAJobTakesOverFromKafkasOwnConsumer(t *testing.T) {
+	f, group := newFixture(t, 1), testserver.Name()
+	f.produce(0, "a", "b", "c")
+	read := testserver.KafkaTool(t, nil, "console-consumer", "--topic", f.topic, "--group", group, "--from-beginning", "--max-messages", "2")
+	require.Equal(t, "a\nb\n", read)
+	f.config.Start = kafka.Committed(group)
+	assert.Equal(t, []string{"c"}, f.values())
+}
+
 func TestACompactedTopic(t *testing.T) {
 	t.Parallel()
-	f := fixtureOn(t, testserver.Kafka(t), 1, map[string]string{
-		"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0",
-	})
-	// A segment rolls by its records' timestamps, so each batch gets its own.
-	clock := time.Now().Add(-time.Hour)
-	write := func(values ...string) {
-		clock = clock.Add(time.Minute)
-		var records []*kgo.Record
-		for _, value := range values {
-			records = append(records, &kgo.Record{Key: []byte(value[:1]), Value: []byte(value), Timestamp: clock})
-		}
-		f.produceRecords(records...)
-	}
-	write("a1", "b1", "c1") // Loses its head and its tail.
-	write("a2")             // Is left empty.
-	write("c2")             // So is this.
-	write("a3", "c3")
-	write("z1") // The active segment, which the cleaner leaves alone.
-
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		f.checkpoint = t.TempDir()
-		values, err := f.drain(kafka.Value)
-		require.NoError(c, err)
-		assert.ElementsMatch(c, []string{"b1", "a3", "c3", "z1"}, values)
-	}, patience, 200*time.Millisecond)
+	readsACompactedTopic(t, testserver.Kafka(t), func() {})
 }
