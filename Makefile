@@ -1,10 +1,10 @@
-# RACE=1 adds the race detector to test and test-real.
+# RACE=1 adds the race detector to test, test-real and chaos.
 
 export GOTOOLCHAIN := $(shell scripts/go-toolchain)
 
 TEST := go test $(if $(filter 1,$(RACE)),-race)
 
-.PHONY: test test-real lint bench run
+.PHONY: test test-real chaos chaos-short lint bench run
 
 # Everything that runs on embedded servers. Needs only Go.
 test:
@@ -14,12 +14,24 @@ test:
 test-real:
 	scripts/with-servers $(TEST) -count=1 -tags real ./...
 
+# Worker processes and real servers through 500 kills and other faults: see
+# internal/chaos. SEED repeats a run, and the workers' logs go to bin/_artifacts.
+KILLS := 500
+SEED := 0
+chaos:
+	mkdir -p bin
+	SERVERS=mysql scripts/with-servers $(TEST) -count=1 -tags real,chaos -timeout 1h -v \
+		-artifacts -outputdir "$(CURDIR)/bin" ./internal/chaos -kills $(KILLS) -seed $(SEED)
+
+chaos-short: KILLS := 15
+chaos-short: chaos
+
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
 	go vet ./...
-	go vet -tags real ./...
-	scripts/golangci-lint run
+	go vet -tags real,chaos ./...
+	scripts/golangci-lint run --build-tags real,chaos
 	go mod tidy -diff
 	GOOS=linux GOARCH=arm64 go build ./...
 	GOOS=windows GOARCH=amd64 go build ./...

@@ -1,0 +1,82 @@
+//go:build chaos && unix
+
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testserver/daemon"
+)
+
+const (
+	partitions = 3
+	words      = 50
+)
+
+type counts = map[string]int
+
+// A producer sends events until it is stopped, and works out the right output.
+type producer struct {
+	client *kgo.Client
+	random *rand.Rand
+	cancel context.CancelFunc
+	group  errgroup.Group
+
+	totals, numbered, windowed counts
+}
+
+func startProducer(t *testing.T, broker string, seed uint64) *producer {
+	ctx, cancel := context.WithCancel(t.Context())
+	p := &producer{
+		client: testserver.KafkaClient(t, []string{broker}, kgo.UnknownTopicRetries(-1)),
+		random: rand.New(rand.NewPCG(seed, 1)),
+		cancel: cancel,
+		totals: counts{}, numbered: counts{}, windowed: counts{},
+	}
+	p.group.Go(func() error {
+		for ctx.Err() == nil {
+			if err := p.send(t.Context()); err != nil {
+				return err
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+		return nil
+	})
+	return p
+}
+
+// send relies on the client's idempotence to store each event once, even when
+// the broker is killed.
+func (p *producer) send(ctx context.Context) error {
+	records := make([]*kgo.Record, 1+p.random.IntN(10))
+	for i := range records {
+		records[i] = p.next()
+	}
+	ctx, cancel := context.WithTimeout(ctx, daemon.Patience)
+	defer cancel()
+	return p.client.ProduceSync(ctx, records...).FirstErr()
+}
+
+// next keeps each word to one partition, which fixes the order of its events.
+func (p *producer) next() *kgo.Record {
+	n := p.random.IntN(words)
+	word, id := fmt.Sprint("w", n), fmt.Sprint(len(p.numbered))
+	p.totals[word]++
+	p.windowed[word] += overlap
+	p.numbered[numberedKey(word, id, p.totals[word])] = 1
+	return &kgo.Record{Topic: inputTopic, Partition: int32(n % partitions), Value: []byte(word + " " + id)}
+}
+
+func (p *producer) stop(t *testing.T) {
+	p.cancel()
+	require.NoError(t, p.group.Wait(), "producing the input")
+}
