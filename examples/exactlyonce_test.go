@@ -4,9 +4,7 @@ package examples_test
 
 import (
 	"database/sql"
-	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,10 +13,6 @@ import (
 
 	"github.com/weirstream/weir/internal/testserver"
 )
-
-var buildExactlyOnce = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-buildvcs=false", "-o", programs, "./exactlyonce").CombinedOutput()
-})
 
 // A pipeline is the exactlyonce example between a new topic and a new database.
 type pipeline struct {
@@ -31,8 +25,6 @@ type pipeline struct {
 }
 
 func newPipeline(t *testing.T) *pipeline {
-	output, err := buildExactlyOnce()
-	require.NoError(t, err, "%s", output)
 	source, produce := topic(t)
 	database := testserver.MySQL(t)
 	return &pipeline{

@@ -58,6 +58,13 @@ type Source struct {
 	Recall func(lane *Lane, frame []byte) error
 }
 
+func (s *Source) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("reading %q: %w", s.Name, err)
+}
+
 // A Barrier is an operator that needs the whole of a batch's input. It gathers
 // records on the lanes, and Finish passes on its results.
 type Barrier struct {

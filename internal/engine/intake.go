@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -43,9 +44,9 @@ type intake struct {
 
 type task struct {
 	Block
-	round *round
-	site  *Site
-	order Order
+	round  *round
+	source *Source
+	order  Order
 }
 
 func newIntake(ctx context.Context, config Config, wholeTicks bool) *intake {
@@ -109,7 +110,7 @@ func (in *intake) place(r *round, source *Inlet, block Block) task {
 	in.ballast.note(block.Size)
 	r.blocks++
 	r.unfinished++
-	return task{block, r, source.Site, order}
+	return task{block, r, source.Source, order}
 }
 
 // work runs blocks on one lane of each round, until the run ends.
@@ -128,7 +129,10 @@ func (in *intake) work(worker int) {
 func (in *intake) run(t task, lane *Lane) {
 	var err error
 	if lane.held, lane.pinned = len(t.Frame), false; t.Run != nil && lane.err == nil {
-		err = lane.run(t.site, t.order, func(lane *Lane) { lane.Fail(t.Run(lane)) })
+		err = lane.run(t.source.Site, t.order, func(lane *Lane) {
+			err := t.source.failed(t.Run(lane))
+			lane.err = cmp.Or(lane.err, err)
+		})
 	}
 	if lane.pinned {
 		lane.held += t.Size
@@ -140,7 +144,7 @@ func (in *intake) run(t task, lane *Lane) {
 		t.round.signalReady()
 	}
 	if err != nil {
-		t.round.fail(t.order.Seq, locate(map[string]checkpoint.Input{t.site.Name: {Ranges: []checkpoint.Range{t.Range}}}, err))
+		t.round.fail(t.order.Seq, locate(map[string]checkpoint.Input{t.source.Name: {Ranges: []checkpoint.Range{t.Range}}}, err))
 	}
 	t.round.finishOne()
 }

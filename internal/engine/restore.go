@@ -108,7 +108,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 	r.intake.replaying = true
 	for _, inlet := range r.inlets {
 		if err := r.replayInput(ctx, inlet, intent.Inputs[inlet.Name]); err != nil {
-			return fmt.Errorf("repeating batch %d: %v: %w", intent.Stamp.ID, inlet.Site, err)
+			return fmt.Errorf("repeating batch %d: %w", intent.Stamp.ID, inlet.failed(err))
 		}
 	}
 	round, err := r.intake.seal()

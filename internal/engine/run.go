@@ -158,10 +158,10 @@ func (r *run) read(ctx, stop context.Context) error {
 			if err == nil {
 				err = catch(func() error { return inlet.Read(ctx, inlet) })
 			}
-			if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 				return nil
 			}
-			return fmt.Errorf("%v: %w", inlet.Site, err)
+			return inlet.failed(err)
 		})
 	}
 	return group.Wait()

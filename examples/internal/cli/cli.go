@@ -115,7 +115,7 @@ func (a *App) Run() {
 	case errors.Is(err, file.ErrInvalidText):
 		a.Exit(fmt.Errorf("%w (here, the -encoding flag)", err))
 	case errors.Is(err, stream.ErrIncompatible):
-		a.Exit(fmt.Errorf("%w (here, the -job flag gives another name)", err))
+		a.Exit(fmt.Errorf("%w (here, give another -job name)", err))
 	case err != nil:
 		a.Exit(err)
 	}
