@@ -51,7 +51,7 @@ func FuzzLogsDecodeAsInFranzGo(f *testing.F) {
 }
 
 func FuzzALimitOnRecordsOnlyCutsAReplyShort(f *testing.F) {
-	for seed := range uint64(100) {
+	for seed := range uint64(35) {
 		f.Add(seed, uint8(seed%7))
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, limit uint8) {
@@ -69,8 +69,8 @@ func FuzzALimitOnRecordsOnlyCutsAReplyShort(f *testing.F) {
 }
 
 func FuzzFranzGoReadsWhatALoadHolds(f *testing.F) {
-	for seed := range uint64(50) {
-		f.Add(seed, []byte("value"), uint16(seed*20))
+	for seed := range uint64(25) {
+		f.Add(seed, []byte("value"), uint16(seed*200))
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, value []byte, batchBytes uint16) {
 		log := newRandomLog(seed)

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/testserver"
@@ -70,6 +71,22 @@ func TestRoutineTroubleIsNoError(t *testing.T) {
 	require.NoError(t, s.Write(t.Context(), batch))
 	assert.Equal(t, 3, busy.Hits())
 	assert.Len(t, f.values(), 20)
+}
+
+func TestTheOldestBrokerThatCanCreateALedger(t *testing.T) {
+	t.Parallel()
+	f := fixtureOn(t, testserver.FakeKafka(t, kfake.MaxVersions(kversion.V2_4_0())).ListenAddrs())
+	require.NoError(t, f.write(Value, "a"))
+	require.NoError(t, f.write(Value, "b"))
+	assert.Equal(t, []string{"a", "b"}, f.values())
+}
+
+func TestARefusedPermissionIsPermanent(t *testing.T) {
+	f, cluster := newFakeFixture(t)
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: f.config.Topic, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	err := f.write(Value, "a")
+	assert.True(t, retry.IsPermanent(err))
+	assert.ErrorContains(t, err, "Topic Authorization Failed")
 }
 
 func TestTheLedgerIsFoundWithoutReadingItsLog(t *testing.T) {

@@ -149,6 +149,22 @@ func TestABacklogDoesNotWaitForTheInterval(t *testing.T) {
 	assert.Equal(t, want, slices.Sorted(slices.Values(got)))
 }
 
+func TestStoppingInMidBacklogLosesNothing(t *testing.T) {
+	f, want := newFixture(t, 1), numbered("a", 30_000)
+	testserver.ProduceWith(t, f.client(kgo.ProducerBatchMaxBytes(100_000)), f.topic, 0, want...)
+	f.job.Budget = 1
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var got []string
+	require.NoError(t, f.run(ctx, false, kafka.Value, func(batch []string) error {
+		if got = append(got, batch...); len(got) > 0 {
+			stop()
+		}
+		return nil
+	}))
+	assert.Equal(t, want, slices.Sorted(slices.Values(append(got, f.values()...))))
+}
+
 func TestUnderARateCapPartitionsTakeTurns(t *testing.T) {
 	f, _ := newFakeFixture(t, 2, kfake.NumBrokers(1))
 	f.produce(0, numbered("a", 1000)...)

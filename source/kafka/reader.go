@@ -58,7 +58,7 @@ func (r *reader) open(p kafkawire.Partition, at position, until kafkawire.Point)
 }
 
 // run reads until ctx ends or, unless r is growing, every cursor is done. Neither
-// is an error. It emits all that the cursors have passed.
+// is an error. What is still waiting when ctx ends is left for the next run.
 func (r *reader) run(ctx context.Context) error {
 	r.pieces = make(chan piece, readAhead)
 	ctx, stop := context.WithCancel(ctx)
@@ -70,10 +70,10 @@ func (r *reader) run(ctx context.Context) error {
 	})
 	var err error
 	for p := range r.pieces {
-		if err == nil {
-			err = r.emit(p)
+		if ctx.Err() != nil {
+			continue
 		}
-		if err != nil {
+		if err = r.emit(p); err != nil {
 			stop()
 		}
 	}
