@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -45,5 +46,20 @@ func (f *files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 		}
 		f.started = true
 	}
-	return disk.Replace(path, 0o666, func(w io.Writer) error { return f.encode(w).Write(ctx, batch) })
+	return disk.Replace(path, 0o666, func(w io.Writer) error {
+		file := &watchedWriter{Writer: w}
+		err := f.encode(file).Write(ctx, batch)
+		return cmp.Or(file.err, err) // the file's own error can be retried, whatever encode made of it
+	})
+}
+
+type watchedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }

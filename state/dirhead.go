@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/internal/disk"
@@ -34,27 +35,32 @@ func (d dir) Head(_ context.Context, job string) ([]byte, error) {
 
 func (d dir) readHead(job string) (head headFile, err error) {
 	const tries = 100 // another process may swap between the listing and the reading
+	folder := d.path(job, "head")
+	var current []string
 	for range tries {
-		names, err := listFolder(d.path(job, "head"))
-		if err != nil {
-			return head, orNotFound(err)
+		if head.listed, err = listFolder(folder); err != nil {
+			return headFile{}, orNotFound(err)
 		}
-		head = headFile{}
-		for _, name := range names {
-			if current, ok := strings.CutPrefix(name, marker); ok {
-				head.name = current
-			} else {
-				head.listed = append(head.listed, name)
+		current = nil
+		head.listed = slices.DeleteFunc(head.listed, func(name string) bool {
+			name, isMarker := strings.CutPrefix(name, marker)
+			if isMarker {
+				current = append(current, name)
+			}
+			return isMarker
+		})
+		if len(current) == 1 {
+			head.name = current[0]
+			if head.data, err = os.ReadFile(filepath.Join(folder, head.name)); !errors.Is(err, fs.ErrNotExist) {
+				return head, err
 			}
 		}
-		if head.name == "" {
-			continue
-		}
-		if head.data, err = os.ReadFile(d.path(job, "head", head.name)); !errors.Is(err, fs.ErrNotExist) {
-			return head, err
-		}
 	}
-	return headFile{data: []byte{}}, nil // an empty head, which no job takes for a whole one
+	problem := "a file is missing"
+	if len(current) > 1 {
+		problem = "it has several heads, as when one checkpoint is copied over another"
+	}
+	return headFile{}, fmt.Errorf("the checkpoint is damaged: %s: %s; replace the job's whole folder with a backup", folder, problem)
 }
 
 func (d dir) Swap(_ context.Context, job string, swap Swap) error {

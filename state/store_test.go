@@ -32,3 +32,19 @@ func TestOnlyMemoryItselfIsNotDurable(t *testing.T) {
 	assert.True(t, state.Durable(struct{ state.Store }{state.Memory()}))
 	assert.True(t, state.Durable(state.Dir(t.TempDir())))
 }
+
+func TestDirRefusesAHeadThatIsMissingOrNotAlone(t *testing.T) {
+	folder := t.TempDir()
+	store, stray := state.Dir(folder), filepath.Join(folder, "job", "head", "current-STRAY")
+	require.NoError(t, store.Swap(t.Context(), "job", state.Swap{New: []byte("head")}))
+	markers, err := filepath.Glob(filepath.Join(folder, "job", "head", "current-*"))
+	require.NoError(t, err)
+
+	require.NoError(t, os.WriteFile(stray, nil, 0o600))
+	_, err = store.Head(t.Context(), "job")
+	require.ErrorContains(t, err, "several heads")
+	require.NoError(t, os.Remove(markers[0]))
+	_, err = store.Head(t.Context(), "job")
+	require.ErrorContains(t, err, "a file is missing")
+	assert.NotErrorIs(t, err, state.ErrNotFound)
+}

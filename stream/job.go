@@ -52,9 +52,9 @@ func (j *Job) Run(ctx context.Context) error {
 	return engine.Run(ctx, &j.graph, j.config.forEngine(j.name))
 }
 
-// Check returns the mistakes in the job and the reasons why it could not take
-// over its checkpoint, which Run would report. It changes nothing, so it can be
-// called before a deploy, while the old code still runs.
+// Check returns the mistakes in the job, and the stored names, types and windows
+// that Run would refuse. It reads only the manifest and changes nothing, so it
+// can be called before a deploy, while the old code still runs.
 func (j *Job) Check(ctx context.Context) error {
 	if err := j.checkGraph(); err != nil || !state.Durable(j.config.Checkpoint) {
 		return err
@@ -75,8 +75,8 @@ func (j *Job) checkGraph() error {
 
 // Drop lets the job discard what the checkpoint holds under these names, if
 // nothing in the job can read it any more. Without it such a checkpoint is
-// refused. It has no effect on state that the job can read, so it is safe to
-// leave in place.
+// refused. For a name that is still in use it acts only at the first start that
+// has it, so one that is left in place cannot hide a later mistake.
 func (j *Job) Drop(names ...string) { j.graph.Drop = append(j.graph.Drop, names...) }
 
 // report notes a mistake in the graph, unless err is nil.

@@ -3,6 +3,7 @@ package stream_test
 import (
 	"bytes"
 	"context"
+	"maps"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,6 +85,32 @@ func TestACheckpointThatLostCommitsRollsForwardFromTheLedger(t *testing.T) {
 	restore()
 	p.pay(t, 1)
 	assert.Equal(t, 12, p.account.sum)
+}
+
+func TestAStoreAndASinkThatGoBackTogetherGoOnTogether(t *testing.T) {
+	p := newPayer(t)
+	p.in.Add(1)
+	require.NoError(t, p.Tick())
+	restore, saved := p.backUp(t), account{maps.Clone(p.account.ledgers), p.account.sum}
+	p.in.Add(1)
+	require.NoError(t, p.Tick())
+
+	restore()
+	*p.account = saved
+	require.ErrorIs(t, p.Tick(), stream.ErrRolledBack)
+	p.pay(t, 1)
+	assert.Equal(t, 3, p.account.sum)
+}
+
+func TestARunningJobWritesLostCommitsAgain(t *testing.T) {
+	p := newPayer(t)
+	require.NoError(t, p.Tick())
+	restore := p.backUp(t)
+	p.in.Add(1)
+	require.NoError(t, p.Tick())
+	restore()
+	p.pay(t, 1)
+	assert.Equal(t, 2, p.account.sum)
 }
 
 func TestADisagreementStopsTheJob(t *testing.T) {

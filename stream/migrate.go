@@ -13,7 +13,7 @@ import (
 // Migrate converts what a keyed state or a keyed window has stored under name,
 // if that has exactly the old types, to the types that the operator has now. It
 // is done once, in one commit, so it is safe to leave in place. No two keys may
-// become one.
+// become one. A key that has a timer and no state is converted with a zero value.
 func (j *Job) Migrate[OldKey, Key comparable, OldValue, Value any](name string, convert func(OldKey, OldValue) (Key, Value)) {
 	site := newSite("Migrate")
 	m := migration[OldKey, Key, OldValue, Value]{newEntryCodec[OldKey, OldValue](j, site), newEntryCodec[Key, Value](j, site), convert}

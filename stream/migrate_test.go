@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"context"
 	"strconv"
 	"testing"
 	"time"
@@ -88,4 +89,56 @@ func TestCheckChangesNothingAndDisturbsNoOwner(t *testing.T) {
 	require.NoError(t, check(totals))
 	require.ErrorIs(t, check(hot(2, 1)), stream.ErrIncompatible)
 	assert.Equal(t, []count{{"a", 2}}, r.tick("a"))
+}
+
+func TestADeployThatFailsLeavesTheOldCodeAbleToRun(t *testing.T) {
+	h := streamtest.New(stream.Config{})
+	defer h.Crash()
+	in, out := h.Input[string](), new(streamtest.Output[count])
+	old := func(job *stream.Job) {
+		s := job.Read("in", in)
+		keep("flags", same, same[bool])(s)
+		totals(s).Write("out", out)
+	}
+	h.Deploy(old)
+	in.Add("a")
+	require.NoError(t, h.Tick())
+	h.Deploy(func(job *stream.Job) {
+		job.Drop("totals")
+		job.Migrate("flags", func(string, bool) (string, int) { panic("boom") })
+		keep("flags", same, same[int])(job.Read("in", in))
+	})
+	require.ErrorContains(t, h.Tick(), `migrating "flags": panic: boom`)
+	h.Deploy(old)
+	require.NoError(t, h.Tick())
+	assert.Equal(t, [][]count{{{"a", 1}}, {{"a", 1}}}, out.Records())
+}
+
+func TestADropThatIsLeftInPlaceHidesNoLaterChange(t *testing.T) {
+	h := streamtest.New(stream.Config{})
+	defer h.Crash()
+	in := h.Input[string]()
+	deploy := func(code func(lines), drop ...string) error {
+		h.Deploy(func(job *stream.Job) { job.Drop(drop...); code(job.Read("in", in)) })
+		in.Add("a")
+		return h.Tick()
+	}
+	require.NoError(t, deploy(keep("state", same, same[bool])))
+	require.NoError(t, deploy(keep("state", same, same[int]), "state"))
+	require.ErrorContains(t, deploy(keep("state", same, same[string]), "state"), "give the operator a new name")
+	assert.NoError(t, deploy(keep("state 2", same, same[string]), "state"))
+}
+
+func TestAnEarlyBatchIsNotRepeatedByCodeThatWouldLoseIt(t *testing.T) {
+	store := durable()
+	run := func(pipeline func(lines) lines, result error) error {
+		job := stream.NewJob("j", stream.Config{Checkpoint: store, Clock: frozenClock{}, Logger: quiet})
+		pipeline(job.Read("in", emitting("a"))).ForEachBatch(func(context.Context, stream.Batch[string]) error { return result })
+		return job.Run(t.Context())
+	}
+	mixed := func(s lines) lines { return s.Union(s.Window("w", seconds(2, 1))) }
+	require.ErrorIs(t, run(same, stream.Permanent(assert.AnError)), assert.AnError)
+	require.ErrorIs(t, run(mixed, nil), stream.ErrIncompatible)
+	require.NoError(t, run(same, nil))
+	assert.NoError(t, run(mixed, nil))
 }

@@ -21,6 +21,9 @@ type Batch[T any] struct {
 	// Early is set if the batch was made before that time, because it was full
 	// or the run was ending. Several batches can then share a tick.
 	Early bool
+	// CatchUp is set if the batch was made, with no input, for a tick that the
+	// job missed and at which a window was due.
+	CatchUp bool
 	// Start is the start of the batch's window, or else the tick before.
 	Start time.Time
 	// Ranges is what the job read for this batch, by the name of each source
@@ -81,7 +84,7 @@ func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[
 
 func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
 	end := time.Unix(0, c.time(step))
-	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Ranges: map[string][]Range{}, Records: records}
+	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, CatchUp: step.CatchUp, Ranges: map[string][]Range{}, Records: records}
 	batch.Start, batch.Time = end.Add(-cmp.Or(c.length, c.period)), end
 	batch.Early = !step.Stamp.Closes || end.UnixNano() != step.Stamp.Time
 	for source, input := range step.Inputs {

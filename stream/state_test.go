@@ -141,3 +141,13 @@ func TestAReduceMayMergeInPlace(t *testing.T) {
 	assert.Equal(t, []int{3, 3}, r.tick(1, 2))
 	assert.Equal(t, []int{3, 3}, r.tick())
 }
+
+func TestAnotherBranchsWindowDoesNotExpireStateBeforeTheBacklog(t *testing.T) {
+	r := newRig(t, stream.Config{}, func(s lines) lines {
+		s.CountByWindow("unrelated", seconds(8, 1))
+		return s.Dedupe("seen", same, 3*time.Second)
+	})
+	r.tick("a")
+	r.Skip(10 * time.Second)
+	assert.Empty(t, r.tick("a"))
+}

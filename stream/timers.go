@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -52,12 +53,11 @@ func (s *keyedState[K, S]) expiry(shard *stateShard[K, S], id table.ID) int64 {
 	return min(shard.timesOf(id).touched+int64(min(s.ttl, farFuture)), farFuture)
 }
 
-// arm puts a key on the agenda for its deadlines.
+// arm puts a key on the agenda for the first of its deadlines.
 func (s *keyedState[K, S]) arm(shard *stateShard[K, S], id table.ID) {
-	for _, deadline := range [...]int64{s.expiry(shard, id), shard.timesOf(id).timer} {
-		if deadline != 0 {
-			shard.agenda.Wake(int32(id), window.Ceil(deadline, s.cadence.period))
-		}
+	expiry, timer := s.expiry(shard, id), shard.timesOf(id).timer
+	if first := min(cmp.Or(expiry, timer), cmp.Or(timer, expiry)); first != 0 {
+		shard.agenda.Wake(int32(id), window.Ceil(first, s.cadence.period))
 	}
 }
 
@@ -81,7 +81,7 @@ func (s *keyedState[K, S]) armRestored(shard *stateShard[K, S]) {
 // wake calls fire for each of a shard's timers that is due, and then drops each
 // value whose TTL has run out. It comes after the batch's updates, so they win.
 func (s *keyedState[K, S]) wake(step *engine.Step, lane *engine.Lane, shard *stateShard[K, S], fire func(table.ID)) {
-	if !step.Stamp.Closes {
+	if !step.Stamp.Closes || step.CatchUp && !s.cadence.windowed() { // records are yet to come
 		return
 	}
 	expired := &output[Pair[K, S]]{emit: func([]Pair[K, S]) {}}

@@ -10,6 +10,7 @@ type Agenda struct {
 	at    []int64 // by key: its time, or zero
 	keys  map[int64][]int32
 	times times // those of keys
+	filed int   // how many keys are in keys, counting those since brought forward
 }
 
 // Wake makes sure that a key is due no later than t. A key that is already due
@@ -22,13 +23,30 @@ func (a *Agenda) Wake(key int32, t int64) {
 	if a.at[key] != 0 && a.at[key] <= t {
 		return
 	}
+	if a.filed > 2*len(a.at) {
+		a.refile()
+	}
+	a.file(key, t)
+}
+
+func (a *Agenda) file(key int32, t int64) {
 	if a.keys == nil {
 		a.keys = map[int64][]int32{}
 	}
 	if a.keys[t] == nil {
 		heap.Push(&a.times, t)
 	}
-	a.at[key], a.keys[t] = t, append(a.keys[t], key)
+	a.at[key], a.keys[t], a.filed = t, append(a.keys[t], key), a.filed+1
+}
+
+// refile drops the entries that keys left behind when they were brought forward.
+func (a *Agenda) refile() {
+	a.keys, a.times, a.filed = nil, nil, 0
+	for key, t := range a.at {
+		if t != 0 {
+			a.file(int32(key), t)
+		}
+	}
 }
 
 // Due removes and returns the keys whose time is now or earlier.
@@ -40,6 +58,7 @@ func (a *Agenda) Due(now int64) (due []int32) {
 				a.at[key], due = 0, append(due, key)
 			}
 		}
+		a.filed -= len(a.keys[t])
 		delete(a.keys, t)
 		heap.Pop(&a.times)
 	}

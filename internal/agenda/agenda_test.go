@@ -28,3 +28,13 @@ func TestAgendaMatchesAScanOfEveryKey(t *testing.T) {
 		require.ElementsMatch(t, want, agenda.Due(now))
 	}
 }
+
+func TestKeysThatAreBroughtForwardLeaveLittleBehind(t *testing.T) {
+	var agenda Agenda
+	for now := int64(1); now < 1000; now++ {
+		agenda.Wake(0, now+1e6)
+		agenda.Wake(0, now)
+		require.Equal(t, []int32{0}, agenda.Due(now))
+		require.Less(t, len(agenda.keys), 5)
+	}
+}

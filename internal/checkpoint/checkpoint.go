@@ -18,6 +18,11 @@ import (
 // A Checkpoint is one run's hold on a job's checkpoint. Once it is acquired,
 // its methods retry the store until they succeed or their context ends.
 type Checkpoint struct {
+	// SinkIsBehind reports whether a sink has lost writes too, as one on the
+	// store's own server would. The lost commits are then not written again, so
+	// that the next run can repeat them. Set it before Acquire.
+	SinkIsBehind func(context.Context) (bool, error)
+
 	store state.Store
 	job   string
 	log   *slog.Logger
@@ -47,6 +52,7 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 		}
 	}
 	c := &Checkpoint{store: store, job: job, log: log, writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1)}
+	c.SinkIsBehind = func(context.Context) (bool, error) { return false, nil }
 	_, err := c.load(ctx)
 	return c, err
 }
@@ -62,7 +68,7 @@ func (c *Checkpoint) load(ctx context.Context) (blobs []string, err error) {
 	case err == nil:
 		c.manifest, err = decodeManifest(c.head)
 	case errors.Is(err, state.ErrNotFound) && len(blobs) > 0:
-		err = corrupt("it has %d blobs but no manifest", len(blobs))
+		err = corrupt("it has blobs but no manifest")
 	case errors.Is(err, state.ErrNotFound):
 		c.manifest, err = Manifest{Identity: RandomID(), Entries: map[string]*Entry{}}, nil
 	}

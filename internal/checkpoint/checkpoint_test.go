@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log/slog"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -27,6 +28,7 @@ func acquire(t *testing.T, store state.Store) *Checkpoint {
 	c, err := Open(t.Context(), store, job, quiet)
 	require.NoError(t, err)
 	require.NoError(t, c.Acquire(t.Context(), t.Context(), claims, 0))
+	require.NoError(t, c.Adopt(t.Context(), claims))
 	return c
 }
 
@@ -61,7 +63,7 @@ func requireFrames(t *testing.T, store state.Store, want ...string) {
 func blobs(t *testing.T, store state.Store) []string {
 	names, err := store.List(t.Context(), job)
 	require.NoError(t, err)
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return name == started })
 }
 
 func TestFramesComeBackInOrderUntilTheyExpire(t *testing.T) {
@@ -162,7 +164,7 @@ func TestDamageIsNeverTakenForAFreshStart(t *testing.T) {
 	empty := func([]byte) ([]byte, error) { return []byte{}, nil }
 	flipped := func(data []byte) ([]byte, error) { data[len(data)/2] ^= 1; return data, nil }
 	for want, damaged := range map[string]doctored{
-		"1 blobs but no manifest":     {store, missing, nil},
+		"blobs but no manifest":       {store, missing, nil},
 		"manifest is cut short":       {store, empty, nil},
 		"manifest fails its checksum": {store, flipped, nil},
 		"-0 is missing":               {store, nil, missing},
@@ -173,6 +175,13 @@ func TestDamageIsNeverTakenForAFreshStart(t *testing.T) {
 		require.ErrorIs(t, err, ErrCorrupt)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestALostManifestIsNoticedEvenWithNoState(t *testing.T) {
+	store := state.Memory()
+	acquire(t, store)
+	_, err := readAll(t.Context(), doctored{Store: store, head: func([]byte) ([]byte, error) { return nil, state.ErrNotFound }})
+	assert.ErrorIs(t, err, ErrCorrupt)
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {

@@ -57,7 +57,8 @@ func (m *Manifest) expendable(name string, claims Claims) bool {
 	_, claimed := claims.Layouts[name]
 	_, isRead := m.intent().Inputs[name]
 	inUse := len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
-	return slices.Contains(claims.Drop, name) || !claimed && !inUse
+	spent := claimed && slices.Contains(m.Drops, name)
+	return slices.Contains(claims.Drop, name) && !spent || !claimed && !inUse
 }
 
 func (m *Manifest) intent() *Intent { return cmp.Or(m.Intent, &Intent{}) }
@@ -71,6 +72,9 @@ func (m *Manifest) Check(claims Claims) error {
 			continue
 		}
 		wayOut := fmt.Sprintf("discard what is stored with job.Drop(%q)", name)
+		if slices.Contains(claims.Drop, name) {
+			wayOut = "give the operator a new name, since a Drop that was already deployed discards only what nothing claims"
+		}
 		if errors.As(problem, new(changedType)) {
 			wayOut = fmt.Sprintf("convert it with job.%s(%q, …), or %s", m.Entries[name].Layout.migrator(), name, wayOut)
 		}
@@ -86,48 +90,52 @@ func (l Layout) migrator() string {
 	return "Migrate"
 }
 
-// adopt makes the manifest hold just the claimed entries. Those that are to be
-// migrated keep their old layout until they have been.
-func (m *Manifest) adopt(claims Claims) {
-	for name, e := range m.Entries {
-		if claims.problem(name, e) != nil {
-			delete(m.Entries, name)
-			delete(m.intent().Inputs, name)
+// started is an empty blob by which a checkpoint that has lost its head differs
+// from none at all.
+const started = "started"
+
+// Adopt makes the checkpoint hold just what is claimed. It drops, migrates and
+// adds entries in one commit, so if it fails the earlier code can still run.
+func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
+	changes, dropped := map[string]Change{}, []string{}
+	for name, e := range c.Manifest().Entries {
+		if problem := claims.problem(name, e); problem != nil {
+			changes[name], dropped = Change{Rewrite: true}, append(dropped, name)
+			if slices.Contains(claims.Drop, name) {
+				c.log.Warn("dropping what the checkpoint holds", "name", name, "because", problem)
+			}
+		} else if migration := claims.migration(name, e); migration != nil {
+			frames, err := c.migrate(ctx, e, migration)
+			if err != nil {
+				return fmt.Errorf("migrating %q: %w", name, err)
+			}
+			changes[name] = Change{Frames: frames, Rewrite: true, Keys: e.Log.Keys}
 		}
+	}
+	if err := c.retry(ctx, func() error { return c.store.Put(ctx, c.job, started, []byte{}) }); err != nil {
+		return err
+	}
+	return c.update(ctx, changes, func(m *Manifest) { m.adopt(claims, dropped) })
+}
+
+func (c *Checkpoint) migrate(ctx context.Context, e *Entry, migration *Migration) ([]Frame, error) {
+	frames, err := c.allFrames(ctx, e.Log.Segments, e.Log.Expired)
+	if err != nil {
+		return nil, err
+	}
+	return migration.Rewrite(e.Layout.Kind, frames)
+}
+
+func (m *Manifest) adopt(claims Claims, dropped []string) {
+	m.Drops = claims.Drop
+	for _, name := range dropped {
+		delete(m.Entries, name)
+		delete(m.intent().Inputs, name)
 	}
 	for name, layout := range claims.Layouts {
 		if m.Entries[name] == nil {
 			m.Entries[name] = &Entry{Positions: map[string]Position{}}
 		}
-		if claims.migration(name, m.Entries[name]) == nil {
-			m.Entries[name].Layout = layout
-		}
+		m.Entries[name].Layout = layout
 	}
-}
-
-// Migrate applies the claims' migrations, all in one commit.
-func (c *Checkpoint) Migrate(ctx context.Context, claims Claims) error {
-	changes := map[string]Change{}
-	for name, e := range c.Manifest().Entries {
-		migration := claims.migration(name, e)
-		if migration == nil {
-			continue
-		}
-		frames, err := c.allFrames(ctx, e.Log.Segments, e.Log.Expired)
-		if err == nil {
-			frames, err = migration.Rewrite(e.Layout.Kind, frames)
-		}
-		if err != nil {
-			return fmt.Errorf("migrating %q: %w", name, err)
-		}
-		changes[name] = Change{Frames: frames, Rewrite: true, Keys: e.Log.Keys}
-	}
-	if len(changes) == 0 {
-		return nil
-	}
-	return c.update(ctx, changes, func(m *Manifest) {
-		for name := range changes {
-			m.Entries[name].Layout = claims.Layouts[name]
-		}
-	})
 }

@@ -23,25 +23,35 @@ const (
 // claims do not fit. No earlier owner can commit afterwards. With a lease of
 // zero, any later run takes over at once. Stop ends only the wait.
 func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease time.Duration) error {
-	for {
+	for patient := false; ; patient = true {
 		if err := c.manifest.Check(claims); err != nil {
 			return err
+		}
+		// At the start a failure may be a wrong setting. After a wait it is an outage.
+		try := func(f func() error) error { return f() }
+		if patient || c.manifest.Lease > 0 {
+			try = func(f func() error) error { return c.retry(ctx, f) }
 		}
 		lapsed, err := c.standBy(stop)
 		if err != nil {
 			return err
 		}
-		blobs, err := c.load(ctx)
-		if err != nil {
+		var blobs []string
+		load := func() (err error) { blobs, err = c.load(ctx); return err }
+		if err := try(load); err != nil {
 			return err
 		}
 		if !bytes.Equal(c.head, lapsed) {
 			continue
 		}
-		if err := c.takeOver(ctx, claims, lease, blobs); !errors.Is(err, ErrDeposed) {
+		swap, err := c.takeOver(claims, lease, blobs)
+		if err == nil {
+			err = try(func() error { return c.trySwap(ctx, &swap) })
+		}
+		if !errors.Is(err, ErrDeposed) && !errors.Is(err, ErrRolledBack) { // another swap came first
 			return err
 		}
-		if _, err := c.load(ctx); err != nil {
+		if err := try(load); err != nil {
 			return err
 		}
 	}
@@ -77,27 +87,19 @@ func (c *Checkpoint) standBy(ctx context.Context) (head []byte, err error) {
 	return head, nil
 }
 
-// takeOver frees only blobs that were listed before its own swap: a later one
-// may belong to a later owner. It does not retry, so that a store which cannot
-// be written to is an error at the start.
-func (c *Checkpoint) takeOver(ctx context.Context, claims Claims, lease time.Duration, blobs []string) error {
+// takeOver returns the swap that makes this run the owner. It frees only blobs
+// that were listed before it: a later one may belong to a later owner.
+func (c *Checkpoint) takeOver(claims Claims, lease time.Duration, blobs []string) (swap state.Swap, err error) {
 	m := &c.manifest
 	if err := m.Check(claims); err != nil {
-		return err
+		return swap, err
 	}
 	m.Epoch, m.Run, m.Lease = m.Epoch+1, RandomID(), lease
 	c.prefix = fmt.Sprintf("%d-%s", m.Epoch, m.Run)
-	m.adopt(claims)
 	live := m.blobs()
-	swap := state.Swap{Frees: slices.DeleteFunc(blobs, func(name string) bool { return live[name] })}
-	if err := c.prepare(&swap, func(*Manifest) {}); err != nil {
-		return err
-	}
-	err := c.trySwap(ctx, &swap)
-	if errors.Is(err, ErrRolledBack) { // what it really met was the last owner's swap
-		return ErrDeposed
-	}
-	return err
+	swap.Frees = slices.DeleteFunc(blobs, func(name string) bool { return live[name] || name == started })
+	err = c.prepare(&swap, func(*Manifest) {})
+	return swap, err
 }
 
 // Confirm swaps the head unchanged, which proves that this run still owns it.

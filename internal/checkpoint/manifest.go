@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // ErrCorrupt marks a checkpoint with a piece that is missing or damaged.
@@ -32,6 +34,8 @@ type Manifest struct {
 	Last Stamp
 	// Intent is the batch after Last, if its output may have begun.
 	Intent *Intent
+	// Drops are the names that the last code to run was willing to drop.
+	Drops []string
 	// Entries holds what each source and stateful operator stores, by name.
 	Entries map[string]*Entry
 }
@@ -51,6 +55,8 @@ type Stamp struct {
 // An Intent is all that a batch depends on beside state.
 type Intent struct {
 	Stamp Stamp
+	// CatchUp is set on a batch for a missed tick, which has no input.
+	CatchUp bool
 	// After is the Run of the batch before.
 	After  string
 	Inputs map[string]Input // by source
@@ -104,7 +110,7 @@ func decodeManifest(head []byte) (Manifest, error) {
 	m, err := unseal(manifestCodec, head)
 	switch {
 	case errors.Is(err, errNewer):
-		return m, fmt.Errorf("the checkpoint %w", err)
+		return m, retry.Permanent(fmt.Errorf("the checkpoint %w", err))
 	case err != nil:
 		return m, corrupt("its manifest %v", err)
 	}
@@ -112,5 +118,5 @@ func decodeManifest(head []byte) (Manifest, error) {
 }
 
 func corrupt(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; restore it from a backup, or start afresh under another job name", ErrCorrupt, fmt.Sprintf(format, args...))
+	return retry.Permanent(fmt.Errorf("%w: %s; replace it with a backup, or start afresh under another job name", ErrCorrupt, fmt.Sprintf(format, args...)))
 }

@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/codec"
 )
@@ -110,9 +109,9 @@ func (c *Checkpoint) readBlob(ctx context.Context, name string, into []byte) err
 	blob, err := c.store.Get(ctx, c.job, name)
 	switch {
 	case errors.Is(err, state.ErrNotFound):
-		return retry.Permanent(corrupt("blob %s is missing", name))
+		return corrupt("blob %s is missing", name)
 	case err == nil && len(blob) != len(into):
-		return retry.Permanent(corrupt("blob %s has %d bytes, not %d", name, len(blob), len(into)))
+		return corrupt("blob %s has %d bytes, not %d", name, len(blob), len(into))
 	}
 	copy(into, blob)
 	return err

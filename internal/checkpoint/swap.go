@@ -67,14 +67,14 @@ func (c *Checkpoint) explain(ctx context.Context, swap *state.Swap) error {
 	head, err := c.store.Head(ctx, c.job)
 	switch {
 	case errors.Is(err, state.ErrNotFound):
-		return retry.Permanent(fmt.Errorf("%w: the whole checkpoint is gone; restore it from a backup, and make the store persist its data", ErrRolledBack))
+		return retry.Permanent(fmt.Errorf("%w: the whole checkpoint is gone; put a backup in its place, and make the store persist its data", ErrRolledBack))
 	case err != nil || bytes.Equal(head, swap.New):
 		return err
 	}
 	found, err := decodeManifest(head)
 	switch {
 	case err != nil:
-		return retry.Permanent(err)
+		return err
 	case found.Run == c.manifest.Run:
 		return c.repair(ctx, head, swap)
 	case found.Identity == c.manifest.Identity && found.Epoch < c.manifest.Epoch:
@@ -88,6 +88,11 @@ var errStartAgain = retry.Permanent(fmt.Errorf("%w; start the job again, and it 
 // repair answers a store that has gone back to one of this run's own heads. It
 // writes the lost blobs again, and aims the swap at that head for another try.
 func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) error {
+	if behind, err := c.SinkIsBehind(ctx); err != nil {
+		return err
+	} else if behind {
+		return errStartAgain
+	}
 	listed, err := c.store.List(ctx, c.job)
 	if err != nil {
 		return err

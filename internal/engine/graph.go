@@ -138,7 +138,16 @@ func (g *Graph) Layouts() map[string]checkpoint.Layout {
 }
 
 func (g *Graph) claims() checkpoint.Claims {
-	return checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop, Migrations: g.Migrations}
+	claims := checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop}
+	for _, m := range g.Migrations {
+		rewrite := m.Rewrite
+		m.Rewrite = func(kind checkpoint.Kind, frames []checkpoint.Frame) ([]checkpoint.Frame, error) {
+			err := catch(func() (err error) { frames, err = rewrite(kind, frames); return err })
+			return frames, err
+		}
+		claims.Migrations = append(claims.Migrations, m)
+	}
+	return claims
 }
 
 // hasWindows reports whether any operator is a window.

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/retry"
@@ -29,17 +31,28 @@ type ledger struct {
 	sink   *Sink
 	key    string
 	stored []byte
+	// written is the last batch that this run has seen the sink commit.
+	written atomic.Int64
+}
+
+func newLedgers(job string, sinks []*Sink) map[*Sink]*ledger {
+	ledgers := map[*Sink]*ledger{}
+	for _, sink := range sinks {
+		if sink.Ledger != nil {
+			ledgers[sink] = &ledger{sink: sink, key: checkpoint.LedgerKey(job, sink.Name)}
+		}
+	}
+	return ledgers
 }
 
 // claimLedgers fences every earlier run off from the sinks. It returns the
 // batches that some sink has and the manifest has not committed.
 func (r *run) claimLedgers(ctx context.Context, manifest *checkpoint.Manifest) (ahead []checkpoint.Intent, _ error) {
 	for _, sink := range r.graph.Sinks {
-		if sink.Ledger == nil {
+		l := r.ledgers[sink]
+		if l == nil {
 			continue
 		}
-		l := &ledger{sink: sink, key: checkpoint.LedgerKey(r.Name, sink.Name)}
-		r.ledgers[sink] = l
 		var own []checkpoint.Intent
 		err := attempt(ctx, r.Log.With("sink", sink.Name), "opening the sink", func() (err error) {
 			own, err = r.claim(ctx, l, manifest)
@@ -109,6 +122,10 @@ func (l *ledger) deliver(step *Step, write func(context.Context, LedgerSwap) err
 	})
 	if err == nil {
 		l.Ledger, l.stored = next, stored
+		l.written.Store(step.Stamp.ID)
+	}
+	if errors.Is(err, checkpoint.ErrLedger) && step.Durable() { // the store may have gone back with it
+		return cmp.Or(step.checkpoint.Confirm(step.Context), err)
 	}
 	return err
 }
@@ -128,4 +145,21 @@ func (l *ledger) explain(ctx context.Context, swap LedgerSwap) error {
 		err = l.Overtaken(found)
 	}
 	return retry.Permanent(err)
+}
+
+func (r *run) sinkIsBehind(ctx context.Context) (bool, error) {
+	for _, l := range r.ledgers {
+		written := l.written.Load()
+		if written == 0 {
+			continue
+		}
+		stored, err := l.sink.Ledger.Read(ctx, l.key)
+		if err != nil {
+			return false, err
+		}
+		if found, err := checkpoint.DecodeLedger(stored); err != nil || found.Last().ID < written {
+			return true, nil
+		}
+	}
+	return false, nil
 }

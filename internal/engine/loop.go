@@ -70,7 +70,9 @@ func (r *run) catchUp(ctx context.Context, stop <-chan struct{}, before int64) e
 		if !ok || tick >= before {
 			return nil
 		}
-		if err := r.batch(ctx, r.intake.spare(), r.schedule.next(tick, true), false); err != nil {
+		intent := r.schedule.next(tick, true)
+		intent.CatchUp = true
+		if err := r.batch(ctx, r.intake.spare(), intent, false); err != nil {
 			return err
 		}
 		select {

@@ -37,6 +37,7 @@ func (r *run) acquire(ctx, stop context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.SinkIsBehind = r.sinkIsBehind
 	if err := c.Acquire(ctx, stop, r.graph.claims(), r.Lease); stop.Err() != nil && errors.Is(err, context.Cause(stop)) {
 		return errStopped
 	} else if err != nil {
@@ -46,7 +47,7 @@ func (r *run) acquire(ctx, stop context.Context) error {
 	if r.Lease > 0 {
 		r.background.Go(func() { r.abandon(c.Renew(ctx, r.Lease)) }) // it returns only if ctx ends or the lease is lost
 	}
-	return catch(func() error { return c.Migrate(ctx, r.graph.claims()) })
+	return nil
 }
 
 // restore loads the checkpoint, if there is one, and claims the sinks. It then
@@ -61,11 +62,18 @@ func (r *run) restore(ctx context.Context) error {
 	if err != nil || r.checkpoint == nil {
 		return err
 	}
-	if err := r.load(ctx, &manifest); err != nil {
-		return err
-	}
 	if len(unfinished) == 0 && manifest.Intent != nil {
 		unfinished = append(unfinished, *manifest.Intent)
+	}
+	if r.graph.WholeTicks && slices.ContainsFunc(unfinished, func(i checkpoint.Intent) bool { return !i.Stamp.Closes }) {
+		return fmt.Errorf("%w: an early batch is unfinished, and a job that joins or unites a window with a plain stream cannot repeat one; "+
+			"run the earlier code once more, and stop it gracefully", checkpoint.ErrIncompatible)
+	}
+	if err := r.checkpoint.Adopt(ctx, r.graph.claims()); err != nil {
+		return err
+	}
+	if err := r.load(ctx); err != nil {
+		return err
 	}
 	for _, intent := range unfinished {
 		if err := r.replay(ctx, intent); err != nil {
@@ -75,7 +83,8 @@ func (r *run) restore(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) load(ctx context.Context, manifest *checkpoint.Manifest) error {
+func (r *run) load(ctx context.Context) error {
+	manifest := r.checkpoint.Manifest()
 	for _, stored := range r.graph.Stored {
 		if err := r.checkpoint.Read(ctx, stored.Name, stored.Restore); err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)

@@ -87,7 +87,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 		Config:   config,
 		graph:    graph,
 		saving:   semaphore.NewWeighted(1),
-		ledgers:  map[*Sink]*ledger{},
+		ledgers:  newLedgers(config.Name, graph.Sinks),
 		intake:   newIntake(ctx, config, graph.WholeTicks),
 		schedule: schedule{interval: config.Interval},
 	}

@@ -77,7 +77,7 @@ func (w *world) verify() {
 				}
 			}
 		}
-		maps.DeleteFunc(seen, func(_ string, at time.Time) bool { return !batch.Early && batch.Time.Sub(at) >= ttl })
+		maps.DeleteFunc(seen, func(_ string, at time.Time) bool { return !batch.Early && !batch.CatchUp && batch.Time.Sub(at) >= ttl })
 		want := tally(all, time.Time{}, batch.Time)
 		w.expect("totals", batch, want)
 		if !slices.Equal(w.plain[batch.ID], want) {

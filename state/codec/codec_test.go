@@ -109,6 +109,9 @@ func TestWhatWouldNotComeBackIsRefused(t *testing.T) {
 		`.N is tagged "-"`: refusal[struct {
 			N int `json:"-"`
 		}](),
+		".m is tagged omitempty": refusal[struct {
+			M map[int]int `json:"m,omitempty"`
+		}](),
 		".Shop names two fields": refusal[struct {
 			base
 			other

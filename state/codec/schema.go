@@ -98,13 +98,15 @@ func (in *inspection) walk(path string, t reflect.Type) error {
 func (in *inspection) walkFields(path string, t reflect.Type) error {
 	for field := range t.Fields() {
 		tag := cmp.Or(field.Tag.Get("cbor"), field.Tag.Get("json"))
-		name, _, _ := strings.Cut(tag, ",")
+		name, options, _ := strings.Cut(tag, ",")
 		stored := path + "." + cmp.Or(name, field.Name)
 		embedded := field.Anonymous && name == ""
 		var err error
 		switch {
 		case tag == "-":
 			err = in.refuse(path+"."+field.Name, `is tagged "-" and would be lost; give it the tag cbor:%q`, field.Name)
+		case field.Type.Kind() == reflect.Map && strings.Contains(options, "omitempty"):
+			err = in.refuse(stored, "is tagged omitempty, so an empty map would come back nil; give it the tag cbor:%q", cmp.Or(name, field.Name))
 		case embedded && field.Type.Kind() == reflect.Struct && !marshalsItself(field.Type):
 			err = in.walkFields(path, field.Type)
 		case embedded && (field.Type.Kind() == reflect.Struct || field.Type.Kind() == reflect.Pointer):

@@ -18,10 +18,15 @@ type probe struct {
 	process *process
 }
 
-func (p probe) Read(ctx context.Context, _ *stream.Feed[struct{}]) error {
+func (p probe) Read(ctx context.Context, _ *stream.Feed[struct{}]) (err error) {
 	p.harness.update(func() { p.process.started = true })
 	<-ctx.Done()
-	return nil
+	p.harness.update(func() {
+		if p.process.dead {
+			err = errCrash // so that no window is flushed
+		}
+	})
+	return err
 }
 
 func (p probe) Write(context.Context, stream.Batch[struct{}]) (err error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
+	"github.com/weirstream/weir/window"
 )
 
 // A Harness runs a job one tick at a time. It starts the job from its
@@ -21,6 +22,7 @@ type Harness struct {
 	clock  *clock
 	build  func(*stream.Job)
 	inputs []input
+	closed int64    // the last tick that was committed
 	run    *process // nil while the job is stopped
 
 	mu      sync.Mutex // guards inputs and processes
@@ -40,7 +42,6 @@ type process struct {
 	started, ended, dead bool
 	// doomed makes the next batch fail after its output.
 	doomed bool
-	closed time.Time // the last tick that it committed
 	err    error
 }
 
@@ -87,9 +88,11 @@ func (h *Harness) tick(doomed bool) error {
 	if err := h.deliver(); err != nil {
 		return err
 	}
-	h.update(func() { h.run.doomed = doomed })
-	tick := h.clock.advance(h.config.Interval)
-	return h.await("commit its batch", func() bool { return !h.run.closed.Before(tick) })
+	now := h.Now().UnixNano()
+	var tick int64
+	h.update(func() { h.run.doomed, tick = doomed, window.Ceil(max(now, h.closed)+1, h.config.Interval) })
+	h.clock.advance(time.Duration(tick - now))
+	return h.await("commit its batch", func() bool { return h.closed >= tick })
 }
 
 // Skip moves the clock on while the job is down. A job that is running is
@@ -153,7 +156,7 @@ func (h *Harness) start() {
 			h.config.OnBatch(r)
 		}
 		if !r.Early {
-			h.update(func() { h.closeTick(p, r.Time) })
+			h.update(func() { h.closeTick(r.Time) })
 		}
 	}
 	job := stream.NewJob("test", config)
@@ -169,8 +172,8 @@ func (h *Harness) start() {
 	}()
 }
 
-func (h *Harness) closeTick(p *process, tick time.Time) {
-	p.closed = tick
+func (h *Harness) closeTick(tick time.Time) {
+	h.closed = tick.UnixNano()
 	for _, in := range h.inputs {
 		in.commit()
 	}

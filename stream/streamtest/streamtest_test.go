@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"
 	"github.com/weirstream/weir/window"
@@ -58,4 +60,16 @@ func TestEqualIgnoresOnlyTheOrderWithinABatch(t *testing.T) {
 		streamtest.Equal(s, got, want)
 		assert.Regexp(t, failure, s.failure)
 	}
+}
+
+func TestATickFollowsAnySkipAndACrashFlushesNothing(t *testing.T) {
+	h := streamtest.New(stream.Config{Checkpoint: state.Memory()})
+	in, out := h.Input[int](), new(streamtest.Output[int])
+	h.Deploy(func(job *stream.Job) { sumOfLastTwo(job.Read("numbers", in)).Write("sums", out) })
+	h.Skip(1500 * time.Millisecond)
+	in.Add(4)
+	require.NoError(t, h.Tick())
+	h.Crash()
+	assert.Equal(t, time.Unix(2, 0), h.Now())
+	assert.Equal(t, [][]int{{4}}, out.Records())
 }
