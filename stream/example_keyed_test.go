@@ -144,7 +144,7 @@ func ExampleKeyed_CoGroup() {
 }
 
 func ExampleKeyed_Lookup() {
-	prices := func(_ context.Context, items []string) (map[string]int, error) { // a call to a service
+	prices := func(context.Context, []string) (map[string]int, error) { // a call to a service
 		return map[string]int{"tea": 3}, nil
 	}
 	streamtest.Print(func(s stream.Stream[count]) stream.Stream[count] {

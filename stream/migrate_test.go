@@ -68,7 +68,7 @@ func TestMigration(t *testing.T) {
 func TestAMigrationThatCannotBeRightIsAMistake(t *testing.T) {
 	job := stream.NewJob("j", stream.Config{Checkpoint: state.Memory()})
 	totals(job.Read("in", emitting("a"))).Print(1)
-	job.Migrate("typo", func(k string, v bool) (string, int) { return k, 0 })
+	job.Migrate("typo", func(k string, _ bool) (string, int) { return k, 0 })
 	job.Migrate("totals", func(k string, v int) (string, bool) { return k, v > 0 })
 	job.Migrate("totals", func(k string, v int) (string, int) { return k, 2 * v })
 	err := job.Check(t.Context())
