@@ -12,7 +12,7 @@ test:
 
 # The same suites and more, on real servers: see scripts/with-servers.
 test-real:
-	scripts/with-servers $(TEST) -count=1 -tags real ./...
+	scripts/with-servers $(TEST) -count=1 -tags real $$(go list ./... | grep -v /internal/simulation) # which uses no server
 
 # Worker processes and real servers through 500 kills and other faults: see
 # internal/chaos. SEED repeats a run, and the workers' logs go to bin/_artifacts.
