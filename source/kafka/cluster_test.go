@@ -157,6 +157,7 @@ func (c *cluster) elect(f *fixture, kind int8, inSync ...int32) {
 		require.NoError(t, err)
 		resp, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &f.topic}}}).RequestWith(f.Context(), c.admin.SeedBrokers()[0])
 		require.NoError(t, err)
+		require.NotEmpty(t, resp.Topics[0].Partitions, "this broker has not heard of the topic yet")
 		assert.Equal(t, inSync[0], resp.Topics[0].Partitions[0].Leader)
 		assert.ElementsMatch(t, inSync, resp.Topics[0].Partitions[0].ISR)
 	})
