@@ -45,6 +45,17 @@ func (d dir) List(_ context.Context, job string) ([]string, error) {
 	return names, ignoreMissing(err)
 }
 
+func (d dir) Jobs(context.Context) (jobs []string, _ error) {
+	folders, err := listFolder(string(d))
+	for _, folder := range folders {
+		job, _ := url.QueryUnescape(folder)
+		if head, err := os.Stat(d.path(job, "head")); job != "" && err == nil && head.IsDir() {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, ignoreMissing(err)
+}
+
 func listFolder(folder string) (names []string, _ error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {

@@ -76,6 +76,12 @@ func (m *memory) Swap(_ context.Context, job string, swap Swap) error {
 	return nil
 }
 
+func (m *memory) Jobs(context.Context) ([]string, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.heads)), nil
+}
+
 func lookup(values map[string][]byte, key string) ([]byte, error) {
 	value, ok := values[key]
 	if !ok {

@@ -1,5 +1,6 @@
 // Package state says where a job keeps its checkpoint: nowhere ([Memory]), in
-// a folder ([Dir]), in Redis (package redisstore), or in a [Store] of your own.
+// a folder ([Dir]), on a server (packages redisstore, sqlstore, hbasestore and
+// zkstore), or in a [Store] of your own.
 package state
 
 import (
@@ -17,7 +18,7 @@ var ErrConflict = errors.New("the stored value is not the expected one")
 // so that a blob and its header fit a 1 MiB allocation in Redis.
 const MaxBlob = 1<<20 - 64
 
-// A Store holds, for each job, a set of immutable blobs and one small record,
+// A Store holds, for each job, a set of blobs and one small record,
 // the head, that can be swapped atomically. The checkpoint format is built on
 // that alone. Package storetest checks an implementation.
 //
@@ -26,7 +27,7 @@ const MaxBlob = 1<<20 - 64
 // names hold only lower-case letters, digits and hyphens. A store does not
 // keep or change the slices it is given, and callers own those it returns.
 type Store interface {
-	// Put stores a blob.
+	// Put stores a blob, in place of any that has its name.
 	Put(ctx context.Context, job, name string, data []byte) error
 	// Get returns a blob, or an error that wraps ErrNotFound.
 	Get(ctx context.Context, job, name string) ([]byte, error)
@@ -39,6 +40,8 @@ type Store interface {
 	// Neither changes anything. After any other error the swap may or may not
 	// have happened.
 	Swap(ctx context.Context, job string, swap Swap) error
+	// Jobs returns the names of the jobs that have a head, in any order.
+	Jobs(ctx context.Context) ([]string, error)
 }
 
 // A Swap is one change of a job's head.

@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -65,6 +66,8 @@ func (s store) Head(context.Context, string) ([]byte, error) {
 func (s store) List(context.Context, string) ([]string, error) {
 	return read(s.process, func() ([]string, error) { return slices.Collect(maps.Keys(s.store.now().blobs)), nil })
 }
+
+func (store) Jobs(context.Context) ([]string, error) { return nil, errors.ErrUnsupported } // a job never asks
 
 func (s store) Swap(_ context.Context, _ string, swap state.Swap) error {
 	return s.call(func() error {

@@ -13,8 +13,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -50,6 +53,31 @@ func (s store) List(ctx context.Context, job string) ([]string, error) {
 func (s store) Head(ctx context.Context, job string) ([]byte, error) {
 	data, err := s.client.Get(ctx, key(job, "head")).Bytes()
 	return data, wrap(err)
+}
+
+// Jobs scans every key of the server, or of each master in a cluster.
+func (s store) Jobs(ctx context.Context) ([]string, error) {
+	var mu sync.Mutex
+	jobs := map[string]bool{} // a scan may give a key twice
+	scan := func(ctx context.Context, server redis.Cmdable) error {
+		keys := server.Scan(ctx, 0, "weir:{*}:head", 10_000).Iterator()
+		for keys.Next(ctx) {
+			job, _ := url.QueryUnescape(strings.TrimSuffix(strings.TrimPrefix(keys.Val(), "weir:{"), "}:head"))
+			if key(job, "head") == keys.Val() {
+				mu.Lock()
+				jobs[job] = true
+				mu.Unlock()
+			}
+		}
+		return keys.Err()
+	}
+	var err error
+	if cluster, ok := s.client.(*redis.ClusterClient); ok {
+		err = cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return scan(ctx, node) })
+	} else {
+		err = scan(ctx, s.client)
+	}
+	return slices.Collect(maps.Keys(jobs)), wrap(err)
 }
 
 // The arguments are the old head, the new one, how many blobs are needed, their

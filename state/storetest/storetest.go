@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,7 +42,8 @@ func unknownJobIsEmpty(t *testing.T, store state.Store, job string) {
 func blobsComeBack(t *testing.T, store state.Store, job string) {
 	large := make([]byte, state.MaxBlob)
 	_, _ = rand.Read(large) // which never fails
-	for name, want := range map[string][]byte{"small-1": {0, 0xff, '\n'}, "large-2": large} {
+	for name, want := range map[string][]byte{"small-1": {0, 0xff, '\n'}, "large-2": large, "empty-3": {}} {
+		require.NoError(t, store.Put(t.Context(), job, name, []byte("replaced")))
 		for range 2 {
 			given := bytes.Clone(want)
 			require.NoError(t, store.Put(t.Context(), job, name, given))
@@ -50,7 +53,7 @@ func blobsComeBack(t *testing.T, store state.Store, job string) {
 		require.NoError(t, err)
 		require.True(t, bytes.Equal(want, got), "blob %s changed", name)
 	}
-	requireBlobs(t, store, job, "small-1", "large-2")
+	requireBlobs(t, store, job, "small-1", "large-2", "empty-3")
 }
 
 func swapNeedsAndFreesBlobs(t *testing.T, store state.Store, job string) {
@@ -114,6 +117,11 @@ func jobsAreApart(t *testing.T, store state.Store, job string) {
 		requireHead(t, store, name, name)
 		requireBlobs(t, store, name, strconv.Itoa(i))
 	}
+
+	require.NoError(t, store.Put(t.Context(), job+" with no head", "a", []byte("x")))
+	listed, err := store.Jobs(t.Context())
+	require.NoError(t, err)
+	assert.ElementsMatch(t, jobs, slices.DeleteFunc(listed, func(name string) bool { return !strings.Contains(name, job) }))
 }
 
 func requireHead(t *testing.T, store state.Store, job, want string) {
