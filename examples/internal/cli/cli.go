@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/examples/internal/board"
+	"github.com/weirstream/weir/internal/storeurl"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/window"
@@ -36,7 +37,7 @@ func Parse(name string, top int) *App {
 	app := &App{name: name}
 	config := stream.Config{Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	flag.StringVar(&app.source, "source", "tcp://localhost:9999", "a path or glob, -, tcp://host:port, listen://host:port or kafka://host:port/topic")
-	checkpoint := flag.String("checkpoint", "", "a folder or redis://host:port (default: memory)")
+	checkpoint := flag.String("checkpoint", "", storeurl.Forms+" (default: memory)")
 	job := flag.String("job", name, "the job's name in the checkpoint")
 	flag.DurationVar(&config.Interval, "interval", time.Second, "the time between batches")
 	flag.DurationVar(&app.Window.Length, "window", 10*time.Second, "the length of a window")
@@ -54,8 +55,8 @@ func Parse(name string, top int) *App {
 	switch {
 	case strings.Contains(flag.Arg(0), "@"):
 		app.Exit(errors.New("unexpected argument; an address goes after -source or -checkpoint"))
-	case mangledURL.MatchString(app.source), mangledURL.MatchString(*checkpoint), hostAndPort.MatchString(*checkpoint):
-		app.Exit(errors.New("-source or -checkpoint is nearly a URL; write it as in redis://host:port, or put ./ before a path"))
+	case mangledURL.MatchString(app.source):
+		app.Exit(errors.New("-source is nearly a URL; write it as in tcp://host:port, or put ./ before a path"))
 	case flag.NArg() > 0:
 		app.Exit(fmt.Errorf("unexpected argument %q; name the input with -source, and put a glob in quotes", flag.Arg(0)))
 	case config.Interval <= 0:
@@ -71,11 +72,8 @@ func Parse(name string, top int) *App {
 	return app
 }
 
-// These would be taken for paths, and might put a password in one.
-var (
-	mangledURL  = regexp.MustCompile(`^(tcp|listen|kafka|redis[a-z+-]*)(:/?[^/]|//)`)
-	hostAndPort = regexp.MustCompile(`^[^/\\]+:\d+$`)
-)
+// mangledURL matches a source that would be taken for a path.
+var mangledURL = regexp.MustCompile(`^(tcp|listen|kafka|redis[a-z+-]*)(:/?[^/]|//)`)
 
 func given(name string) (found bool) {
 	flag.Visit(func(f *flag.Flag) { found = found || f.Name == name })

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/redis/go-redis/v9/logging"
-
+	"github.com/weirstream/weir/internal/storeurl"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/source/kafka"
 	"github.com/weirstream/weir/source/socket"
 	"github.com/weirstream/weir/state"
-	"github.com/weirstream/weir/state/redisstore"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -46,19 +44,8 @@ func openKafka(address, encoding string) (stream.Source[string], error) {
 }
 
 func openStore(address string) (state.Store, error) {
-	scheme, _, isURL := strings.Cut(address, "://")
-	switch {
-	case address == "":
+	if address == "" {
 		return state.Memory(), nil
-	case !isURL:
-		return state.Dir(address), nil
-	case strings.HasPrefix(scheme, "redis"):
-		client, err := redisstore.NewClient(address)
-		if err != nil {
-			return nil, err
-		}
-		logging.Disable() // the job reports the client's errors itself
-		return redisstore.New(client), nil
 	}
-	return nil, fmt.Errorf("-checkpoint has the unknown scheme %q; give a folder or redis://host:port", scheme)
+	return storeurl.Open(address)
 }
