@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/state"
 )
@@ -41,6 +42,13 @@ type Config struct {
 	// been standing by, takes over: 10 seconds by default. A restart after a crash
 	// waits that long too. If it is negative, any new run takes over at once.
 	Lease time.Duration
+
+	// Savepoints is how many earlier checkpoints the job keeps for `weir rewind`,
+	// spread over the last History: 5 over an hour by default, at most 100, and
+	// none if it is negative. Each may take as much room in the store as the
+	// job's state does.
+	Savepoints int
+	History    time.Duration
 
 	// Logger gets warnings and news: slog.Default() by default.
 	Logger *slog.Logger
@@ -87,6 +95,9 @@ func (c Config) check() error {
 	if c.Lease > 0 && c.Lease < 10*time.Millisecond {
 		errs = append(errs, fmt.Errorf("stream: Lease %v is below 10ms, too short to renew; try 10*time.Second", c.Lease))
 	}
+	if c.Savepoints > 100 || c.History < 0 {
+		errs = append(errs, fmt.Errorf("stream: Savepoints %d is over 100, or History %v is negative; try 5 and time.Hour", c.Savepoints, c.History))
+	}
 	if c.Workers < 0 || c.Budget < 0 || c.StopTimeout < 0 {
 		errs = append(errs, fmt.Errorf("stream: one of Workers %d, Budget %d and StopTimeout %v is negative; leave it zero for the default",
 			c.Workers, c.Budget, c.StopTimeout))
@@ -102,6 +113,7 @@ func (c Config) withDefaults() Config {
 	c.Budget = cmp.Or(c.Budget, 256<<20)
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
+	c.Savepoints, c.History = cmp.Or(c.Savepoints, 5), cmp.Or(c.History, time.Hour)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.OnBatch == nil {
 		c.OnBatch = func(Report) {}
@@ -121,6 +133,7 @@ func (c Config) forEngine(job string) engine.Config {
 		Budget:      c.Budget,
 		StopTimeout: c.StopTimeout,
 		Lease:       max(c.Lease, 0),
+		History:     checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},
 		Clock:       c.Clock,
 		Log:         c.Logger.With("job", job),
 		Report:      func(r engine.Report) { c.OnBatch(Report(r)) },

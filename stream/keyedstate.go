@@ -6,6 +6,7 @@ import (
 	"github.com/weirstream/weir/internal/agenda"
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
@@ -16,8 +17,8 @@ type keyedState[K comparable, S any] struct {
 	job     *Job
 	site    *engine.Site
 	cadence cadence
-	entryCodec[K, S]
-	shards []*stateShard[K, S]
+	codec   entry.Codec[K, S]
+	shards  []*stateShard[K, S]
 
 	initial map[K]S
 	ttl     time.Duration
@@ -32,7 +33,7 @@ type keyedState[K comparable, S any] struct {
 type stateShard[K comparable, S any] struct {
 	*table.Table[K, cell[S]]
 	changed []table.ID
-	times   []keyTimes // by ID, as far as any key has times
+	times   []entry.Times // by ID, as far as any key has times
 	agenda  agenda.Agenda
 }
 
@@ -44,11 +45,11 @@ type cell[S any] struct {
 }
 
 func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) *keyedState[K, S] {
-	s := &keyedState[K, S]{job: job, site: site, cadence: c, entryCodec: newEntryCodec[K, S](job, site)}
-	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.keys.Clone)} })
+	s := &keyedState[K, S]{job: job, site: site, cadence: c, codec: entryCodec[K, S](job, site)}
+	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.codec.Keys.Clone)} })
 	job.store(&engine.Stored{
 		Site:    site,
-		Layout:  checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.keys.Schema, Value: s.values.Schema},
+		Layout:  checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.codec.Keys.Schema, Value: s.codec.Values.Schema},
 		Restore: s.restore,
 	})
 	return s
@@ -99,7 +100,7 @@ func (s *keyedState[K, S]) loadInitial() {
 	out := output[Pair[K, S]]{emit: func(chunk []Pair[K, S]) {
 		router.route(chunk, func(i int, pairs []Pair[K, S]) {
 			for j, id := range s.shards[i].Insert(table.KeysOf(pairs)) {
-				s.shards[i].set(id.Abs(), s.values.Clone(pairs[j].Value), true)
+				s.shards[i].set(id.Abs(), s.codec.Values.Clone(pairs[j].Value), true)
 			}
 		})
 	}}
@@ -135,7 +136,7 @@ func (s *keyedState[K, S]) settle(shard *stateShard[K, S]) {
 		if !c.exists {
 			c.value = *new(S)
 		}
-		c.value, c.changed = s.values.Clone(c.value), false
+		c.value, c.changed = s.codec.Values.Clone(c.value), false
 		if s.arm(shard, id); !shard.holds(id) {
 			shard.remove(id)
 		}
@@ -144,16 +145,16 @@ func (s *keyedState[K, S]) settle(shard *stateShard[K, S]) {
 }
 
 func (s *stateShard[K, S]) holds(id table.ID) bool {
-	return s.At(id).exists || s.timesOf(id).timer != 0
+	return s.At(id).exists || s.timesOf(id).Timer != 0
 }
 
 func (s *stateShard[K, S]) remove(id table.ID) {
-	s.setTimes(id, keyTimes{})
+	s.setTimes(id, entry.Times{})
 	s.Delete(id)
 }
 
 func (s *keyedState[K, S]) emitAll(shard *stateShard[K, S], out *output[Pair[K, S]]) {
-	share := unshared(s.values)
+	share := unshared(s.codec.Values)
 	for id, c := range shard.All() {
 		if c.exists {
 			out.add(Pair[K, S]{shard.Key(id), share(c.value)})

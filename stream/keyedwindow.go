@@ -3,6 +3,7 @@ package stream
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 	"github.com/weirstream/weir/window"
@@ -12,8 +13,8 @@ import (
 // pane, has a key and its aggregate each time that changes.
 type keyedWindow[K comparable, A any] struct {
 	timeline
-	job *Job
-	entryCodec[K, A]
+	job    *Job
+	codec  entry.Codec[K, A]
 	merge  func(A, A) A
 	shards []*windowShard[K, A]
 }
@@ -47,15 +48,16 @@ func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.
 
 func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, in cadence, merge func(A, A) A, spec window.Spec) *keyedWindow[K, A] {
 	w := &keyedWindow[K, A]{
-		timeline:   newTimeline(job, site, in, spec),
-		job:        job,
-		entryCodec: newEntryCodec[K, A](job, site),
-		merge:      merge,
+		timeline: newTimeline(job, site, in, spec),
+		job:      job,
+		codec:    entryCodec[K, A](job, site),
+		merge:    merge,
 	}
+	w.codec.Bare = true
 	w.shards = perShard(job, func() *windowShard[K, A] {
-		return &windowShard[K, A]{keys: table.New[K, windowKey](w.keys.Clone), panes: window.NewPanes(merge, unshared(w.values))}
+		return &windowShard[K, A]{keys: table.New[K, windowKey](w.codec.Keys.Clone), panes: window.NewPanes(merge, unshared(w.codec.Values))}
 	})
-	job.store(w.stored(site, checkpoint.Layout{Kind: checkpoint.KeyedWindow, Key: w.keys.Schema, Value: w.values.Schema}, w.restore))
+	job.store(w.stored(site, checkpoint.Layout{Kind: checkpoint.KeyedWindow, Key: w.codec.Keys.Schema, Value: w.codec.Values.Schema}, w.restore))
 	return w
 }
 
@@ -83,7 +85,7 @@ func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, A]) *d
 
 func (w *keyedWindow[K, A]) add(shard *windowShard[K, A], chunk []Pair[K, A]) {
 	for i, id := range shard.keys.Insert(table.KeysOf(chunk)) {
-		id, value := id.Abs(), w.values.Clone(chunk[i].Value)
+		id, value := id.Abs(), w.codec.Values.Clone(chunk[i].Value)
 		slot, ok := shard.panes.Slot(int32(id))
 		if ok {
 			value = w.merge(*slot, value)
@@ -109,29 +111,29 @@ func (w *keyedWindow[K, A]) fire(shard *windowShard[K, A], out *output[Pair[K, A
 }
 
 func (w *keyedWindow[K, A]) write(out *codec.Writer, shard *windowShard[K, A], snapshot bool) {
-	entry := func(id table.ID) {
+	writeKey := func(id table.ID) {
 		value, _ := shard.panes.Slot(int32(id))
-		w.writePane(out, shard.keys.Key(id), stateEntry[A]{value: *value})
+		w.codec.Write(out, shard.keys.Key(id), entry.State[A]{Value: *value, Exists: true})
 	}
 	if snapshot {
 		for key := range shard.panes.OpenKeys() {
-			entry(table.ID(key))
+			writeKey(table.ID(key))
 		}
 		return
 	}
 	for _, id := range shard.changed {
-		entry(id)
+		writeKey(id)
 	}
 }
 
 func (w *keyedWindow[K, A]) restore(frame checkpoint.Frame) error {
 	w.note(frame.Tag)
-	return restoreByShard(w.job, frame, w.readPane, func(i int, entries []Pair[K, stateEntry[A]]) {
+	return restoreByShard(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
 		shard := w.shards[i]
 		shard.panes.Open(frame.Tag)
 		for j, id := range shard.keys.Insert(table.KeysOf(entries)) {
 			slot, _ := shard.panes.Slot(int32(id.Abs()))
-			*slot = entries[j].Value.value
+			*slot = entries[j].Value.Value
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
 )
 
@@ -125,7 +126,7 @@ func (m *mapper[K, S, U]) fireTimers(step *engine.Step, lane *engine.Lane, shard
 
 func (m *mapper[K, S, U]) load(state *State[S], shard *stateShard[K, S], id table.ID) {
 	c := shard.At(id)
-	*state = State[S]{value: c.value, exists: c.exists, now: m.now, timer: shard.timesOf(id).timer}
+	*state = State[S]{value: c.value, exists: c.exists, now: m.now, timer: shard.timesOf(id).Timer}
 }
 
 var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add OnTimer")
@@ -133,14 +134,14 @@ var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add 
 // keep stores what a call did to a state. A key left with nothing counts as
 // changed, so that it is deleted.
 func (m *mapper[K, S, U]) keep(lane *engine.Lane, state *State[S], shard *stateShard[K, S], id table.ID) {
-	if state.stored || !state.exists || state.read && m.values.Mutable {
+	if state.stored || !state.exists || state.read && m.codec.Values.Mutable {
 		shard.set(id, state.value, state.exists)
 	}
-	if times := shard.timesOf(id); times.timer != state.timer {
+	if times := shard.timesOf(id); times.Timer != state.timer {
 		if m.onTimer == nil && state.timer != 0 {
 			lane.Fail(errNoOnTimer)
 		}
-		shard.setTimes(id, keyTimes{touched: times.touched, timer: state.timer})
+		shard.setTimes(id, entry.Times{Touched: times.Touched, Timer: state.timer})
 		shard.change(id)
 		m.arm(shard, id)
 	}

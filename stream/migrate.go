@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -16,8 +17,8 @@ import (
 // become one. A key that has a timer and no state is converted with a zero value.
 func (j *Job) Migrate[OldKey, Key comparable, OldValue, Value any](name string, convert func(OldKey, OldValue) (Key, Value)) {
 	site := newSite("Migrate")
-	m := migration[OldKey, Key, OldValue, Value]{newEntryCodec[OldKey, OldValue](j, site), newEntryCodec[Key, Value](j, site), convert}
-	j.migrate(site, checkpoint.Migration{Name: name, Key: m.from.keys.Schema, Value: m.from.values.Schema, Rewrite: m.rewrite}, m.to.keys.Schema, m.to.values.Schema)
+	m := migration[OldKey, Key, OldValue, Value]{entryCodec[OldKey, OldValue](j, site), entryCodec[Key, Value](j, site), convert}
+	j.migrate(site, checkpoint.Migration{Name: name, Key: m.from.Keys.Schema, Value: m.from.Values.Schema, Rewrite: m.rewrite}, m.to.Keys.Schema, m.to.Values.Schema)
 }
 
 // MigrateRecords is Migrate for the records that a Window has stored, or that a
@@ -58,53 +59,32 @@ func (j *Job) migrate(site *engine.Site, m checkpoint.Migration, key, value code
 }
 
 type migration[OldKey, Key comparable, OldValue, Value any] struct {
-	from    entryCodec[OldKey, OldValue]
-	to      entryCodec[Key, Value]
+	from    entry.Codec[OldKey, OldValue]
+	to      entry.Codec[Key, Value]
 	convert func(OldKey, OldValue) (Key, Value)
 }
 
 // rewrite gives each tag one frame, with the latest entry of each key.
 func (m migration[OldKey, Key, OldValue, Value]) rewrite(kind checkpoint.Kind, frames []checkpoint.Frame) (rewritten []checkpoint.Frame, _ error) {
-	read, write := m.from.readState, m.to.writeState
-	if kind == checkpoint.KeyedWindow {
-		read, write = m.from.readPane, m.to.writePane
-	}
-	entries := map[OldKey]stateEntry[OldValue]{}
-	for i, frame := range frames {
-		r := codec.Reader{Bytes: frame.Data}
-		for r.More() {
-			entry := read(&r)
-			entries[entry.Key] = entry.Value
-		}
-		if r.Err != nil {
-			return nil, r.Err
-		}
-		if i+1 < len(frames) && frames[i+1].Tag == frame.Tag {
-			continue
-		}
-		data, err := m.convertAll(entries, write)
-		if err != nil {
-			return nil, err
-		}
-		rewritten = append(rewritten, checkpoint.Frame{Tag: frame.Tag, Data: data})
-		clear(entries)
-	}
-	return rewritten, nil
+	m.from.Bare, m.to.Bare = kind == checkpoint.KeyedWindow, kind == checkpoint.KeyedWindow
+	err := checkpoint.Latest(&m.from, frames, func(tag int64, states map[OldKey]entry.State[OldValue]) error {
+		data, err := m.convertAll(states)
+		rewritten = append(rewritten, checkpoint.Frame{Tag: tag, Data: data})
+		return err
+	})
+	return rewritten, err
 }
 
-func (m migration[OldKey, Key, OldValue, Value]) convertAll(entries map[OldKey]stateEntry[OldValue], write func(*codec.Writer, Key, stateEntry[Value])) ([]byte, error) {
+func (m migration[OldKey, Key, OldValue, Value]) convertAll(states map[OldKey]entry.State[OldValue]) ([]byte, error) {
 	var w codec.Writer
-	taken := make(map[Key]bool, len(entries))
-	for oldKey, old := range entries {
-		if old.removed() {
-			continue
-		}
-		key, value := m.convert(oldKey, old.value)
+	taken := make(map[Key]bool, len(states))
+	for oldKey, old := range states {
+		key, value := m.convert(oldKey, old.Value)
 		if taken[key] {
 			return nil, errors.New("two keys become one, which would lose the state of either; keep them apart")
 		}
 		taken[key] = true
-		write(&w, key, stateEntry[Value]{value, old.exists, old.times})
+		m.to.Write(&w, key, entry.State[Value]{Value: value, Exists: old.Exists, Times: old.Times})
 	}
 	return w.Bytes, w.Err
 }

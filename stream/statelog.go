@@ -2,6 +2,7 @@ package stream
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
@@ -23,18 +24,18 @@ func (s *keyedState[K, S]) write(w *codec.Writer, shard *stateShard[K, S], snaps
 
 func (s *keyedState[K, S]) writeEntry(w *codec.Writer, shard *stateShard[K, S], id table.ID) {
 	c := shard.At(id)
-	s.writeState(w, shard.Key(id), stateEntry[S]{c.value, c.exists, shard.timesOf(id)})
+	s.codec.Write(w, shard.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: shard.timesOf(id)})
 }
 
 // restore applies a frame, in which no key occurs twice.
 func (s *keyedState[K, S]) restore(frame checkpoint.Frame) error {
 	s.stored = true
-	return restoreByShard(s.job, frame, s.readState, func(i int, entries []Pair[K, stateEntry[S]]) {
+	return restoreByShard(s.job, frame, &s.codec, func(i int, entries []Pair[K, entry.State[S]]) {
 		shard := s.shards[i]
 		for j, id := range shard.Insert(table.KeysOf(entries)) {
-			id, entry := id.Abs(), entries[j].Value
-			*shard.At(id) = cell[S]{value: entry.value, exists: entry.exists}
-			if shard.setTimes(id, entry.times); entry.removed() {
+			id, e := id.Abs(), entries[j].Value
+			*shard.At(id) = cell[S]{value: e.Value, exists: e.Exists}
+			if shard.setTimes(id, e.Times); e.Removed() {
 				shard.remove(id)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -17,6 +18,10 @@ func codecFor[T any](job *Job, site *engine.Site, find func() (*codec.Codec[T], 
 		job.report(site, fmt.Errorf("it cannot be checkpointed: %w", err))
 	}
 	return cmp.Or(c, new(codec.Codec[T]))
+}
+
+func entryCodec[K comparable, V any](job *Job, site *engine.Site) entry.Codec[K, V] {
+	return entry.Codec[K, V]{Keys: codecFor(job, site, codec.ForKey[K]), Values: codecFor(job, site, codec.For[V])}
 }
 
 // unshared returns a function that makes a value safe to change, which most
@@ -97,8 +102,9 @@ func (d *draft) save(keys int, expired int64) {
 	d.step.Save(change)
 }
 
-// restoreByShard reads a frame of pairs and passes each to its shard.
-func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, read func(*codec.Reader) Pair[K, V], apply func(shard int, pairs []Pair[K, V])) error {
-	router := newRouter[K, V](job)
-	return readFrame(frame.Data, read, func(chunk []Pair[K, V]) { router.route(chunk, apply) })
+// restoreByShard reads a frame of entries and passes each to its shard.
+func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, c *entry.Codec[K, V], apply func(shard int, entries []Pair[K, entry.State[V]])) error {
+	router := newRouter[K, entry.State[V]](job)
+	read := func(r *codec.Reader) (e Pair[K, entry.State[V]]) { e.Key, e.Value = c.Read(r); return e }
+	return readFrame(frame.Data, read, func(chunk []Pair[K, entry.State[V]]) { router.route(chunk, apply) })
 }

@@ -5,29 +5,22 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/window"
 )
 
-// keyTimes are a key's times, each zero if it has none.
-type keyTimes struct {
-	// touched is when its TTL began. Storing that, and not its end, lets a new
-	// TTL apply to old keys.
-	touched int64
-	timer   int64
-}
-
 // farFuture bounds deadlines, so that rounding them up cannot overflow.
 const farFuture = 1 << 62
 
-func (s *stateShard[K, S]) timesOf(id table.ID) keyTimes {
+func (s *stateShard[K, S]) timesOf(id table.ID) entry.Times {
 	if int(id) < len(s.times) {
 		return s.times[id]
 	}
-	return keyTimes{}
+	return entry.Times{}
 }
 
-func (s *stateShard[K, S]) setTimes(id table.ID, times keyTimes) {
+func (s *stateShard[K, S]) setTimes(id table.ID, times entry.Times) {
 	if s.timesOf(id) != times {
 		s.times = table.Extend(s.times, int(id)+1)
 		s.times[id] = times
@@ -39,8 +32,8 @@ func (s *keyedState[K, S]) touch(shard *stateShard[K, S], id table.ID) {
 	if s.ttl == 0 {
 		return
 	}
-	if times := shard.timesOf(id); times.touched != s.now {
-		shard.setTimes(id, keyTimes{touched: s.now, timer: times.timer})
+	if times := shard.timesOf(id); times.Touched != s.now {
+		shard.setTimes(id, entry.Times{Touched: s.now, Timer: times.Timer})
 		shard.change(id)
 	}
 }
@@ -50,12 +43,12 @@ func (s *keyedState[K, S]) expiry(shard *stateShard[K, S], id table.ID) int64 {
 	if s.ttl == 0 || !shard.At(id).exists {
 		return 0
 	}
-	return min(shard.timesOf(id).touched+int64(min(s.ttl, farFuture)), farFuture)
+	return min(shard.timesOf(id).Touched+int64(min(s.ttl, farFuture)), farFuture)
 }
 
 // arm puts a key on the agenda for the first of its deadlines.
 func (s *keyedState[K, S]) arm(shard *stateShard[K, S], id table.ID) {
-	expiry, timer := s.expiry(shard, id), shard.timesOf(id).timer
+	expiry, timer := s.expiry(shard, id), shard.timesOf(id).Timer
 	if first := min(cmp.Or(expiry, timer), cmp.Or(timer, expiry)); first != 0 {
 		shard.agenda.Wake(int32(id), window.Ceil(first, s.cadence.period))
 	}
@@ -68,10 +61,10 @@ func (s *keyedState[K, S]) armRestored(shard *stateShard[K, S]) {
 		return
 	}
 	for id := range shard.All() {
-		if times := shard.timesOf(id); times.touched == 0 {
+		if times := shard.timesOf(id); times.Touched == 0 {
 			s.touch(shard, id)
 		} else if s.ttl == 0 {
-			shard.setTimes(id, keyTimes{timer: times.timer})
+			shard.setTimes(id, entry.Times{Timer: times.Timer})
 			shard.change(id)
 		}
 		s.arm(shard, id)
@@ -90,8 +83,8 @@ func (s *keyedState[K, S]) wake(step *engine.Step, lane *engine.Lane, shard *sta
 	}
 	for _, key := range shard.agenda.Due(s.now) {
 		id := table.ID(key)
-		if times := shard.timesOf(id); s.isDue(times.timer) {
-			shard.setTimes(id, keyTimes{touched: times.touched})
+		if times := shard.timesOf(id); s.isDue(times.Timer) {
+			shard.setTimes(id, entry.Times{Touched: times.Touched})
 			shard.change(id)
 			fire(id)
 		}

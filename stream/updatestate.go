@@ -31,7 +31,7 @@ func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V
 }
 
 func updateAll[K comparable, V, S any](state *keyedState[K, S], shard *stateShard[K, S], groups groups[V], update func([]V, S, bool) (S, bool)) {
-	watch := changeWatch[S]{codec: state.values}
+	watch := changeWatch[S]{codec: state.codec.Values}
 	for id, c := range shard.All() {
 		values := groups.of(id)
 		if values != nil {

@@ -1,10 +1,12 @@
 package checkpoint
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,11 +28,12 @@ type Checkpoint struct {
 	store state.Store
 	job   string
 	log   *slog.Logger
+	owner bool // once Acquire has succeeded
 
 	// writing is held from writing segments until they are published.
 	writing  *semaphore.Weighted
-	prefix   string // of this run's segments
-	segments int    // how many this run has written
+	run      string // which names its segments
+	segments int    // how many it has written
 	recent   recentBlobs
 
 	// swapping is all that renewing the lease needs, so no upload delays that.
@@ -41,20 +44,33 @@ type Checkpoint struct {
 	mu       sync.Mutex // which changes take, as well as swapping
 	manifest Manifest
 	swapped  time.Time
+	kept     map[string]map[string]bool // blobs, by the segment of the savepoint that keeps them
 }
 
 // Open reads a job's manifest and changes nothing. A store that cannot be
 // reached is an error at once, since the address may be wrong.
 func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) (*Checkpoint, error) {
-	if checker, ok := store.(state.Checker); ok {
-		if err := checker.Check(ctx); err != nil {
-			return nil, err
-		}
+	if err := check(ctx, store); err != nil {
+		return nil, err
 	}
-	c := &Checkpoint{store: store, job: job, log: log, writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1)}
-	c.SinkIsBehind = func(context.Context) (bool, error) { return false, nil }
+	c := newCheckpoint(store, job, log)
 	_, err := c.load(ctx)
 	return c, err
+}
+
+func newCheckpoint(store state.Store, job string, log *slog.Logger) *Checkpoint {
+	return &Checkpoint{
+		SinkIsBehind: func(context.Context) (bool, error) { return false, nil },
+		store:        store, job: job, log: log,
+		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]map[string]bool{},
+	}
+}
+
+func check(ctx context.Context, store state.Store) error {
+	if checker, ok := store.(state.Checker); ok {
+		return checker.Check(ctx)
+	}
+	return nil
 }
 
 // load lists blobs before it reads the head. A head is written before any
@@ -63,16 +79,29 @@ func (c *Checkpoint) load(ctx context.Context) (blobs []string, err error) {
 	if blobs, err = c.store.List(ctx, c.job); err != nil {
 		return nil, err
 	}
-	c.head, err = c.store.Head(ctx, c.job)
-	switch {
-	case err == nil:
-		c.manifest, err = decodeManifest(c.head)
+	switch err = c.loadHead(ctx); {
 	case errors.Is(err, state.ErrNotFound) && len(blobs) > 0:
 		err = corrupt("it has blobs but no manifest")
 	case errors.Is(err, state.ErrNotFound):
 		c.manifest, err = Manifest{Identity: RandomID(), Entries: map[string]*Entry{}}, nil
 	}
 	return blobs, err
+}
+
+func (c *Checkpoint) loadHead(ctx context.Context) (err error) {
+	if c.head, err = c.store.Head(ctx, c.job); err != nil {
+		c.head = nil
+		return err
+	}
+	c.manifest, err = decodeManifest(c.head)
+	return err
+}
+
+// Changed reports whether the store has a later head than the one that was read.
+// A reader that finds a blob missing asks, since the owner may have freed it.
+func (c *Checkpoint) Changed(ctx context.Context) bool {
+	head, err := c.store.Head(ctx, c.job)
+	return err == nil && !bytes.Equal(head, c.head)
 }
 
 // RandomID returns twelve random letters and digits.
@@ -110,7 +139,7 @@ func (c *Checkpoint) Append(ctx context.Context, changes map[string]Change) erro
 
 // Start gives a source's partitions their positions, unless they have one.
 func (c *Checkpoint) Start(ctx context.Context, source string, starts map[string]Position) error {
-	return c.publish(ctx, state.Swap{}, func(m *Manifest) { Fill(m.Entries[source].Positions, starts) })
+	return c.publish(ctx, &state.Swap{}, func(m *Manifest) { Fill(m.Entries[source].Positions, starts) })
 }
 
 // Fill adds to positions the partitions that only others has.
@@ -125,7 +154,7 @@ func Fill(positions, others map[string]Position) {
 // Intend records the next batch before any of its output, along with changes
 // that save the records which cannot be read again.
 func (c *Checkpoint) Intend(ctx context.Context, intent Intent, changes map[string]Change) error {
-	return c.update(ctx, changes, func(m *Manifest) { m.Intent = &intent })
+	return c.update(ctx, changes, func(m *Manifest) { m.Intent, m.Edited = &intent, false })
 }
 
 // Commit publishes the intended batch's positions and state in one step. Every
@@ -135,6 +164,7 @@ func (c *Checkpoint) Commit(ctx context.Context, changes map[string]Change) erro
 		for name, e := range m.Entries {
 			m.Intent.Inputs[name].Advance(e.Positions)
 			e.HasLedger = e.Layout.Kind == Sink
+			e.Skips = slices.DeleteFunc(e.Skips, func(s Skip) bool { return s.Until <= e.Positions[s.Partition].Offset })
 		}
 		m.Last, m.Intent = m.Intent.Stamp, nil
 	})
@@ -168,7 +198,7 @@ func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit
 		logs[name], added, freed = log, append(added, log.since(before)...), append(freed, dropped...)
 	}
 	defer c.recent.trim()
-	return c.publish(ctx, state.Swap{Needs: blobsOf(added), Frees: blobsOf(freed)}, func(m *Manifest) {
+	return c.publish(ctx, &state.Swap{Needs: blobsOf(added), Frees: c.unkept(blobsOf(freed))}, func(m *Manifest) {
 		for name, log := range logs {
 			m.Entries[name].Log = log
 		}

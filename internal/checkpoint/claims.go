@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -71,9 +72,12 @@ func (m *Manifest) Check(claims Claims) error {
 		if problem == nil || m.expendable(name, claims) {
 			continue
 		}
-		wayOut := fmt.Sprintf("discard what is stored with job.Drop(%q)", name)
+		wayOut := fmt.Sprintf("discard what is stored with job.Drop(%q) or `weir state drop %s`", name, terminal.Quote(name))
 		if slices.Contains(claims.Drop, name) {
-			wayOut = "give the operator a new name, since a Drop that was already deployed discards only what nothing claims"
+			wayOut = fmt.Sprintf("run `weir state drop %s`, since a Drop that was already deployed discards only what nothing claims", terminal.Quote(name))
+		}
+		if m.Entries[name].Layout.Kind == Sink {
+			wayOut = fmt.Sprintf("let it go with job.Drop(%q)", name)
 		}
 		if errors.As(problem, new(changedType)) {
 			wayOut = fmt.Sprintf("convert it with job.%s(%q, …), or %s", m.Entries[name].Layout.migrator(), name, wayOut)
@@ -112,14 +116,14 @@ func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 			changes[name] = Change{Frames: frames, Rewrite: true, Keys: e.Log.Keys}
 		}
 	}
-	if err := c.retry(ctx, func() error { return c.store.Put(ctx, c.job, started, []byte{}) }); err != nil {
+	if err := c.put(ctx, started, []byte{}); err != nil {
 		return err
 	}
 	return c.update(ctx, changes, func(m *Manifest) { m.adopt(claims, dropped) })
 }
 
 func (c *Checkpoint) migrate(ctx context.Context, e *Entry, migration *Migration) ([]Frame, error) {
-	frames, err := c.allFrames(ctx, e.Log.Segments, e.Log.Expired)
+	frames, err := c.Frames(ctx, e.Log)
 	if err != nil {
 		return nil, err
 	}

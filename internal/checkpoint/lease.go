@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -44,11 +45,15 @@ func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease tim
 		if !bytes.Equal(c.head, lapsed) {
 			continue
 		}
+		if err := c.learnSavepoints(ctx); err != nil {
+			return err
+		}
 		swap, err := c.takeOver(claims, lease, blobs)
 		if err == nil {
 			err = try(func() error { return c.trySwap(ctx, &swap) })
 		}
 		if !errors.Is(err, ErrDeposed) && !errors.Is(err, ErrRolledBack) { // another swap came first
+			c.owner = err == nil
 			return err
 		}
 		if err := try(load); err != nil {
@@ -57,34 +62,49 @@ func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease tim
 	}
 }
 
-// standBy returns the head once its lease is released or has lapsed. Time in
-// which the store does not answer does not count, since the owner cannot renew.
-func (c *Checkpoint) standBy(ctx context.Context) (head []byte, err error) {
-	head, lease := c.head, c.manifest.Lease
-	if lease > 0 {
-		c.log.Info("standing by until another run releases the job, or its lease lapses", "lease", lease)
+// standBy returns the head once its lease is released or has lapsed.
+func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
+	if c.manifest.Lease > 0 {
+		c.log.Info("standing by until another run releases the job, or its lease lapses", "lease", c.manifest.Lease)
 	}
+	for head, lease := c.head, c.manifest.Lease; ; {
+		latest, err := c.watch(ctx, head, lease)
+		if err != nil || bytes.Equal(latest, head) {
+			return latest, err
+		}
+		m, err := decodeManifest(latest)
+		if err != nil {
+			return nil, err
+		}
+		head, lease = latest, m.Lease
+	}
+}
+
+// watch returns the head once it has changed, or has not for a whole lease. Time
+// in which the store does not answer does not count, since the owner cannot renew.
+func (c *Checkpoint) watch(ctx context.Context, head []byte, lease time.Duration) ([]byte, error) {
 	for since := time.Now(); time.Since(since) < lease; {
-		select {
-		case <-time.After(standbyPoll):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := pause(ctx, standbyPoll); err != nil {
+			return nil, err
 		}
 		asked := time.Now()
 		var latest []byte
-		if err := c.retry(ctx, func() (err error) { latest, err = c.store.Head(ctx, c.job); return err }); err != nil {
-			return nil, err
+		err := c.retry(ctx, func() (err error) { latest, err = c.store.Head(ctx, c.job); return err })
+		if err != nil || !bytes.Equal(latest, head) {
+			return latest, err
 		}
 		since = since.Add(time.Since(asked))
-		if !bytes.Equal(latest, head) {
-			m, err := decodeManifest(latest)
-			if err != nil {
-				return nil, err
-			}
-			head, lease, since = latest, m.Lease, time.Now()
-		}
 	}
 	return head, nil
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // takeOver returns the swap that makes this run the owner. It frees only blobs
@@ -94,9 +114,10 @@ func (c *Checkpoint) takeOver(claims Claims, lease time.Duration, blobs []string
 	if err := m.Check(claims); err != nil {
 		return swap, err
 	}
-	m.Epoch, m.Run, m.Lease = m.Epoch+1, RandomID(), lease
-	c.prefix = fmt.Sprintf("%d-%s", m.Epoch, m.Run)
-	live := m.blobs()
+	host, _ := os.Hostname() // which is only for show
+	c.run = RandomID()
+	m.Epoch, m.Run, m.Lease, m.Owner = m.Epoch+1, c.run, lease, fmt.Sprintf("%s, pid %d", host, os.Getpid())
+	live := c.held()
 	swap.Frees = slices.DeleteFunc(blobs, func(name string) bool { return live[name] || name == started })
 	err = c.prepare(&swap, func(*Manifest) {})
 	return swap, err
@@ -104,7 +125,7 @@ func (c *Checkpoint) takeOver(claims Claims, lease time.Duration, blobs []string
 
 // Confirm swaps the head unchanged, which proves that this run still owns it.
 func (c *Checkpoint) Confirm(ctx context.Context) error {
-	return c.publish(ctx, state.Swap{}, func(*Manifest) {})
+	return c.publish(ctx, &state.Swap{}, func(*Manifest) {})
 }
 
 // Renew keeps the lease, apart from commits, until ctx ends or it is lost.
@@ -119,15 +140,12 @@ func (c *Checkpoint) Renew(ctx context.Context, lease time.Duration) error {
 			}
 			continue
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		_ = pause(ctx, wait) // the loop's condition sees to ctx
 	}
 	return context.Cause(ctx)
 }
 
 // Release lets a standby take over at once.
 func (c *Checkpoint) Release(ctx context.Context) error {
-	return c.publish(ctx, state.Swap{}, func(m *Manifest) { m.Lease = 0 })
+	return c.publish(ctx, &state.Swap{}, func(m *Manifest) { m.Lease = 0 })
 }

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ var ErrLedger = errors.New("the sink and the checkpoint disagree")
 type Ledger struct {
 	// Identity is the checkpoint's, and Run is the run that may write.
 	Identity, Run string
+	// Base is that of the sink's entry.
+	Base string
 	// Volatile says that the job keeps no checkpoint.
 	Volatile bool
 	// Intents are the sink's latest batches, oldest first, with no gap.
@@ -45,7 +48,7 @@ func DecodeLedger(data []byte) (Ledger, error) {
 	}
 	l, err := unseal(ledgerCodec, data)
 	if err != nil {
-		return l, fmt.Errorf("%w: its ledger %w", ErrLedger, err)
+		return l, disagree("its ledger %v", err)
 	}
 	return l, nil
 }
@@ -82,19 +85,28 @@ func (l Ledger) With(intent Intent) Ledger {
 	return l
 }
 
+// LedgerBase returns the base that a sink's ledger should have.
+func (m *Manifest) LedgerBase(sink string) string { return cmp.Or(m.Entries[sink], &Entry{}).Base }
+
+// Overrides reports whether a sink's ledger was reset after l was written.
+func (m *Manifest) Overrides(sink string, l Ledger) bool {
+	base := m.LedgerBase(sink)
+	return base != "" && base != l.Base && !m.Entries[sink].HasLedger
+}
+
 // Ahead returns the batches that a sink has and the manifest has not committed,
 // or an error if the two cannot be reconciled. Resumes is false if the sink has
 // none of this checkpoint's recent batches and is not expected to.
 func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, err error) {
 	last, expected := l.Last(), m.Entries[sink] != nil && m.Entries[sink].HasLedger
 	switch {
-	case !expected && (last.ID == 0 || l.Volatile):
+	case !expected && (last.ID == 0 || l.Volatile), m.Overrides(sink, l):
 		return nil, false, nil
 	case last.ID == 0:
 		return nil, false, disagree("the checkpoint is at batch %d, but the sink has no ledger, so it has been emptied or is another one", m.Last.ID)
 	case l.Identity != m.Identity:
 		return nil, false, disagree("the sink has %d batches from another checkpoint, so this one has been lost or replaced", last.ID)
-	case last == m.Last:
+	case last.ID == m.Last.ID && last.Run == m.Last.Run: // its time may have been reset
 		return nil, true, nil
 	case last.ID < m.Last.ID && !expected: // it was out of the job for a while
 		return nil, false, nil
@@ -102,7 +114,7 @@ func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, e
 		return nil, false, disagree("the checkpoint is at batch %d, but the sink has gone back to %d", m.Last.ID, last.ID)
 	}
 	next := slices.IndexFunc(l.Intents, func(i Intent) bool { return i.Stamp.ID == m.Last.ID+1 && i.After == m.Last.Run })
-	if next < 0 {
+	if next < 0 || m.Edited {
 		return nil, false, disagree("the sink is at batch %d, which its ledger cannot reach from the checkpoint's batch %d", last.ID, m.Last.ID)
 	}
 	return l.Intents[next:], true, nil
@@ -128,6 +140,6 @@ func Longer(a, b []Intent) ([]Intent, error) {
 }
 
 func disagree(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; restore whichever went back, or, to write on regardless, give the sink a new name and Drop the old one",
+	return fmt.Errorf("%w: %s; restore whichever went back, take both back with `weir rewind`, or write on regardless with `weir ledger reset`",
 		ErrLedger, fmt.Sprintf(format, args...))
 }

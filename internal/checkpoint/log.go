@@ -99,6 +99,14 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 	return next, dropped
 }
 
+// latest returns the highest tag that the log has had.
+func (l Log) latest() int64 {
+	if n := len(l.Segments); n > 0 {
+		return l.Segments[n-1].Last
+	}
+	return l.Expired
+}
+
 // since returns the segments that an earlier state of the log lacks. A change
 // adds at most one, at the end.
 func (l *Log) since(earlier Log) []Segment {

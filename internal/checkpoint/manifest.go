@@ -1,5 +1,5 @@
 // Package checkpoint is the format of a job's checkpoint and the protocol that
-// changes it, written once above state.Store. docs/checkpoints.md draws both.
+// changes it, written once above state.Store. docs/format.md draws the format.
 //
 // The store's head holds the manifest. It refers to segments, which hold the
 // operators' state and are written first, so swapping the head is the only
@@ -28,6 +28,10 @@ type Manifest struct {
 	// Lease is how long the head must stay unchanged before another run may
 	// take over. It is zero once the owner has released it.
 	Lease time.Duration
+	// Owner is the host and process of that run, and Swapped the time of the
+	// latest swap by its maker's clock. Both are only for people to read.
+	Owner   string
+	Swapped int64
 	// Serial counts swaps, so that no two heads are equal.
 	Serial int64
 	// Last is the last batch that was committed.
@@ -38,6 +42,11 @@ type Manifest struct {
 	Drops []string
 	// Entries holds what each source and stateful operator stores, by name.
 	Entries map[string]*Entry
+	// Savepoints are oldest first.
+	Savepoints []Savepoint
+	// Edited is set from an edit until the next intent. A sink can then have no
+	// later batch that agrees with the manifest.
+	Edited bool
 }
 
 // A Stamp identifies a batch.
@@ -50,6 +59,14 @@ type Stamp struct {
 	// Run is the run that made the batch. A store that loses a commit may give
 	// its id to another batch, but not in the same run.
 	Run string
+}
+
+// Closed returns the time up to which every tick is closed after this batch.
+func (s Stamp) Closed() int64 {
+	if s.Closes {
+		return s.Time
+	}
+	return s.Time - 1
 }
 
 // An Intent is all that a batch depends on beside state.
@@ -89,15 +106,34 @@ type Entry struct {
 	Log       Log
 	// HasLedger is set on a sink that has taken the last batch.
 	HasLedger bool
+	// Base changes when a sink's ledger is reset, and the ledger then copies it.
+	Base string
+	// Skips are what a source is to pass over, until it is past them.
+	Skips []Skip
 }
 
-// blobs returns the names of the blobs that the manifest refers to.
+// A Skip is the offsets of a partition from From up to, but not including, Until.
+type Skip struct {
+	Partition   string
+	From, Until int64
+}
+
+// segments returns those that the manifest refers to, without what its
+// savepoints do in turn.
+func (m *Manifest) segments() (all []Segment) {
+	for _, e := range m.Entries {
+		all = append(all, e.Log.Segments...)
+	}
+	for _, p := range m.Savepoints {
+		all = append(all, p.Manifest)
+	}
+	return all
+}
+
 func (m *Manifest) blobs() map[string]bool {
 	names := map[string]bool{}
-	for _, e := range m.Entries {
-		for _, name := range blobsOf(e.Log.Segments) {
-			names[name] = true
-		}
+	for _, name := range blobsOf(m.segments()) {
+		names[name] = true
 	}
 	return names
 }
@@ -118,5 +154,6 @@ func decodeManifest(head []byte) (Manifest, error) {
 }
 
 func corrupt(format string, args ...any) error {
-	return retry.Permanent(fmt.Errorf("%w: %s; replace it with a backup, or start afresh under another job name", ErrCorrupt, fmt.Sprintf(format, args...)))
+	return retry.Permanent(fmt.Errorf("%w: %s; `weir verify` shows what is whole, and `weir rewind` goes back to that; or put a backup in its place",
+		ErrCorrupt, fmt.Sprintf(format, args...)))
 }

@@ -48,7 +48,7 @@ func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int
 	data := encodeFrames(frames)
 	c.segments++
 	s := &Segment{
-		Name:     fmt.Sprintf("%s-%d", c.prefix, c.segments),
+		Name:     fmt.Sprintf("%d-%s-%d", c.manifest.Epoch, c.run, c.segments),
 		Bytes:    len(data),
 		Checksum: checksum(data),
 		First:    frames[0].Tag,
@@ -57,8 +57,12 @@ func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int
 	}
 	return s, s.eachBlob(data, func(name string, part []byte) error {
 		c.recent.add(name, part)
-		return c.retry(ctx, func() error { return c.store.Put(ctx, c.job, name, part) })
+		return c.put(ctx, name, part)
 	})
+}
+
+func (c *Checkpoint) put(ctx context.Context, name string, data []byte) error {
+	return c.retry(ctx, func() error { return c.store.Put(ctx, c.job, name, data) })
 }
 
 func encodeFrames(frames []Frame) []byte {
@@ -75,13 +79,13 @@ func encodeFrames(frames []Frame) []byte {
 	return w.Bytes
 }
 
-// readSegment returns the frames of a segment, having checked that it is whole.
-func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error) {
+// readWhole returns the bytes of a segment, having checked them.
+func (c *Checkpoint) readWhole(ctx context.Context, s Segment) ([]byte, error) {
 	data := make([]byte, s.Bytes)
 	err := s.eachBlob(data, func(name string, part []byte) error {
 		return c.retry(ctx, func() error { return c.readBlob(ctx, name, part) })
 	})
-	if errors.Is(err, ErrCorrupt) && c.prefix != "" { // a later owner may have freed the blob
+	if errors.Is(err, ErrCorrupt) && c.owner { // a later owner may have freed the blob
 		err = cmp.Or(c.Confirm(ctx), err)
 	}
 	if err != nil {
@@ -89,6 +93,14 @@ func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error
 	}
 	if checksum(data) != s.Checksum {
 		return nil, corrupt("segment %s fails its checksum", s.Name)
+	}
+	return data, nil
+}
+
+func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error) {
+	data, err := c.readWhole(ctx, s)
+	if err != nil {
+		return nil, err
 	}
 	var frames []Frame
 	r := codec.Reader{Bytes: data}

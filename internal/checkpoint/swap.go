@@ -25,7 +25,7 @@ var (
 // publish edits the manifest and swaps it in. A swap with no reply may yet
 // land, so the same swap is repeated until the head has changed, to this
 // manifest or to another. If that fails, so does every later swap.
-func (c *Checkpoint) publish(ctx context.Context, swap state.Swap, edit func(*Manifest)) error {
+func (c *Checkpoint) publish(ctx context.Context, swap *state.Swap, edit func(*Manifest)) error {
 	if c.swapping.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
@@ -33,8 +33,8 @@ func (c *Checkpoint) publish(ctx context.Context, swap state.Swap, edit func(*Ma
 	if c.broken != nil {
 		return c.broken
 	}
-	if c.broken = c.prepare(&swap, edit); c.broken == nil {
-		c.broken = c.retry(ctx, func() error { return c.trySwap(ctx, &swap) })
+	if c.broken = c.prepare(swap, edit); c.broken == nil {
+		c.broken = c.retry(ctx, func() error { return c.trySwap(ctx, swap) })
 	}
 	return c.broken
 }
@@ -45,6 +45,7 @@ func (c *Checkpoint) prepare(swap *state.Swap, edit func(*Manifest)) (err error)
 	edit(&c.manifest)
 	c.manifest.Serial++
 	c.swapped = time.Now()
+	c.manifest.Swapped = c.swapped.UnixNano()
 	swap.Old = c.head
 	swap.New, err = c.manifest.encode()
 	return err
@@ -97,7 +98,10 @@ func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) 
 	if err != nil {
 		return err
 	}
-	lost := c.manifest.blobs()
+	c.mu.Lock()
+	held := c.held()
+	c.mu.Unlock()
+	lost := maps.Clone(held)
 	for _, name := range listed {
 		delete(lost, name)
 	}
@@ -110,7 +114,7 @@ func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) 
 			return err
 		}
 	}
-	swap.Old, swap.Needs = head, slices.Collect(maps.Keys(c.manifest.blobs()))
+	swap.Old, swap.Needs = head, slices.Collect(maps.Keys(held))
 	return fmt.Errorf("%w; wrote %d blobs again", ErrRolledBack, len(lost))
 }
 

@@ -50,6 +50,9 @@ func (r *run) intend(ctx context.Context, step *Step) error {
 	if r.checkpoint == nil {
 		return nil
 	}
+	if err := r.checkpoint.KeepIfDue(ctx, r.History, r.Clock.Now()); err != nil {
+		return err
+	}
 	return r.withUnsaved(ctx, func(unsaved map[string]checkpoint.Change) error {
 		return r.checkpoint.Intend(ctx, step.Intent, unsaved)
 	})

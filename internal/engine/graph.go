@@ -100,6 +100,7 @@ type Config struct {
 	Budget      int
 	StopTimeout time.Duration
 	Lease       time.Duration // zero for none
+	History     checkpoint.History
 	Clock       Clock
 	Log         *slog.Logger
 	Report      func(Report)

@@ -82,14 +82,14 @@ func (r *run) claim(ctx context.Context, l *ledger, manifest *checkpoint.Manifes
 		}
 	}
 	found, err := checkpoint.DecodeLedger(old)
-	if err != nil {
+	if err != nil && !manifest.Overrides(l.sink.Name, found) {
 		return nil, retry.Permanent(err)
 	}
 	ahead, resumes, err := manifest.Ahead(l.sink.Name, found)
 	if err != nil {
 		return nil, retry.Permanent(err)
 	}
-	l.Ledger = checkpoint.Ledger{Identity: manifest.Identity, Run: manifest.Run, Volatile: r.checkpoint == nil}
+	l.Ledger = checkpoint.Ledger{Identity: manifest.Identity, Run: manifest.Run, Base: manifest.LedgerBase(l.sink.Name), Volatile: r.checkpoint == nil}
 	if resumes {
 		l.Intents = found.Intents
 	}

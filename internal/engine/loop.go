@@ -34,7 +34,7 @@ func (r *run) end(ctx context.Context, failure error) error {
 			return errors.Join(failure, err)
 		}
 	}
-	if tick, open := r.graph.due(r.schedule.closed()); open && r.checkpoint != nil {
+	if tick, open := r.graph.due(r.schedule.last.Closed()); open && r.checkpoint != nil {
 		r.Log.Info("open windows stay in the checkpoint for the next run", "due", time.Unix(0, tick))
 	}
 	for _, a := range r.acknowledgers {
@@ -66,7 +66,7 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 // one at which a window is due. It gives up if stop is closed.
 func (r *run) catchUp(ctx context.Context, stop <-chan struct{}, before int64) error {
 	for {
-		tick, ok := r.graph.due(r.schedule.closed())
+		tick, ok := r.graph.due(r.schedule.last.Closed())
 		if !ok || tick >= before {
 			return nil
 		}
@@ -86,7 +86,8 @@ func (r *run) catchUp(ctx context.Context, stop <-chan struct{}, before int64) e
 func (r *run) warnIfAhead(now time.Time) {
 	lead := r.schedule.lead(now)
 	if lead > 0 && !r.warnedAhead {
-		r.Log.Warn("batch times are ahead of the clock, which has gone back, or the interval has been shortened", "by", lead)
+		r.Log.Warn("batch times are ahead of the clock, which has gone back, or the interval has been shortened; "+
+			"to bring them back, stop the job and run `weir clock reset`", "by", lead)
 	}
 	r.warnedAhead = lead > 0
 }

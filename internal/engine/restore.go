@@ -46,6 +46,7 @@ func (r *run) acquire(ctx, stop context.Context) error {
 	r.checkpoint = c
 	if r.Lease > 0 {
 		r.background.Go(func() { r.abandon(c.Renew(ctx, r.Lease)) }) // it returns only if ctx ends or the lease is lost
+		r.background.Go(func() { r.abandon(c.Serve(ctx, r.Lease, r.Clock.Now)) })
 	}
 	return nil
 }
@@ -67,7 +68,10 @@ func (r *run) restore(ctx context.Context) error {
 	}
 	if r.graph.WholeTicks && slices.ContainsFunc(unfinished, func(i checkpoint.Intent) bool { return !i.Stamp.Closes }) {
 		return fmt.Errorf("%w: an early batch is unfinished, and a job that joins or unites a window with a plain stream cannot repeat one; "+
-			"run the earlier code once more, and stop it gracefully", checkpoint.ErrIncompatible)
+			"run the earlier code once more and stop it gracefully, or give the batch up with `weir intent drop`", checkpoint.ErrIncompatible)
+	}
+	if err := r.checkpoint.KeepStart(ctx, r.History, r.Clock.Now()); err != nil {
+		return err
 	}
 	if err := r.checkpoint.Adopt(ctx, r.graph.claims()); err != nil {
 		return err
@@ -117,7 +121,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 	r.intake.replaying = true
 	for _, inlet := range r.inlets {
 		if err := r.replayInput(ctx, inlet, intent.Inputs[inlet.Name]); err != nil {
-			return fmt.Errorf("repeating batch %d: %w", intent.Stamp.ID, inlet.failed(err))
+			return fmt.Errorf("repeating batch %d: %w; if it cannot be repeated, %s", intent.Stamp.ID, inlet.failed(err), r.pastIntent())
 		}
 	}
 	round, err := r.intake.seal()
@@ -126,6 +130,14 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 	}
 	r.schedule.last = intent.Stamp
 	return r.batch(ctx, round, intent, false)
+}
+
+// pastIntent names the commands that give up a batch which is being repeated.
+func (r *run) pastIntent() string {
+	if r.checkpoint.Manifest().Intent == nil { // only a sink knows of it
+		return "have the job ignore that a sink has it, with `weir ledger reset`"
+	}
+	return checkpoint.PastIntent
 }
 
 func (r *run) replayInput(ctx context.Context, inlet *Inlet, input checkpoint.Input) error {

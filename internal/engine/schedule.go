@@ -19,17 +19,9 @@ type schedule struct {
 	deadline time.Time
 }
 
-// closed returns the time up to which every tick is closed.
-func (s *schedule) closed() int64 {
-	if s.last.Closes {
-		return s.last.Time
-	}
-	return s.last.Time - 1
-}
-
 // start opens the coming tick. Those missed since the last batch stay unclosed.
 func (s *schedule) start(now time.Time) {
-	s.openAfter(max(s.closed(), now.UnixNano()), now)
+	s.openAfter(max(s.last.Closed(), now.UnixNano()), now)
 }
 
 // advance opens the next tick, if the last batch, sealed at now, closed its own.

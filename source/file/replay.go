@@ -22,7 +22,7 @@ func (r *run) replay(ranges []stream.Range) error {
 			})
 		}
 		if err != nil {
-			return fmt.Errorf("cannot finish the last run's batch, which needs bytes %d to %d of %q; put that file back, or start again with a new checkpoint: %w",
+			return fmt.Errorf("cannot finish the last run's batch, which needs bytes %d to %d of %q; put that file back: %w",
 				span.From.Offset, span.Until.Offset, span.Partition, err)
 		}
 	}

@@ -49,12 +49,12 @@ func (c *cursor) follow(route kafkawire.Route) error {
 		return nil
 	}
 	c.route = route
-	return checkIdentity(c.Partition.Topic, c.at.topicID, current)
+	return checkIdentity(c.Partition.Topic, c.at.TopicID, current)
 }
 
 // advance moves the cursor and returns the range that it passed.
 func (c *cursor) advance(to kafkawire.Point) stream.Range {
 	from := c.at
-	c.at = position{to, cmp.Or(c.route.TopicID.String(), from.topicID)}
-	return stream.Range{Partition: c.Partition.String(), From: from.stored(), Until: c.at.stored()}
+	c.at = position{Point: to, TopicID: cmp.Or(c.route.TopicID.String(), from.TopicID)}
+	return stream.Range{Partition: c.Partition.String(), From: stored(from), Until: stored(c.at)}
 }

@@ -23,7 +23,7 @@ var (
 	ErrCorrupt = kafkawire.ErrCorrupt
 )
 
-const startOver = "to go on from Config.Start with the job's state kept, give the source a new name and Drop the old one"
+const startOver = "stop the job, and say where it goes on with `weir offsets reset`"
 
 // An OutOfRangeError says that a partition does not hold the offset that the job
 // has reached. If that is past its end, the error is also [ErrTruncated].
@@ -38,7 +38,8 @@ type OutOfRangeError struct {
 func (e *OutOfRangeError) Error() string {
 	place := fmt.Sprintf("topic %q, partition %d: the saved offset is %d", e.Topic, e.Partition, e.Saved)
 	if e.Saved < e.Earliest {
-		return fmt.Sprintf("%s but the earliest available is %d, so records were deleted before the job read them; to go on without them, set Config.SkipLost",
+		return fmt.Sprintf("%s but the earliest available is %d, so records were deleted before the job read them; "+
+			"to go on without them, run `weir offsets reset --to-earliest` for that partition, or set Config.SkipLost",
 			place, e.Earliest)
 	}
 	return fmt.Sprintf("%s but the log runs from %d to %d, so %v; %s", place, e.Earliest, e.End, ErrTruncated, startOver)

@@ -48,7 +48,7 @@ func (r *reader) outOfRange(ctx context.Context, c *cursor, refusal error) error
 	if err := r.config.checkRange(c.Partition, c.at.Offset, b); err != nil || c.at.Offset >= b.Earliest {
 		return cmp.Or(err, refusal)
 	}
-	to := positionOn(c.route, min(b.Earliest, c.until.Offset))
+	to := c.route.At(min(b.Earliest, c.until.Offset))
 	r.job.Skip(to.Offset-c.at.Offset,
 		fmt.Errorf("kafka: partition %s: offsets %d to %d were deleted before the job read them", c.Partition, c.at.Offset, to.Offset-1))
 	c.at = to // The range is empty, so that no replay looks for what was lost.

@@ -2,42 +2,21 @@ package kafka
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/stream"
 )
 
-// A position is a place in one partition. The checkpoint has it under "topic/3"
-// with the mark "kafka:TOPICID:EPOCH", where an old broker leaves the id empty.
-type position struct {
-	kafkawire.Point
-	topicID string
-}
+type (
+	position  = kafkawire.Position
+	positions = map[kafkawire.Partition]position
+)
 
-type positions = map[kafkawire.Partition]position
+func stored(p position) stream.Position { return stream.Position{Offset: p.Offset, Mark: p.Mark()} }
 
-const markPrefix = "kafka:"
-
-// positionOn returns the position at an offset of a partition as it is now.
-func positionOn(route kafkawire.Route, offset int64) position {
-	return position{kafkawire.Point{Offset: offset, Epoch: route.Epoch}, route.TopicID.String()}
-}
-
-func (p position) stored() stream.Position {
-	return stream.Position{Offset: p.Offset, Mark: fmt.Sprintf("%s%s:%d", markPrefix, p.topicID, p.Epoch)}
-}
-
-// parse reports false for a position that another kind of source stored.
-func parse(partition string, stored stream.Position) (kafkawire.Partition, position, bool) {
-	p, nameErr := kafkawire.ParsePartition(partition)
-	mark, ours := strings.CutPrefix(stored.Mark, markPrefix)
-	topicID, digits, _ := strings.Cut(mark, ":")
-	epoch, epochErr := strconv.ParseInt(digits, 10, 32)
-	return p, position{kafkawire.Point{Offset: stored.Offset, Epoch: int32(epoch)}, topicID}, ours && nameErr == nil && epochErr == nil
+func parse(partition string, at stream.Position) (kafkawire.Partition, position, bool) {
+	return kafkawire.ParsePosition(partition, at.Offset, at.Mark)
 }
 
 // parseAll leaves out the positions that are not Kafka's.
@@ -52,11 +31,11 @@ func parseAll(stored map[string]stream.Position) positions {
 }
 
 func storeAll(all positions) map[string]stream.Position {
-	stored := make(map[string]stream.Position, len(all))
+	byName := make(map[string]stream.Position, len(all))
 	for p, at := range all {
-		stored[p.String()] = at.stored()
+		byName[p.String()] = stored(at)
 	}
-	return stored
+	return byName
 }
 
 // A Range is the offsets of one partition from From up to, but not including,

@@ -63,7 +63,7 @@ func (r *reader) loadGroup(ctx context.Context) error {
 	points, err := r.client.Committed(ctx, r.config.Group)
 	for p, point := range points {
 		if route, read := r.layout[p]; read {
-			r.saved[p] = position{point, route.TopicID.String()}
+			r.saved[p] = position{Point: point, TopicID: route.TopicID.String()}
 		}
 	}
 	return err
@@ -88,7 +88,7 @@ func (r *reader) locate(ctx context.Context, found bounds) (positions, error) {
 		if !ok {
 			offset = found[p].Earliest
 		}
-		starts[p] = cmp.Or(r.saved[p], positionOn(route, offset))
+		starts[p] = cmp.Or(r.saved[p], route.At(offset))
 	}
 	return starts, nil
 }

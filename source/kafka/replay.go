@@ -21,7 +21,7 @@ func (r *reader) replay(ctx context.Context, ranges []stream.Range) error {
 		p, from, fromOK := parse(covers.Partition, covers.From)
 		_, until, untilOK := parse(covers.Partition, covers.Until)
 		if !fromOK || !untilOK {
-			return fmt.Errorf("the unfinished batch read %q with another kind of source; run that once more, or give this one a new name", covers.Partition)
+			return fmt.Errorf("the unfinished batch read %q with another kind of source; run that once more", covers.Partition)
 		}
 		if from.Offset < until.Offset {
 			queues[p] = append(queues[p], stretch{from, until})

@@ -76,7 +76,7 @@ func (r *reader) grow() error {
 			continue
 		}
 		r.job.Logger().Info("found a new Kafka partition", "partition", p.String())
-		found[p] = cmp.Or(r.saved[p], positionOn(route, 0))
+		found[p] = cmp.Or(r.saved[p], route.At(0))
 		if err := r.open(p, found[p], upTo(never)); err != nil {
 			return err
 		}

@@ -74,6 +74,8 @@ func ForKey[K comparable]() (*Codec[K], error) {
 // useDirect picks a direct encoding by kind, so that named types get one too.
 func (c *Codec[T]) useDirect(t reflect.Type) bool {
 	switch zero := reflect.Zero(t); {
+	case marshalsItself(t):
+		return false
 	case t.Kind() == reflect.String:
 		c.Write = func(w *Writer, v T) { w.Text(reflect.ValueOf(&v).Elem().String()) }
 		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetString(string(r.Blob())); return v }

@@ -1,0 +1,94 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/state/codec"
+	"github.com/weirstream/weir/window"
+)
+
+// ResetClock brings batch time, which is ahead, back to now. Open windows, TTLs
+// and timers move with it, so none is lost and each has as long to go as it had.
+func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
+	from := e.After.Last.Closed()
+	if from <= now.UnixNano() {
+		return errors.New("batch time is not ahead of this machine's clock")
+	}
+	specs, err := e.After.windows()
+	if err := errors.Join(err, e.settled()); err != nil {
+		return err
+	}
+	to := e.After.earliestTime(specs, from, now.UnixNano())
+	for name, spec := range specs {
+		err = errors.Join(err, e.shiftPanes(ctx, name, slidesBetween(spec, from, to)))
+	}
+	for _, name := range e.After.Names(KeyedState) {
+		err = errors.Join(err, e.shiftTimes(ctx, name, from-to))
+	}
+	e.After.Last.Time, e.After.Last.Closes = to, true
+	return err
+}
+
+func (m *Manifest) windows() (map[string]window.Spec, error) {
+	specs := map[string]window.Spec{}
+	for _, name := range m.Names(KeyedWindow, RecordWindow) {
+		first, second, _ := strings.Cut(m.Entries[name].Layout.Window, " every ")
+		length, lengthErr := time.ParseDuration(first)
+		slide, slideErr := time.ParseDuration(second)
+		if err := errors.Join(lengthErr, slideErr); err != nil || min(length, slide) <= 0 {
+			return nil, corrupt("%q has the window %q", name, m.Entries[name].Layout.Window)
+		}
+		specs[name] = window.Spec{Length: length, Slide: slide}
+	}
+	return specs, nil
+}
+
+// slidesBetween returns how far the window that is next at from must move to be
+// the next at to.
+func slidesBetween(spec window.Spec, from, to int64) int64 { return spec.End(from+1) - spec.End(to+1) }
+
+// earliestTime returns the first time from to on that leaves no pane in the
+// future. That is later than to only if some pane is shorter than its slide.
+func (m *Manifest) earliestTime(specs map[string]window.Spec, from, to int64) int64 {
+	for name, spec := range specs {
+		newest := m.Entries[name].Log.latest() - slidesBetween(spec, from, to)
+		if start := newest - spec.Pane(1); start > to {
+			return m.earliestTime(specs, from, start)
+		}
+	}
+	return to
+}
+
+func (e *Edit) shiftPanes(ctx context.Context, name string, back int64) error {
+	log := &e.After.Entries[name].Log
+	frames, err := e.c.Frames(ctx, *log)
+	for i := range frames {
+		frames[i].Tag -= back
+	}
+	e.rewrites[name], log.Expired = frames, max(log.Expired-back, 0)
+	return err
+}
+
+func (e *Edit) shiftTimes(ctx context.Context, name string, back int64) error {
+	stored := e.After.Entries[name]
+	frames, err := e.c.Frames(ctx, stored.Log)
+	if err != nil {
+		return fmt.Errorf("%q: %w", name, err)
+	}
+	shift := func(t int64) int64 { return max(t-back, min(t, 1)) } // zero stays none
+	entries := stored.Layout.Entries()
+	return Latest(entries, frames, func(tag int64, states map[string]entry.State[string]) error {
+		var w codec.Writer
+		for key, s := range states {
+			s.Times = entry.Times{Touched: shift(s.Times.Touched), Timer: shift(s.Times.Timer)}
+			entries.Write(&w, key, s)
+		}
+		e.rewrites[name] = []Frame{{tag, w.Bytes}}
+		return w.Err
+	})
+}

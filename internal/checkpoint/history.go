@@ -1,0 +1,70 @@
+package checkpoint
+
+import (
+	"context"
+	"time"
+)
+
+// A History says which savepoints a job takes by itself: at most Count, spread
+// over the last Span.
+type History struct {
+	Count int
+	Span  time.Duration
+}
+
+// KeepStart takes a savepoint before a run changes anything, so that a bad
+// deploy can be undone exactly.
+func (c *Checkpoint) KeepStart(ctx context.Context, h History, now time.Time) error {
+	newest, count, last := c.history()
+	if count > h.Count || h.Count > 0 && last > newest.Batch {
+		return c.keepAutomatic(ctx, h, now)
+	}
+	return nil
+}
+
+// KeepIfDue takes a savepoint if it is time for one. A clock that has gone back
+// does not put that off.
+func (c *Checkpoint) KeepIfDue(ctx context.Context, h History, now time.Time) error {
+	newest, count, _ := c.history()
+	if h.Count > 0 && (count == 0 || now.Sub(time.Unix(0, newest.Taken)).Abs() >= h.Span/time.Duration(max(h.Count-1, 1))) {
+		return c.keepAutomatic(ctx, h, now)
+	}
+	return nil
+}
+
+func (c *Checkpoint) history() (newest Savepoint, count int, lastBatch int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.manifest.Savepoints {
+		if p.Reason == Automatic {
+			newest, count = p, count+1
+		}
+	}
+	return newest, count, c.manifest.Last.ID
+}
+
+func (c *Checkpoint) keepAutomatic(ctx context.Context, h History, now time.Time) error {
+	current := c.Manifest()
+	return c.keep(ctx, current.nameFor("auto", now), Automatic, now, func(m *Manifest) {
+		for points := m.savepoints(Automatic); len(points) > h.Count; points = m.savepoints(Automatic) {
+			m.forget(h.leastUseful(points, now).Name)
+		}
+	})
+}
+
+// leastUseful returns the oldest point if the next covers the span without it,
+// and otherwise the one that followed another soonest. A job that keeps
+// restarting thus cannot push out the points from before its trouble.
+func (h History) leastUseful(points []Savepoint, now time.Time) Savepoint {
+	if len(points) == 1 || h.Count < 2 || now.Sub(time.Unix(0, points[1].Taken)).Abs() >= h.Span {
+		return points[0]
+	}
+	gap := func(i int) time.Duration { return time.Duration(points[i].Taken - points[i-1].Taken).Abs() }
+	soonest := 1
+	for i := 2; i < len(points)-1; i++ {
+		if gap(i) <= gap(soonest) {
+			soonest = i
+		}
+	}
+	return points[soonest]
+}

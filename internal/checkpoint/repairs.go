@@ -1,0 +1,120 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// ErrPending refuses an edit that would change the input of an unfinished batch.
+var ErrPending = errors.New("a batch is unfinished")
+
+// PastIntent is the way out of a batch that cannot be finished.
+const PastIntent = "give it up with `weir intent drop`, which reads its input again, or `weir intent skip`, which passes over it"
+
+func (e *Edit) settled() error {
+	if e.After.Intent != nil {
+		return fmt.Errorf("%w, and sinks may have it; let the job finish batch %d and stop it gracefully, or %s", ErrPending, e.After.Intent.Stamp.ID, PastIntent)
+	}
+	return nil
+}
+
+// Names returns, in order, the names of the entries that are of one of kinds.
+func (m *Manifest) Names(kinds ...Kind) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Entries)), func(name string) bool {
+		return !slices.Contains(kinds, m.Entries[name].Layout.Kind)
+	})
+}
+
+// entry returns the entry with a name, or adds one.
+func (m *Manifest) entry(name string, kind Kind) (*Entry, error) {
+	if m.Entries[name] == nil {
+		m.Entries[name] = &Entry{Layout: Layout{Kind: kind}, Positions: map[string]Position{}}
+	}
+	if e := m.Entries[name]; e.Layout.Kind != kind {
+		return nil, fmt.Errorf("%q is a %s, not a %s", name, e.Layout.Kind, kind)
+	}
+	return m.Entries[name], nil
+}
+
+// Move gives a source, which may be new, positions for some partitions, and
+// takes away those of others.
+func (e *Edit) Move(source string, positions map[string]Position, forget ...string) error {
+	entry, err := e.After.entry(source, Source)
+	if err != nil {
+		return err
+	}
+	for _, partition := range forget {
+		delete(entry.Positions, partition)
+	}
+	maps.Copy(entry.Positions, positions)
+	return e.settled()
+}
+
+// Drop discards what is stored under a name: an operator's state, or a source's
+// positions and saved records.
+func (e *Edit) Drop(name string) error {
+	entry := e.After.Entries[name]
+	switch {
+	case entry == nil:
+		return fmt.Errorf("nothing is stored under %q; `weir status` lists the names", name)
+	case entry.Layout.Kind == Sink:
+		return fmt.Errorf("%q is a sink, which has no state here; to override its ledger, use `weir ledger reset`", name)
+	}
+	if delete(e.After.Entries, name); entry.Layout.Kind == Source {
+		return e.settled()
+	}
+	return nil
+}
+
+// Skip has the job pass over the records at some offsets when it gets to them.
+func (e *Edit) Skip(source string, skip Skip) error {
+	entry := e.After.Entries[source]
+	if entry == nil || entry.Layout.Kind != Source {
+		return fmt.Errorf("the job has no source %q; it has %q", source, e.After.Names(Source))
+	}
+	if at := entry.Positions[skip.Partition].Offset; skip.Until <= at {
+		return fmt.Errorf("the job is past that, at offset %d of partition %q", at, skip.Partition)
+	}
+	entry.Skips = append(entry.Skips, skip)
+	return nil
+}
+
+// DropIntent gives up the unfinished batch, so that its input is read again. A
+// sink that had taken the batch gets those records twice.
+func (e *Edit) DropIntent() error {
+	if e.After.Intent == nil {
+		return errors.New("no batch is unfinished")
+	}
+	e.rebase(e.After.Last)
+	return nil
+}
+
+// SkipIntent gives up the unfinished batch and its input, which state never sees.
+func (e *Edit) SkipIntent() error {
+	for name, input := range e.After.intent().Inputs {
+		entry := e.After.Entries[name]
+		input.Advance(entry.Positions)
+		entry.Log, _ = entry.Log.with(Change{Expired: input.Journal}, nil)
+	}
+	return e.DropIntent()
+}
+
+// ResetLedger has the next run write to a sink whatever its ledger says.
+func (e *Edit) ResetLedger(sink string) error {
+	entry, err := e.After.entry(sink, Sink)
+	if err == nil {
+		entry.HasLedger, entry.Base = false, RandomID()
+	}
+	return err
+}
+
+// rebase goes on from the time of last, with ids that no sink has seen.
+func (e *Edit) rebase(last Stamp) {
+	last.ID, last.Run = max(e.Before.Last.ID, e.Before.intent().Stamp.ID), RandomID()
+	e.After.Last, e.After.Intent = last, nil
+	for _, sink := range slices.Concat(e.Before.Names(Sink), e.After.Names(Sink)) {
+		_ = e.ResetLedger(sink) // which fails if the name is no longer a sink's
+	}
+}

@@ -1,0 +1,60 @@
+package codec
+
+import (
+	"regexp"
+)
+
+var sizedNumber = regexp.MustCompile(`^(u?int|float)\d+$`)
+
+// wire names the encoding of the type as a whole.
+func (s Schema) wire() string {
+	if number := sizedNumber.FindStringSubmatch(s[""]); number != nil {
+		return number[1]
+	}
+	return s[""]
+}
+
+// Raw returns a codec for a program that has the schema but not the type. Its
+// values are the encodings themselves.
+func (s Schema) Raw() *Codec[string] {
+	skip := func(r *Reader) { r.Blob() }
+	switch s.wire() {
+	case "bool", "int", "uint":
+		skip = func(r *Reader) { r.Uint() }
+	case "float":
+		skip = func(r *Reader) { r.Float() }
+	}
+	return &Codec[string]{
+		Schema: s,
+		Write:  func(w *Writer, encoded string) { w.Bytes = append(w.Bytes, encoded...) },
+		Read: func(r *Reader) string {
+			before := r.Bytes
+			skip(r)
+			return string(before[:len(before)-len(r.Bytes)])
+		},
+		Clone: func(encoded string) string { return encoded },
+	}
+}
+
+// Decode turns a value of [Schema.Raw] into a string, a byte slice, a boolean, a
+// number, or whatever the CBOR library makes of a value of unknown type.
+func (s Schema) Decode(encoded string) (value any, _ error) {
+	r := Reader{Bytes: []byte(encoded)}
+	switch s.wire() {
+	case "string":
+		value = string(r.Blob())
+	case "bytes":
+		value = r.Blob()
+	case "bool":
+		value = r.Bool()
+	case "int":
+		value = r.Int()
+	case "uint":
+		value = r.Uint()
+	case "float":
+		value = r.Float()
+	default:
+		r.fail(decoder.Unmarshal(r.Blob(), &value))
+	}
+	return value, r.Err
+}
