@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/sqlcheck"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -14,8 +15,7 @@ import (
 // inside the transaction that adds the row.
 const ledgerTable = "weir_ledger"
 
-// start makes sure of the ledger table. It looks before it creates, since even
-// CREATE TABLE IF NOT EXISTS needs the privilege.
+// start makes sure of the ledger table.
 func (s *Sink[T]) start(ctx context.Context) error {
 	if s.db == nil || s.dialect == nil || s.write == nil {
 		return stream.Permanent(errors.New("New needs a database, a dialect and a function, but one is nil"))
@@ -28,14 +28,7 @@ func (s *Sink[T]) start(ctx context.Context) error {
 			return s.dialect.checkLedgerTable(ctx, tx)
 		})
 	}
-	if err := look(); !tableMissing(err) {
-		return err
-	}
-	_, refusal := s.db.ExecContext(ctx, s.dialect.createLedgerTable())
-	if err := look(); refusal == nil || !tableMissing(err) { // another job may have won a race to create it
-		return err
-	}
-	return fmt.Errorf("%w; have an administrator run: %s", refusal, s.dialect.createLedgerTable())
+	return sqlcheck.EnsureTable(ctx, s.db, s.dialect.createLedgerTable(), look)
 }
 
 // swap runs output in a transaction that swaps a ledger. The row is locked

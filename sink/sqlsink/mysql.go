@@ -4,12 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/stream"
+	"github.com/weirstream/weir/internal/sqlcheck"
 )
 
 type mysql struct{}
@@ -38,16 +37,7 @@ func (mysql) createLedgerTable() string {
 }
 
 func (mysql) checkLedgerTable(ctx context.Context, tx *sql.Tx) error {
-	var engine string
-	switch err := tx.QueryRowContext(ctx, `
-		SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
-		WHERE table_schema = DATABASE() AND table_name = '`+ledgerTable+`' AND transactions <> 'YES'`).Scan(&engine); {
-	case errors.Is(err, sql.ErrNoRows):
-		return nil
-	case err != nil:
-		return err
-	}
-	return stream.Permanent(fmt.Errorf("%s uses %s, which has no transactions; run ALTER TABLE %[1]s ENGINE=InnoDB", ledgerTable, engine))
+	return sqlcheck.Engine(ctx, tx, ledgerTable)
 }
 
 // MySQL has no timeout for transactions alone, so this one is the connection's.
@@ -72,7 +62,7 @@ func (mysql) supervise(ctx context.Context, tx *sql.Tx, statements func() error)
 	}
 	_, err := tx.ExecContext(ctx, "RELEASE SAVEPOINT weir")
 	switch {
-	case codeOf(err).number == noSuchSavepoint:
+	case sqlcheck.CodeOf(err).Number == noSuchSavepoint:
 		return errEndedEarly
 	case err != nil:
 		return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,6 +25,8 @@ func Run(t *testing.T, store state.Store) {
 		"blobs come back":            blobsComeBack,
 		"swap compares":              swapCompares,
 		"swap needs and frees blobs": swapNeedsAndFreesBlobs,
+		"swap takes many names":      swapTakesManyNames,
+		"one first swap wins":        oneFirstSwapWins,
 		"one swap of many wins":      oneSwapOfManyWins,
 		"any name is a job's to own": jobsAreApart,
 	} {
@@ -80,8 +83,37 @@ func swapCompares(t *testing.T, store state.Store, job string) {
 	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{Old: []byte("\x00\xffFIRST"), New: second}), state.ErrConflict)
 	requireHead(t, store, job, string(first))
 	require.NoError(t, store.Swap(t.Context(), job, state.Swap{Old: first, New: second}))
+	require.NoError(t, store.Swap(t.Context(), job, state.Swap{Old: second, New: second}))
 	requireHead(t, store, job, "second")
 	requireBlobs(t, store, job)
+}
+
+func swapTakesManyNames(t *testing.T, store state.Store, job string) {
+	frees := make([]string, 2500)
+	for i := range frees {
+		frees[i] = "blob-" + strconv.Itoa(i)
+	}
+	for _, name := range []string{"kept", frees[0], frees[1234], frees[2499]} {
+		require.NoError(t, store.Put(t.Context(), job, name, []byte("x")))
+	}
+	require.ErrorIs(t, store.Swap(t.Context(), job, state.Swap{New: []byte("head"), Needs: frees}), state.ErrNotFound)
+	require.NoError(t, store.Swap(t.Context(), job, state.Swap{New: []byte("head"), Needs: []string{"kept", "kept"}, Frees: frees}))
+	requireBlobs(t, store, job, "kept")
+}
+
+func oneFirstSwapWins(t *testing.T, store state.Store, job string) {
+	outcomes := make([]error, 4)
+	var group sync.WaitGroup
+	for i := range outcomes {
+		group.Go(func() { outcomes[i] = store.Swap(t.Context(), job, state.Swap{New: []byte(strconv.Itoa(i))}) })
+	}
+	group.Wait()
+	winner := slices.Index(outcomes, nil)
+	require.NotEqual(t, -1, winner, "no swap won: %v", outcomes)
+	requireHead(t, store, job, strconv.Itoa(winner))
+	for _, err := range slices.Delete(outcomes, winner, winner+1) {
+		require.ErrorIs(t, err, state.ErrConflict)
+	}
 }
 
 func oneSwapOfManyWins(t *testing.T, store state.Store, job string) {
@@ -108,7 +140,7 @@ func oneSwapOfManyWins(t *testing.T, store state.Store, job string) {
 }
 
 func jobsAreApart(t *testing.T, store state.Store, job string) {
-	jobs := []string{job, job + "/blobs", job + "/..", job + "*", job + "}:head", job + " 热搜", job + "';--", "../" + job}
+	jobs := []string{job, job + " ", job + "/blobs", job + "/..", job + "*", job + "}:head", job + " 热搜", job + "';--", "../" + job}
 	for i, name := range jobs {
 		require.NoError(t, store.Swap(t.Context(), name, state.Swap{New: []byte(name)}))
 		require.NoError(t, store.Put(t.Context(), name, strconv.Itoa(i), []byte("x")))

@@ -1,0 +1,89 @@
+// Package sqlcheck says what is wrong with MySQL or PostgreSQL, for the store
+// and the sink alike. It links no driver.
+package sqlcheck
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/internal/retry"
+)
+
+var errBadAddress = retry.Permanent(errors.New("the driver cannot parse its connection string, which is left out here as it may hold a password"))
+
+// A Code is what a server says of an error. It is zero for other errors.
+type Code struct {
+	State  string // the SQLSTATE
+	Number int    // MySQL's own
+}
+
+// MySQL's driver has no method for its codes, and naming its type would link it.
+var mysqlMessage = regexp.MustCompile(`\bError (\d+) \((\w{5})\): `)
+
+// CodeOf returns the code of the server's error that err wraps.
+func CodeOf(err error) Code {
+	type stated interface {
+		error
+		SQLState() string
+	}
+	if e, ok := errors.AsType[stated](err); ok {
+		return Code{State: e.SQLState()}
+	}
+	if match := mysqlMessage.FindStringSubmatch(fmt.Sprint(err)); match != nil {
+		number, _ := strconv.Atoi(match[1]) // which are digits
+		return Code{match[2], number}
+	}
+	return Code{}
+}
+
+// In reports whether the SQLSTATE starts with any of prefixes.
+func (c Code) In(prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(c.State, prefix) })
+}
+
+// TableMissing reports whether a statement failed for want of its table.
+func TableMissing(err error) bool { return CodeOf(err).In("42S02", "42P01") }
+
+// KeyTaken reports whether an INSERT failed because its key exists.
+func KeyTaken(err error) bool {
+	c := CodeOf(err)
+	return c.Number == 1062 || c.In("23505")
+}
+
+// clientMistake matches what database/sql and pgx say of unusable arguments.
+var clientMistake = regexp.MustCompile(`sql: converting argument|sql: Scan error|expected \d+ arguments, got|failed to encode args|mismatched param and argument count`)
+
+// incurable reports whether the same statement would fail in the same way again.
+// An unknown error is retried, and the job logs each attempt.
+func incurable(err error) bool {
+	c := CodeOf(err)
+	switch c.Number { // where MySQL's SQLSTATE misleads
+	case 1203, 1226, 1461: // out of connections, quota or prepared statements
+		return false
+	case 1153, 1265, 1267, 1364, 1366, 1390, 3819, 3988: // too large, truncated, missing, malformed or failing a CHECK
+		return true
+	case 1785: // a table without transactions, under GTIDs
+		return true
+	}
+	return clientMistake.MatchString(err.Error()) || c.In(
+		"21", "22", "23", "44", // the data, or a constraint on it
+		"3D", "3F", "42", "54", // the statement, its names or its privileges
+		"45", "P0", // raised by a trigger
+	)
+}
+
+// Explain marks an error that retrying cannot cure. A refused login is one only
+// until the client has started: later, the password is probably being changed.
+func Explain(err error, started bool) error {
+	switch {
+	case strings.Contains(err.Error(), "connecting: cannot parse `"): // pgx quotes it, and can miss the password
+		return errBadAddress
+	case incurable(err), CodeOf(err).In("28") && !started:
+		return retry.Permanent(err)
+	}
+	return err
+}

@@ -1,0 +1,32 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+)
+
+// The kinds of database.
+var (
+	// MySQL is MySQL or MariaDB, through github.com/go-sql-driver/mysql.
+	MySQL Dialect = mysql{}
+	// Postgres is PostgreSQL 11 or later, through github.com/jackc/pgx/v5/stdlib.
+	Postgres Dialect = postgres{}
+)
+
+// A Dialect is [MySQL] or [Postgres].
+type Dialect interface {
+	tables() []table
+	// check refuses unsafe settings, and returns the most bytes in a statement.
+	check(context.Context, *sql.Conn) (maxStatement int64, err error)
+
+	// placeholders rewrites a query whose parameters are question marks.
+	placeholders(query string) string
+	// bind returns what stands for data in a swap, and any argument that it takes.
+	bind(data []byte) (expression string, args []any)
+	// digest returns an expression for a column's SHA-256, in lower-case hex.
+	digest(column string) string
+	// putBlob returns the upsert of a job's ID, a blob's name and its data.
+	putBlob() string
+}
+
+type table struct{ name, definition string }
