@@ -15,7 +15,7 @@ import (
 
 var (
 	errNotGateway = permanent("no HBase REST gateway answers there; give the host and port of `hbase rest start` (8080 by default), not of ZooKeeper or a web UI, and use hbases:// if it has TLS")
-	errNoTable    = permanent("the table is gone, and its checkpoints with it; restore it, or start the job again to begin afresh")
+	errNoTable    = permanent("the table is gone, and its checkpoints with it; restore it, or restart the process to begin afresh")
 	errNoFamily   = permanent("the table lacks the column families %q and %q; add them, or name another table in the URL", dataFamily, metaFamily)
 	// errNotModified is how the gateway says that a condition did not hold.
 	errNotModified = errors.New("304 Not Modified")
@@ -62,6 +62,8 @@ func explainStatus(response *http.Response) error {
 		return permanent("%s; use a gateway that is not read-only, as a user who may read and write the table, and create it if it is missing", status)
 	case code == http.StatusRequestEntityTooLarge:
 		return permanent("%s; let the proxy before the gateway pass requests of 2 MB", status)
+	case code == http.StatusRequestURITooLong:
+		return permanent("%s; give the job a shorter name", status)
 	case code == http.StatusNotFound && strings.Contains(cause, "TableNotFoundException"):
 		return errNoTable
 	case strings.Contains(cause, "NoSuchColumnFamilyException"):

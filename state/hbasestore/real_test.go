@@ -114,6 +114,13 @@ func TestAMissingNamespaceIsRefused(t *testing.T) {
 	requireAllRefused(t, open(t, withPath(t, "/nowhere:weir").String()), "create_namespace")
 }
 
+func TestAnOverlongNameIsRefused(t *testing.T) {
+	t.Parallel()
+	store, job := open(t, testserver.HBase(t)), strings.Repeat("a", 40_000)
+	require.ErrorContains(t, store.Put(t.Context(), job, "a", nil), "keep the job's name short")
+	require.ErrorContains(t, errorOf(store.Head(t.Context(), job)), "give the job a shorter name")
+}
+
 func withPath(t *testing.T, path string) *url.URL {
 	t.Helper()
 	address, err := url.Parse(testserver.HBase(t))
