@@ -31,14 +31,15 @@ func (f *Feed[T]) Emit(records ...T) error {
 	return nil
 }
 
+// blockOf gives each record its index as its offset.
 func blockOf[T any](records []T) Block[T] {
-	return Block[T]{Size: weigh(records), Decode: decoded(records)}
-}
-
-func decoded[T any](records []T) func([]T, func([]T)) error {
-	return func(_ []T, emit func([]T)) error {
-		emit(records)
-		return nil
+	return Block[T]{
+		Size:   weigh(records),
+		Decode: func(_ []T, emit func([]T)) error { emit(records); return nil },
+		Slice: func(from, until int64) Block[T] {
+			n := int64(len(records))
+			return blockOf(records[min(from, n):min(until, n)])
+		},
 	}
 }
 
@@ -52,14 +53,12 @@ func (f *Feed[T]) EmitBlock(block Block[T]) error {
 }
 
 func (f *Feed[T]) prepare(block Block[T]) (work engine.Block, err error) {
-	work = engine.Block{Range: block.Range.stored(), Size: block.Size}
-	if block.Decode == nil {
-		return work, nil
+	var frame []byte
+	if block.Decode != nil && block.Range.Partition == "" && f.inlet.Durable {
+		frame, err = f.save(&block)
 	}
-	if block.Range.Partition == "" && f.inlet.Durable {
-		work.Frame, err = f.save(&block)
-	}
-	work.Run = func(lane *engine.Lane) error { return f.reader.decode(lane, block.Decode) }
+	work = f.reader.erase(block)
+	work.Frame = frame
 	return work, err
 }
 
@@ -74,7 +73,8 @@ func (f *Feed[T]) save(block *Block[T]) (frame []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	block.Decode = decoded(records)
+	decoded := blockOf(records)
+	block.Decode, block.Slice = decoded.Decode, decoded.Slice
 	w := codec.Writer{Bytes: make([]byte, 0, block.Size)}
 	writeRecords(&w, f.reader.codec, records)
 	return w.Bytes, w.Err

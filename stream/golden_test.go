@@ -76,9 +76,10 @@ type story struct {
 
 var beforeCrash = [][]string{{"a b a", "山川"}, {"b b b b", "a long word: antidisestablishment"}, {"c a"}}
 
-func newStory() *story {
+func newStory(config stream.Config) *story {
 	s := &story{store: durable(), account: newAccount(), live: make(chan func(*stream.Feed[string]))}
-	s.Harness = streamtest.New(stream.Config{Checkpoint: s.store})
+	config.Checkpoint = s.store
+	s.Harness = streamtest.New(config)
 	s.in = s.Input[string]()
 	s.Deploy(func(job *stream.Job) {
 		in := job.Read("in", s.in).Union(job.Read("live", sourceFunc[string](s.serve)))
@@ -147,7 +148,7 @@ func (s *story) load(t *testing.T, g golden) {
 }
 
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
-	fresh := newStory()
+	fresh := newStory(stream.Config{})
 	fresh.begin(t)
 	if *newGolden != "" {
 		data, err := json.MarshalIndent(fresh.save(t), "", " ")
@@ -163,7 +164,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 		require.NoError(t, err)
 		var g golden
 		require.NoError(t, json.Unmarshal(data, &g))
-		resumed := newStory()
+		resumed := newStory(stream.Config{})
 		resumed.load(t, g)
 		assert.Equal(t, want, resumed.end(t), file)
 	}
@@ -182,7 +183,12 @@ func (g *gauge) measure(saved golden) {
 
 // A restore reads each blob once, so these bound its time too.
 func TestACheckpointStaysBoundedOverALongRun(t *testing.T) {
-	s := newStory()
+	t.Run("alone", func(t *testing.T) { testLongRun(t, -1, 1) })
+	t.Run("with two savepoints", func(t *testing.T) { testLongRun(t, 2, 3) })
+}
+
+func testLongRun(t *testing.T, savepoints, copies int) {
+	s := newStory(stream.Config{Savepoints: savepoints, History: 200 * time.Second})
 	s.Deploy(func(job *stream.Job) {
 		pairs := words(job.Read("in", s.in))
 		pairs.RunningReduceByKey("ever-new keys", stream.Sum).WithTTL(100*time.Second).Count().Write("account", s.account)
@@ -201,6 +207,6 @@ func TestACheckpointStaysBoundedOverALongRun(t *testing.T) {
 	}
 	t.Logf("at most %+v in the first half, and %+v in the second", halves[0], halves[1])
 	assert.Less(t, halves[1].head, 16<<10)
-	assert.Less(t, halves[1].blobs, 130)
-	assert.Less(t, halves[1].bytes, 200<<10)
+	assert.Less(t, halves[1].blobs, copies*130)
+	assert.Less(t, halves[1].bytes, copies*200<<10)
 }

@@ -215,7 +215,7 @@ func TestAPanicNamesTheOperatorTheBatchAndThePosition(t *testing.T) {
 	r.in.Add(1, 0, 1)
 	for range 2 { // nothing was committed, so it happens again
 		err := r.Tick()
-		assert.Regexp(t, `^batch 2: reading "in", partition "records", offsets 2 to 5: Map at stream/job_test.go:\d+: panic: .*divide by zero`, err)
+		assert.Regexp(t, `^batch 2: reading "in", partition "records", offset 3: Map at stream/job_test.go:\d+: panic: .*divide by zero`, err)
 		assert.ErrorContains(t, err, "stream_test.invert")
 	}
 	assert.Len(t, r.out.Batches(), 1)

@@ -125,7 +125,7 @@ func TestADropThatIsLeftInPlaceHidesNoLaterChange(t *testing.T) {
 	}
 	require.NoError(t, deploy(keep("state", same, same[bool])))
 	require.NoError(t, deploy(keep("state", same, same[int]), "state"))
-	require.ErrorContains(t, deploy(keep("state", same, same[string]), "state"), "give the operator a new name")
+	require.ErrorContains(t, deploy(keep("state", same, same[string]), "state"), "run `weir state drop state`")
 	assert.NoError(t, deploy(keep("state 2", same, same[string]), "state"))
 }
 

@@ -23,11 +23,16 @@ type node[T any] struct {
 	cadence   cadence
 	branches  int // how many paths lead here through unions
 	consumers []func(*engine.Lane) func([]T)
-	emitters  []func([]T) // by lane, each made on first use
+	emitters  []emitter[T] // by lane, each made on first use
+}
+
+type emitter[T any] struct {
+	emit     func([]T)
+	restarts int // of its lane, when it was made
 }
 
 func newNode[T any](job *Job, c cadence) *node[T] {
-	return &node[T]{job: job, cadence: c, branches: 1, emitters: make([]func([]T), job.lanes())}
+	return &node[T]{job: job, cadence: c, branches: 1, emitters: make([]emitter[T], job.lanes())}
 }
 
 // follow returns a node for records that are made from in's as they pass.
@@ -53,12 +58,13 @@ func (n *node[T]) consume(site *engine.Site, start func(*engine.Lane) func([]T))
 
 // emitter returns the function that sends records down a lane.
 func (n *node[T]) emitter(lane *engine.Lane) func([]T) {
-	if n.emitters[lane.Index] == nil {
+	e := &n.emitters[lane.Index]
+	if e.emit == nil || e.restarts != lane.Restarts {
 		takers := make([]func([]T), len(n.consumers))
 		for i, start := range n.consumers {
 			takers[i] = start(lane)
 		}
-		n.emitters[lane.Index] = func(records []T) {
+		e.restarts, e.emit = lane.Restarts, func(records []T) {
 			for chunk := range slices.Chunk(records, 2*chunkSize) {
 				for _, take := range takers {
 					take(chunk)
@@ -66,7 +72,7 @@ func (n *node[T]) emitter(lane *engine.Lane) func([]T) {
 			}
 		}
 	}
-	return n.emitters[lane.Index]
+	return e.emit
 }
 
 // fuse adds an operator that works on a chunk at a time, on the lane that made

@@ -56,8 +56,29 @@ func (r *reader[T]) replay(ctx context.Context, ranges []checkpoint.Range, inlet
 	return replayer.Replay(ctx, publicRanges(ranges), &Feed[T]{r, inlet})
 }
 
-func (r *reader[T]) recall(lane *engine.Lane, frame []byte) error {
-	return r.decode(lane, func(_ []T, emit func([]T)) error { return readFrame(frame, r.codec.Read, emit) })
+func (r *reader[T]) recall(frame []byte) engine.Block {
+	return r.erase(Block[T]{
+		Size:   len(frame),
+		Decode: func(_ []T, emit func([]T)) error { return readFrame(frame, r.codec.Read, emit) },
+		Slice: func(from, until int64) Block[T] {
+			records, err := readRecords(frame, r.codec)
+			if err != nil {
+				return Block[T]{Decode: func([]T, func([]T)) error { return err }}
+			}
+			return blockOf(records).Slice(from, until)
+		},
+	})
+}
+
+func (r *reader[T]) erase(block Block[T]) engine.Block {
+	work := engine.Block{Range: block.Range.stored(), Size: block.Size}
+	if block.Decode != nil {
+		work.Run = func(lane *engine.Lane) error { return r.decode(lane, block.Decode) }
+	}
+	if block.Slice != nil {
+		work.Slice = func(from, until int64) func(*engine.Lane) error { return r.erase(block.Slice(from, until)).Run }
+	}
+	return work
 }
 
 // decode runs a block's Decode on a lane.

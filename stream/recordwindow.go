@@ -75,8 +75,7 @@ func (w *recordWindow[T]) evict(step *engine.Step) {
 }
 
 func (w *recordWindow[T]) restore(frame checkpoint.Frame) error {
-	var records []T
-	err := readFrame(frame.Data, w.codec.Read, func(chunk []T) { records = append(records, chunk...) })
+	records, err := readRecords(frame.Data, w.codec)
 	w.add(frame.Tag, records)
 	return err
 }

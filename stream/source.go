@@ -64,4 +64,8 @@ type Block[T any] struct {
 	// and nothing of the batch is committed. A nil Decode only moves the
 	// partition's position.
 	Decode func(scratch []T, emit func([]T)) error
+	// Slice, which may be nil, returns a block of just those records whose
+	// offsets are from from up to until. Only its Decode is used. With it a crash
+	// names its record, and `weir skip` can pass over just that one.
+	Slice func(from, until int64) Block[T]
 }

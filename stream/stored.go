@@ -50,6 +50,11 @@ func writeRecords[T any](w *codec.Writer, c *codec.Codec[T], records []T) {
 	}
 }
 
+func readRecords[T any](frame []byte, c *codec.Codec[T]) (records []T, err error) {
+	err = readFrame(frame, c.Read, func(chunk []T) { records = append(records, chunk...) })
+	return records, err
+}
+
 // readFrame calls read until the frame is used up, and passes the results to
 // emit in chunks.
 func readFrame[T any](frame []byte, read func(*codec.Reader) T, emit func([]T)) error {

@@ -164,7 +164,7 @@ func (c *Checkpoint) Commit(ctx context.Context, changes map[string]Change) erro
 		for name, e := range m.Entries {
 			m.Intent.Inputs[name].Advance(e.Positions)
 			e.HasLedger = e.Layout.Kind == Sink
-			e.Skips = slices.DeleteFunc(e.Skips, func(s Skip) bool { return s.Until <= e.Positions[s.Partition].Offset })
+			e.Skips = slices.DeleteFunc(e.Skips, e.passed)
 		}
 		m.Last, m.Intent = m.Intent.Stamp, nil
 	})

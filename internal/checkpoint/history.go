@@ -16,8 +16,11 @@ type History struct {
 // deploy can be undone exactly.
 func (c *Checkpoint) KeepStart(ctx context.Context, h History, now time.Time) error {
 	newest, count, last := c.history()
-	if count > h.Count || h.Count > 0 && last > newest.Batch {
+	switch {
+	case h.Count > 0 && last > newest.Batch:
 		return c.keepAutomatic(ctx, h, now)
+	case count > h.Count:
+		return c.rearrange(ctx, func(m *Manifest) { h.thin(m, now) })
 	}
 	return nil
 }
@@ -45,18 +48,20 @@ func (c *Checkpoint) history() (newest Savepoint, count int, lastBatch int64) {
 
 func (c *Checkpoint) keepAutomatic(ctx context.Context, h History, now time.Time) error {
 	current := c.Manifest()
-	return c.keep(ctx, current.nameFor("auto", now), Automatic, now, func(m *Manifest) {
-		for points := m.savepoints(Automatic); len(points) > h.Count; points = m.savepoints(Automatic) {
-			m.forget(h.leastUseful(points, now).Name)
-		}
-	})
+	return c.keep(ctx, current.nameFor("auto", now), Automatic, now, func(m *Manifest) { h.thin(m, now) })
+}
+
+func (h History) thin(m *Manifest, now time.Time) {
+	for points := m.savepoints(Automatic); len(points) > h.Count; points = m.savepoints(Automatic) {
+		m.forget(h.leastUseful(points, now).Name)
+	}
 }
 
 // leastUseful returns the oldest point if the next covers the span without it,
 // and otherwise the one that followed another soonest. A job that keeps
 // restarting thus cannot push out the points from before its trouble.
 func (h History) leastUseful(points []Savepoint, now time.Time) Savepoint {
-	if len(points) == 1 || h.Count < 2 || now.Sub(time.Unix(0, points[1].Taken)).Abs() >= h.Span {
+	if h.Count < 2 || now.Sub(time.Unix(0, points[1].Taken)).Abs() >= h.Span {
 		return points[0]
 	}
 	gap := func(i int) time.Duration { return time.Duration(points[i].Taken - points[i-1].Taken).Abs() }

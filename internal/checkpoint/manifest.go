@@ -118,6 +118,21 @@ type Skip struct {
 	From, Until int64
 }
 
+// SavedBlock returns the partition by which a skip names a frame of a source's
+// log. Its offsets count the frame's records.
+func SavedBlock(tag int64) string { return fmt.Sprintf(savedBlock, tag) }
+
+const savedBlock = "saved-block-%d"
+
+// passed reports whether a source has committed all that a skip covers.
+func (e *Entry) passed(s Skip) bool {
+	var tag int64
+	if _, err := fmt.Sscanf(s.Partition, savedBlock, &tag); err == nil {
+		return tag <= e.Log.Expired
+	}
+	return s.Until <= e.Positions[s.Partition].Offset
+}
+
 // segments returns those that the manifest refers to, without what its
 // savepoints do in turn.
 func (m *Manifest) segments() (all []Segment) {

@@ -74,8 +74,8 @@ func (e *Edit) Skip(source string, skip Skip) error {
 	if entry == nil || entry.Layout.Kind != Source {
 		return fmt.Errorf("the job has no source %q; it has %q", source, e.After.Names(Source))
 	}
-	if at := entry.Positions[skip.Partition].Offset; skip.Until <= at {
-		return fmt.Errorf("the job is past that, at offset %d of partition %q", at, skip.Partition)
+	if entry.passed(skip) {
+		return fmt.Errorf("the job is already past offset %d of partition %q", skip.Until-1, skip.Partition)
 	}
 	entry.Skips = append(entry.Skips, skip)
 	return nil

@@ -54,7 +54,7 @@ func (c *Checkpoint) request(ctx context.Context, name string) (Savepoint, error
 	if err == nil {
 		err = c.store.Put(ctx, c.job, request, data)
 	}
-	for deadline := time.Now().Add(2*c.manifest.Lease + time.Second); err == nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(2*c.manifest.Lease + 2*time.Second); err == nil && time.Now().Before(deadline); {
 		if p, taken := c.manifest.Savepoint(name); taken {
 			return p, nil
 		}
@@ -71,7 +71,7 @@ func (c *Checkpoint) request(ctx context.Context, name string) (Savepoint, error
 // Serve takes the savepoints that others ask for, until ctx ends or one fails.
 func (c *Checkpoint) Serve(ctx context.Context, lease time.Duration, now func() time.Time) error {
 	for {
-		if err := pause(ctx, lease/renewalsPerLease); err != nil {
+		if err := pause(ctx, min(lease, time.Second)); err != nil {
 			return err
 		}
 		data, _ := c.store.Get(ctx, c.job, request) // commits report an outage

@@ -110,14 +110,22 @@ func (c *Checkpoint) keep(ctx context.Context, name string, reason Reason, now t
 	if err != nil {
 		return err
 	}
-	return c.rearrange(ctx, func(m *Manifest) {
+	return c.publishAny(ctx, func(m *Manifest) {
 		m.Savepoints = append(m.Savepoints, p)
 		edit(m)
-	}, frees...)
+	}, frees)
 }
 
 // rearrange publishes an edit that may change which blobs are held in any way.
 func (c *Checkpoint) rearrange(ctx context.Context, edit func(*Manifest), frees ...string) error {
+	if c.writing.Acquire(ctx, 1) != nil {
+		return context.Cause(ctx)
+	}
+	defer c.writing.Release(1)
+	return c.publishAny(ctx, edit, frees)
+}
+
+func (c *Checkpoint) publishAny(ctx context.Context, edit func(*Manifest), frees []string) error {
 	var swap state.Swap
 	return c.publish(ctx, &swap, func(m *Manifest) {
 		before := c.held()

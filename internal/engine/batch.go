@@ -36,7 +36,7 @@ func (r *run) runStep(ctx context.Context, step *Step, report *Report) error {
 	err := r.whileKeepingJournal(ctx, func(ctx context.Context) error {
 		step.Context = ctx
 		if err := timed(&report.Finish, func() error { return step.finish(r.graph.Barriers) }); err != nil {
-			return locate(step.Inputs, err)
+			return step.locate(err)
 		}
 		return timed(&report.Emit, func() error { return r.emit(step) })
 	})
@@ -67,7 +67,7 @@ func (r *run) emit(step *Step) (err error) {
 			err = step.Retry(step.Context, "writing a batch", func() error { return write(step.Context, LedgerSwap{}) })
 		}
 		if err != nil {
-			return locate(step.Inputs, fmt.Errorf("%v: %w", sink.Site, err))
+			return step.locate(fmt.Errorf("%v: %w", sink.Site, err))
 		}
 	}
 	return nil

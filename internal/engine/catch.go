@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/retry"
 )
 
@@ -27,23 +26,29 @@ func (c *crash) Error() string {
 	return fmt.Sprintf("panic: %v\n\n%s", c.value, c.stack)
 }
 
-// locate says what was being read when a user's function crashed. Other errors
-// already say where they are.
-func locate(inputs map[string]checkpoint.Input, err error) error {
+// locate says what a batch had read when a user's function crashed, and how to
+// get past it. Other errors already say where they are.
+func (s *Step) locate(err error) error {
+	if _, crashed := errors.AsType[*crash](err); !crashed {
+		return err
+	}
 	var places []string
-	for _, source := range slices.Sorted(maps.Keys(inputs)) {
-		for _, r := range inputs[source].Ranges {
+	for _, source := range slices.Sorted(maps.Keys(s.Inputs)) {
+		for _, r := range s.Inputs[source].Ranges {
 			if r.Partition != "" && !r.Forget {
 				places = append(places, fmt.Sprintf("%q, partition %q, offsets %d to %d", source, r.Partition, r.From.Offset, r.Until.Offset))
 			}
 		}
 	}
-	if _, crashed := errors.AsType[*crash](err); !crashed || places == nil {
-		return err
-	}
 	const most = 8
 	if len(places) > most {
 		places = append(places[:most], fmt.Sprintf("and %d more ranges", len(places)-most))
+	}
+	if s.Durable() {
+		err = fmt.Errorf("%w\nfix the code, or pass over a record with `weir skip`, or the whole batch with `weir intent skip`", err)
+	}
+	if places == nil {
+		return err
 	}
 	return fmt.Errorf("reading %s: %w", strings.Join(places, "; "), err)
 }

@@ -54,8 +54,8 @@ type Source struct {
 	Replay func(context.Context, []checkpoint.Range, *Inlet) error
 	// Acknowledge is nil unless the source wants to know what is committed.
 	Acknowledge func(context.Context, map[string]checkpoint.Position) error
-	// Recall passes on the records of a frame that the source's journal saved.
-	Recall func(lane *Lane, frame []byte) error
+	// Recall returns the block of a frame that the source's journal saved.
+	Recall func(frame []byte) Block
 }
 
 func (s *Source) failed(err error) error {

@@ -22,6 +22,7 @@ type Inlet struct {
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	// saved holds the journal's frames that no batch has taken.
 	saved []checkpoint.Frame
+	skips []checkpoint.Skip
 
 	mu        sync.Mutex
 	positions map[string]checkpoint.Position // where the source resumes
@@ -78,7 +79,8 @@ func (in *Inlet) recall(until int64) error {
 	for ; len(in.saved) > 0 && in.saved[0].Tag <= until; in.saved = in.saved[1:] {
 		frame := in.saved[0]
 		in.saved[0].Data = nil
-		block := Block{Size: len(frame.Data), Run: func(lane *Lane) error { return in.Recall(lane, frame.Data) }, tag: frame.Tag}
+		block := in.Recall(frame.Data)
+		block.tag = frame.Tag
 		if _, err := in.Admit(block); err != nil {
 			return err
 		}

@@ -20,6 +20,8 @@ type Block struct {
 	Frame []byte
 	// Run, unless it is nil, passes the block's records down the graph.
 	Run func(*Lane) error
+	// Slice, unless it is nil, returns a Run for the records at some offsets.
+	Slice func(from, until int64) func(*Lane) error
 
 	tag int64 // its place in the journal, if it has one
 }
@@ -45,7 +47,7 @@ type intake struct {
 type task struct {
 	Block
 	round  *round
-	source *Source
+	source *Inlet
 	order  Order
 }
 
@@ -110,7 +112,7 @@ func (in *intake) place(r *round, source *Inlet, block Block) task {
 	in.ballast.note(block.Size)
 	r.blocks++
 	r.unfinished++
-	return task{block, r, source.Source, order}
+	return task{block, r, source, order}
 }
 
 // work runs blocks on one lane of each round, until the run ends.
@@ -129,10 +131,10 @@ func (in *intake) work(worker int) {
 func (in *intake) run(t task, lane *Lane) {
 	var err error
 	if lane.held, lane.pinned = len(t.Frame), false; t.Run != nil && lane.err == nil {
-		err = lane.run(t.source.Site, t.order, func(lane *Lane) {
-			err := t.source.failed(t.Run(lane))
+		err = t.blame(lane, lane.run(t.source.Site, t.order, func(lane *Lane) {
+			err := t.source.failed(t.runUnskipped(lane))
 			lane.err = cmp.Or(lane.err, err)
-		})
+		}))
 	}
 	if lane.pinned {
 		lane.held += t.Size
@@ -144,7 +146,7 @@ func (in *intake) run(t task, lane *Lane) {
 		t.round.signalReady()
 	}
 	if err != nil {
-		t.round.fail(t.order.Seq, locate(map[string]checkpoint.Input{t.source.Name: {Ranges: []checkpoint.Range{t.Range}}}, err))
+		t.round.fail(t.order.Seq, err)
 	}
 	t.round.finishOne()
 }

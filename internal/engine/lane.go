@@ -17,6 +17,8 @@ type Lane struct {
 	Site *Site
 	// Records counts what the sources have decoded in this round.
 	Records int
+	// Restarts counts the times that operators have had to start afresh here.
+	Restarts int
 
 	held   int
 	pinned bool
@@ -57,6 +59,8 @@ func (l *Lane) Fail(err error) {
 		l.err = fmt.Errorf("%v: %w", l.Site, err)
 	}
 }
+
+func (l *Lane) restart() { l.Restarts, l.err = l.Restarts+1, nil }
 
 // run calls work and returns its failure or its panic.
 func (l *Lane) run(site *Site, order Order, work func(*Lane)) error {

@@ -106,7 +106,7 @@ func (r *run) load(ctx context.Context) error {
 }
 
 func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {
-	inlet.positions, inlet.checkpoint = entry.Positions, r.checkpoint
+	inlet.positions, inlet.skips, inlet.checkpoint = entry.Positions, entry.Skips, r.checkpoint
 	latest := r.intake.journal.latest
 	latest[inlet.Name] = entry.Log.Expired
 	return r.checkpoint.Read(ctx, inlet.Name, func(frame checkpoint.Frame) error {

@@ -1,6 +1,9 @@
 package kafkawire
 
-import "sync/atomic"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 const (
 	// DefaultMaxBatchBytes is a generous [Decoder.MaxBatchBytes].
@@ -36,6 +39,13 @@ type Span struct {
 	Epoch int32
 
 	batches []batch
+}
+
+// Slice returns the part of s from one offset up to another.
+func (s Span) Slice(from, until int64) Span {
+	s.From, s.Until = from, until
+	s.batches = slices.DeleteFunc(slices.Clone(s.batches), func(b batch) bool { return b.end() <= from || b.FirstOffset >= until })
+	return s
 }
 
 // Split cuts a reply to a fetch at offset from into consecutive spans, of which

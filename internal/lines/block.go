@@ -39,6 +39,28 @@ func (b Block) Count() (n int) {
 	return n
 }
 
+// Slice returns the block of the lines that start from one offset up to another,
+// and how many lines of b come before them.
+func (b Block) Slice(from, until int64) (part Block, before int) {
+	if b.tooLong {
+		b.tooLong = from <= b.From && b.From < until
+		return b, 0
+	}
+	origin := b.Until - int64(len(b.data))
+	start, end := 0, 0
+	for line := range b.format.charset.lines(b.data) {
+		at := origin + int64(end)
+		if at >= until {
+			break
+		}
+		if end += len(line); at < from {
+			start, before = end, before+1
+		}
+	}
+	b.From, b.Until, b.data = origin+int64(start), origin+int64(end), b.data[start:end]
+	return b, before
+}
+
 // Decode passes the block's lines to emit, in chunks built in scratch. Lines of
 // UTF-8 point into the block. A bad line goes to reject, which returns nil to
 // carry on without it or an error for Decode to return.

@@ -2,8 +2,10 @@ package simulation
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -15,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/window"
 )
@@ -51,6 +54,7 @@ func simulate(t *testing.T, w *world) (err error) {
 		w.supervise()
 		w.running.Wait()
 		w.verify()
+		w.verifySavepoints()
 		err = errors.Join(w.problems...)
 	})
 	return err
@@ -102,6 +106,21 @@ func (w *world) verifyWindows(name string, words []timed) {
 	for end := w.began; end.Before(time.Now()); end = end.Add(windowSlide) {
 		if n := emitted[end.UnixNano()]; n > 1 || n == 0 && tally(words, end.Add(-windowLength), end) != nil {
 			w.complain("%s: the window that ends at %v was emitted %d times", name, end, n)
+		}
+	}
+}
+
+// verifySavepoints expects every savepoint to be whole.
+func (w *world) verifySavepoints() {
+	ctx := context.Background()
+	c, err := checkpoint.Open(ctx, store{&process{world: &world{store: w.store}}}, "simulated", slog.Default())
+	if err != nil || len(c.Manifest().Savepoints) == 0 {
+		w.complain("there are no savepoints: %v", err)
+		return
+	}
+	for _, p := range c.Manifest().Savepoints {
+		if _, err := c.Edit().Rewind(ctx, p); err != nil {
+			w.complain("%v", err)
 		}
 	}
 }

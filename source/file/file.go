@@ -112,13 +112,26 @@ func (s *Source) with(feed *stream.Feed[string], do func(*run) error) error {
 // emit sends a block of the named input to the job. linesBefore is called only
 // if the block holds a bad line, and returns a negative number if it cannot tell.
 func (r *run) emit(name string, block lines.Block, at stream.Range, linesBefore func() int) error {
+	emitted := blockOf(name, block, linesBefore, 0)
+	emitted.Range = at
+	return r.feed.EmitBlock(emitted)
+}
+
+// blockOf numbers lines from linesBefore, unless that is -1, and sliced more.
+func blockOf(name string, block lines.Block, linesBefore func() int, sliced int) stream.Block[string] {
 	reject := func(bad lines.BadLine) error {
 		place := name
 		if n := linesBefore(); n >= 0 {
-			place = fmt.Sprintf("%s, line %d", name, n+bad.Index+1)
+			place = fmt.Sprintf("%s, line %d", name, n+sliced+bad.Index+1)
 		}
 		return fmt.Errorf("file: %s, byte %d: %w", place, bad.Offset, bad.Err)
 	}
-	decode := func(scratch []string, emit func([]string)) error { return block.Decode(scratch, emit, reject) }
-	return r.feed.EmitBlock(stream.Block[string]{Range: at, Size: block.Size(), Decode: decode})
+	return stream.Block[string]{
+		Size:   block.Size(),
+		Decode: func(scratch []string, emit func([]string)) error { return block.Decode(scratch, emit, reject) },
+		Slice: func(from, until int64) stream.Block[string] {
+			part, before := block.Slice(from, until)
+			return blockOf(name, part, linesBefore, sliced+before)
+		},
+	}
 }

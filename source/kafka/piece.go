@@ -21,6 +21,9 @@ func blockOf[T any](p piece, decode func(*kafkawire.Record) (T, error), reject f
 	if p.decoder == nil {
 		return block
 	}
+	block.Slice = func(from, until int64) stream.Block[T] {
+		return blockOf(piece{span: p.span.Slice(from, until), decoder: p.decoder}, decode, reject)
+	}
 	block.Decode = func(chunk []T, emit func([]T)) error {
 		err := p.decoder.Decode(p.span, func(r *kafkawire.Record) {
 			value, err := decode(r)
@@ -35,7 +38,7 @@ func blockOf[T any](p piece, decode func(*kafkawire.Record) (T, error), reject f
 		case errors.Is(err, kafkawire.ErrTooLarge):
 			return fmt.Errorf("kafka: %w; raise Config.MaxBatchBytes", err)
 		case err != nil:
-			return fmt.Errorf("kafka: %w; have another replica lead, or delete the records up to the next batch and set Config.SkipLost", err)
+			return fmt.Errorf("kafka: %w; have another replica lead, or pass over the batch's offsets with `weir skip`", err)
 		case len(chunk) > 0:
 			emit(chunk)
 		}

@@ -86,12 +86,17 @@ func (in *Input[T]) Replay(_ context.Context, ranges []stream.Range, feed *strea
 const partition = "records"
 
 func (in *Input[T]) emit(feed *stream.Feed[T], from, until int) error {
+	return feed.EmitBlock(in.block(int64(from), int64(until)))
+}
+
+func (in *Input[T]) block(from, until int64) stream.Block[T] {
 	var records []T
 	in.harness.update(func() { records = in.records[from:until:until] })
-	return feed.EmitBlock(stream.Block[T]{
-		Range:  stream.Range{Partition: partition, From: stream.Position{Offset: int64(from)}, Until: stream.Position{Offset: int64(until)}},
+	return stream.Block[T]{
+		Range:  stream.Range{Partition: partition, From: stream.Position{Offset: from}, Until: stream.Position{Offset: until}},
 		Decode: func(_ []T, emit func([]T)) error { emit(records); return nil },
-	})
+		Slice:  in.block,
+	}
 }
 
 // An Output is a sink that keeps its batches. One that is repeated after a
