@@ -1,0 +1,73 @@
+package zkstore
+
+import (
+	"errors"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// A location is what a URL says.
+type location struct {
+	servers              []string
+	user, password, root string
+}
+
+// Package url refuses a list of hosts.
+var (
+	urlParts    = regexp.MustCompile(`^zk://(?:([^:/?#@]+):([^/?#]*)@)?([^/?#@]+)(/[^?#@]*)?$`)
+	hostAndPort = regexp.MustCompile(`^([\w.-]+(:\d{1,5})?|\[[\w:.]+\]:\d{1,5})$`)
+)
+
+var (
+	errMalformed = errors.New("the URL is malformed; write zk://user:password@host:2181,host2:2181/path, and percent-encode punctuation in the password")
+	errNoPath    = errors.New("the URL has no path to keep checkpoints under; add one, as in zk://host:2181/weir")
+)
+
+func parse(address string) (location, error) {
+	parts := urlParts.FindStringSubmatch(address)
+	if parts == nil {
+		return location{}, errMalformed
+	}
+	user, badUser := url.PathUnescape(parts[1])
+	password, badPassword := url.PathUnescape(parts[2])
+	root, badRoot := url.PathUnescape(parts[4])
+	at := location{strings.Split(parts[3], ","), user, password, path.Join("/", root)}
+	for _, server := range at.servers {
+		if !hostAndPort.MatchString(server) {
+			return location{}, errMalformed
+		}
+	}
+	switch {
+	case errors.Join(badUser, badPassword, badRoot) != nil:
+		return location{}, errMalformed
+	case at.root == "/":
+		return location{}, errNoPath
+	}
+	return at, nil
+}
+
+// A rotation gives the library each server in turn, by name. The library's own
+// looks all names up once, and so fails for one that is down, or that has moved.
+// Only the connection's goroutine uses it.
+type rotation struct {
+	servers     []string
+	next, tried int
+}
+
+func (r *rotation) Init(servers []string) error {
+	r.servers = servers
+	return nil
+}
+
+func (r *rotation) Len() int { return len(r.servers) }
+
+// Next also reports that every server has just failed, so it is time to pause.
+func (r *rotation) Next() (server string, allFailed bool) {
+	allFailed = r.tried > 0 && r.tried%len(r.servers) == 0
+	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1
+	return r.servers[r.next], allFailed
+}
+
+func (r *rotation) Connected() { r.tried = 0 }
