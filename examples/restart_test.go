@@ -88,36 +88,36 @@ func TestARunWithNothingNewStillMakesABatch(t *testing.T) {
 	})
 }
 
-func TestTotalsAreExactAfterKills(t *testing.T) {
-	onEachStore(t, func(t *testing.T, input replayable, checkpoint string) {
-		source, add := input(t)
-		j, seen := newJob(t, "wordcount", source, checkpoint, "-mode", "total"), history{}
-		text := prose(0, 10_000) // so that no pipe holds a batch
-		add(text)
-		seen.add(t, j.start("-once").batches()...)
+func TestTotalsAreExactAfterKills(t *testing.T) { onEachStore(t, totalsAreExactAfterKills) }
 
-		for round := range 9 {
-			more := prose(round+1, 500)
-			add(more)
-			text += more
-			p := j.start()
-			switch round % 3 { // where the kill lands
-			case 0: // in the middle of a batch's output
-				_, err := p.stdout.Peek(1)
-				require.NoError(t, err)
-			case 1: // during the recovery from that
-				p.awaitLog("repeating an unfinished batch")
-			case 2: // around a commit
-				seen.add(t, p.next())
-			}
-			seen.add(t, p.kill()...)
+func totalsAreExactAfterKills(t *testing.T, input replayable, checkpoint string) {
+	source, add := input(t)
+	j, seen := newJob(t, "wordcount", source, checkpoint, "-mode", "total"), history{}
+	text := prose(0, 10_000) // so that no pipe holds a batch
+	add(text)
+	seen.add(t, j.start("-once").batches()...)
+
+	for round := range 9 {
+		more := prose(round+1, 500)
+		add(more)
+		text += more
+		p := j.start()
+		switch round % 3 { // where the kill lands
+		case 0: // in the middle of a batch's output
+			_, err := p.stdout.Peek(1)
+			require.NoError(t, err)
+		case 1: // during the recovery from that
+			p.awaitLog("repeating an unfinished batch")
+		case 2: // around a commit
+			seen.add(t, p.next())
 		}
+		seen.add(t, p.kill()...)
+	}
 
-		batches := j.start("-once").batches()
-		seen.add(t, batches...)
-		assert.Equal(t, count(text), last(t, batches).counts())
-		assert.Len(t, seen, int(last(t, batches).ID), "a batch is missing")
-	})
+	batches := j.start("-once").batches()
+	seen.add(t, batches...)
+	assert.Equal(t, count(text), last(t, batches).counts())
+	assert.Len(t, seen, int(last(t, batches).ID), "a batch is missing")
 }
 
 // Each word belongs to two windows, whenever it is read.

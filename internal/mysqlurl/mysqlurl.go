@@ -2,11 +2,13 @@
 package mysqlurl
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 )
@@ -25,7 +27,8 @@ func Open(address string) (*sql.DB, error) {
 	}
 	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
-	config.Logger = &mysql.NopLogger{} // callers report its errors themselves
+	config.Timeout = cmp.Or(config.Timeout, 10*time.Second) // to connect
+	config.Logger = &mysql.NopLogger{}                      // callers report its errors themselves
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err

@@ -3,18 +3,14 @@ package storeurl
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 
-	"github.com/redis/go-redis/v9/logging"
-
 	"github.com/weirstream/weir/state"
-	"github.com/weirstream/weir/state/redisstore"
 )
 
 // Forms lists the addresses that [Open] takes, for help texts and errors.
-const Forms = "a folder, or a redis:// URL"
+const Forms = "a folder, or a redis://, mysql://, postgres://, hbase:// or zk:// URL"
 
 var (
 	schemePrefix = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
@@ -40,21 +36,4 @@ func Open(address string) (state.Store, error) {
 		return nil, errors.New("the checkpoint's address is nearly a URL; write it as in redis://host:port, or put ./ before a path")
 	}
 	return state.Dir(address), nil
-}
-
-func openURL(scheme, address string) (state.Store, error) {
-	switch {
-	case strings.HasPrefix(scheme, "redis"):
-		return openRedis(address)
-	}
-	return nil, fmt.Errorf("the checkpoint's address has the unknown scheme %q; give %s", scheme, Forms)
-}
-
-func openRedis(address string) (state.Store, error) {
-	client, err := redisstore.NewClient(address)
-	if err != nil {
-		return nil, err
-	}
-	logging.Disable() // callers report the client's errors themselves
-	return redisstore.New(client), nil
 }

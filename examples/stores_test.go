@@ -1,0 +1,30 @@
+//go:build real
+
+package examples_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/weirstream/weir/internal/testserver"
+)
+
+func TestEveryStoreIsExactAfterKills(t *testing.T) {
+	t.Parallel()
+	for name, address := range map[string]func(testing.TB) string{
+		"folder":    testing.TB.TempDir,
+		"Redis":     testserver.Redis,
+		"MySQL":     testserver.MySQL,
+		"Postgres":  testserver.Postgres,
+		"ZooKeeper": testserver.ZooKeeper,
+		"HBase":     testserver.HBase,
+	} {
+		t.Run(name, func(t *testing.T) {
+			if name == "HBase" && os.Getenv("WEIR_TEST_HBASE") == "" {
+				t.Skip("WEIR_TEST_HBASE is not set")
+			}
+			t.Parallel()
+			totalsAreExactAfterKills(t, growingFile, address(t))
+		})
+	}
+}
