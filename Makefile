@@ -4,7 +4,7 @@ export GOTOOLCHAIN := $(shell scripts/go-toolchain)
 
 TEST := go test $(if $(filter 1,$(RACE)),-race)
 
-.PHONY: test test-real chaos chaos-short lint bench run
+.PHONY: test test-real chaos chaos-short lint bench bench-peers run
 
 # Everything that runs on embedded servers. Needs only Go.
 test:
@@ -38,7 +38,11 @@ lint:
 
 bench:
 	go test -run '^$$' -bench . ./...
-	go run ./bench/wordcount
+
+# Weir against Spark, Flink, Kafka Streams and a Go loop, in about 20 minutes: see
+# bench/suite. ARGS holds its flags, as in ARGS='-workloads zipf -runs 5'.
+bench-peers:
+	SERVERS="kafka redis" scripts/with-servers go run ./bench/suite $(ARGS)
 
 # The hot-search board on a built-in feed. Needs only Go.
 run:

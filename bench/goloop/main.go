@@ -1,44 +1,51 @@
 // Goloop is the word count that a Go programmer would write by hand: blocks of
-// the file, strings.FieldsSeq, and a map for each core. It prints its result in
-// the form of the wordcount example's -json.
+// the file, strings.FieldsSeq, and a map for each core. It is a contestant of
+// bench/suite.
 package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"flag"
 	"io"
-	"log"
 	"os"
-	"runtime"
 	"strings"
 	"sync"
+
+	"github.com/weirstream/weir/bench/internal/contest"
 )
 
 const blockSize = 256 << 10
 
-func main() {
-	tuned := flag.Bool("tuned", false, "count through pointers rather than with m[word]++")
-	flag.Parse()
-	file, err := os.Open(flag.Arg(0))
+func main() { contest.Main(map[string]contest.Pass{"words": words}) }
+
+func words(args contest.Args) (result contest.Result, err error) {
+	file, err := os.Open(args.File)
 	if err != nil {
-		log.Fatal(err)
+		return result, err
 	}
+	defer file.Close()
 	count := countPlainly
-	if *tuned {
+	if args.Tuned {
 		count = countThroughPointers
 	}
+	err = result.Time(func() error {
+		total, err := countOnCores(file, args.Cores, count)
+		for word, n := range total {
+			result.Count(word, n)
+		}
+		return err
+	})
+	return result, err
+}
 
-	blocks := make(chan string, 2*runtime.GOMAXPROCS(0))
-	perCore := make([]map[string]int, runtime.GOMAXPROCS(0))
+func countOnCores(r io.Reader, cores int, count func(<-chan string) map[string]int) (map[string]int, error) {
+	blocks := make(chan string, 2*cores)
+	perCore := make([]map[string]int, cores)
 	var workers sync.WaitGroup
 	for i := range perCore {
 		workers.Go(func() { perCore[i] = count(blocks) })
 	}
-	if err := readBlocks(file, blocks); err != nil {
-		log.Fatal(err)
-	}
+	err := readBlocks(r, blocks)
 	workers.Wait()
 
 	total := perCore[0]
@@ -47,9 +54,7 @@ func main() {
 			total[word] += n
 		}
 	}
-	if err := show(total); err != nil {
-		log.Fatal(err)
-	}
+	return total, err
 }
 
 func countPlainly(blocks <-chan string) map[string]int {
@@ -98,16 +103,4 @@ func readBlocks(r io.Reader, blocks chan<- string) error {
 		}
 		blocks <- string(buffer.Next(bytes.LastIndexByte(buffer.Bytes(), '\n') + 1))
 	}
-}
-
-func show(total map[string]int) error {
-	type record struct {
-		Key   string `json:"key"`
-		Value int    `json:"value"`
-	}
-	records := make([]record, 0, len(total))
-	for word, n := range total {
-		records = append(records, record{word, n})
-	}
-	return json.NewEncoder(os.Stdout).Encode(map[string][]record{"records": records})
 }

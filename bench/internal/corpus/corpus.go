@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"sort"
+	"strings"
 )
 
 // wordsPerLine is about that of prose wrapped at 100 columns.
@@ -60,19 +61,28 @@ func randomWord(random *rand.Rand, length int, first, alphabet rune) string {
 	return string(word)
 }
 
+// Word draws a word.
+func (c *Corpus) Word() string { return c.words[c.pick()] }
+
+// Line draws a line of words, without its ending.
+func (c *Corpus) Line() string {
+	var words [wordsPerLine]string
+	for i := range words {
+		words[i] = c.Word()
+	}
+	return strings.Join(words[:], " ")
+}
+
 // Write writes whole lines until it has written at least size bytes, and
 // returns how many words they hold.
 func (c *Corpus) Write(w io.Writer, size int) (words int, err error) {
 	out := bufio.NewWriterSize(w, 1<<20)
-	for written := 0; written < size || words%wordsPerLine != 0; {
-		word, end := c.words[c.pick()], byte(' ')
-		if words++; words%wordsPerLine == 0 {
-			end = '\n'
-		}
-		if _, err := out.Write(append(append(out.AvailableBuffer(), word...), end)); err != nil {
+	for written := 0; written < size; words += wordsPerLine {
+		n, err := out.WriteString(c.Line() + "\n")
+		if err != nil {
 			return 0, err
 		}
-		written += len(word) + 1
+		written += n
 	}
 	return words, out.Flush()
 }

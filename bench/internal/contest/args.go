@@ -1,0 +1,46 @@
+package contest
+
+import "flag"
+
+// Args are the keys of a contestant's command line.
+type Args struct {
+	Cores                 int
+	File, Left, Right     string
+	Split                 string
+	Tuned                 bool
+	Slides, Batches       int
+	Brokers, Topic, Redis string
+	Messages              int
+	Rate, Interval, Ticks int
+
+	warmups, runs int
+	profile       string
+}
+
+// parse exits, with a list of the keys, if one is wrong.
+func parse(pairs []string) (a Args) {
+	keys := flag.NewFlagSet("key=value", flag.ExitOnError)
+	keys.IntVar(&a.Cores, "cores", 2, "how many cores to use")
+	keys.IntVar(&a.warmups, "warmups", 0, "how many untimed passes to make first")
+	keys.IntVar(&a.runs, "runs", 1, "how many timed passes to make")
+	keys.StringVar(&a.profile, "cpuprofile", "", "where to write a CPU profile of the timed passes")
+	keys.String("work", "", "a scratch folder, which only the JVM peers need")
+	keys.StringVar(&a.File, "file", "", "the input text")
+	keys.StringVar(&a.Split, "split", "", "words, in Weir: 'fields' for strings.Fields")
+	keys.BoolVar(&a.Tuned, "tuned", false, "words, in the Go loop: count through pointers")
+	keys.IntVar(&a.Slides, "slides", 180, "hot: how many slides the file holds")
+	keys.StringVar(&a.Left, "left", "", "join: one side's file")
+	keys.StringVar(&a.Right, "right", "", "join: the other's")
+	keys.IntVar(&a.Batches, "batches", 1, "join: how many batches each file holds")
+	keys.StringVar(&a.Brokers, "brokers", "", "Kafka's brokers, joined by commas")
+	keys.StringVar(&a.Topic, "topic", "", "the input topic")
+	keys.IntVar(&a.Messages, "messages", 0, "how many messages it holds")
+	keys.StringVar(&a.Redis, "redis", "", "the URL of the checkpoint's server")
+	keys.IntVar(&a.Rate, "rate", 1e6, "latency: words a second")
+	keys.IntVar(&a.Interval, "interval", 1000, "latency: milliseconds between ticks")
+	keys.IntVar(&a.Ticks, "ticks", 10, "latency: how many ticks to run for")
+	for _, pair := range pairs {
+		_ = keys.Parse([]string{"-" + pair}) // exits on an error
+	}
+	return a
+}

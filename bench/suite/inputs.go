@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/weirstream/weir/bench/internal/contest"
+)
+
+// An input is the keys that tell a contestant what to read, and the right answer.
+type input struct {
+	keys   []string
+	answer contest.Result
+}
+
+// A preparer makes a workload's input, or the first share of it.
+type preparer func(ctx context.Context, s *suite, share float64) (input, error)
+
+const (
+	hotSlides   = 180
+	joinBatches = 50
+)
+
+func (s *suite) scaled(n int) int { return shareOf(n, s.scale) }
+
+func shareOf(n int, share float64) int { return max(int(float64(n)*share), 1) }
+
+func wordsOf(r recipe, lines int) preparer { return fileOf(r, lines, tallyWords) }
+
+func fileOf(r recipe, lines int, t tally) preparer {
+	return func(_ context.Context, s *suite, share float64) (input, error) {
+		path, answer, err := s.tallied(r, shareOf(s.scaled(lines), share), t)
+		return input{[]string{key("file", path)}, answer}, err
+	}
+}
+
+func topicOf(r recipe, lines int, t tally) preparer {
+	return func(ctx context.Context, s *suite, share float64) (input, error) {
+		if s.brokers == "" || s.redis == "" {
+			return input{}, errNoServers
+		}
+		messages := shareOf(s.scaled(lines), share)
+		path, answer, err := s.tallied(r, messages, t)
+		if err != nil {
+			return input{}, err
+		}
+		topic, err := s.topic(ctx, path)
+		return input{[]string{key("brokers", s.brokers), key("topic", topic), key("messages", messages), key("redis", s.redis)}, answer}, err
+	}
+}
+
+func slidesOf(lines int) preparer {
+	return func(_ context.Context, s *suite, _ float64) (input, error) {
+		path, answer, err := s.tallied(queries, hotSlides*s.scaled(lines), tallyHot(s.scaled(lines)))
+		return input{[]string{key("file", path), key("slides", hotSlides)}, answer}, err
+	}
+}
+
+func joinedBatchesOf(lines int) preparer {
+	return func(_ context.Context, s *suite, share float64) (input, error) {
+		batches, size, t := shareOf(joinBatches, share), s.scaled(lines), tallyJoin()
+		left, first, leftErr := s.tallied(joinSide('l', size), batches*size, t)
+		right, answer, rightErr := s.tallied(joinSide('r', size), batches*size, t)
+		answer.Records += first.Records
+		return input{[]string{key("left", left), key("right", right), key("batches", batches)}, answer}, errors.Join(leftErr, rightErr)
+	}
+}
+
+// tallied returns a file of a recipe's first lines, and the answer for them.
+func (s *suite) tallied(r recipe, lines int, t tally) (path string, answer contest.Result, err error) {
+	path = filepath.Join(s.cache, fmt.Sprintf("%s-%d.txt", r.name, lines))
+	if _, err = os.Stat(path); err != nil {
+		log.Printf("generating %s", path)
+		err = generate(path, r, lines)
+	}
+	if err == nil {
+		err = eachLine(path, func(line string) error { return t(&answer, line) })
+	}
+	return path, answer, err
+}
+
+// generate leaves nothing at path unless it finishes.
+func generate(path string, r recipe, lines int) error {
+	line, err := r.start()
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	out := bufio.NewWriterSize(file, 1<<20)
+	for i := range lines {
+		fmt.Fprintln(out, line(i))
+	}
+	if err := errors.Join(out.Flush(), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func eachLine(path string, f func(string) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Buffer(make([]byte, 1<<20), 16<<20)
+	for lines.Scan() {
+		if err := f(lines.Text()); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}

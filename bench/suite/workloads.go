@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"slices"
+)
+
+// A workload is one table of the report.
+type workload struct {
+	name, unit string
+	// kind is the contestants' name for it.
+	kind  string
+	input preparer
+	// jvmShare, unless it is zero, is how much of the input the JVM peers get. It
+	// is set only where that leaves them several batches of their best size.
+	jvmShare float64
+	// longPasses says that one pass is enough to warm a JVM up.
+	longPasses  bool
+	contestants []contestant
+	targets     []target
+	// measure, if set, replaces [suite.measureRates].
+	measure func(*suite, context.Context, workload) []entry
+}
+
+var (
+	wordCounters = []contestant{weir, weirFields, goLoop, tunedGoLoop, dstream, structured, flink}
+	kafkaPeers   = []contestant{dstream, structured, flink, kafkaStreams}
+	kafkaReaders = slices.Concat([]contestant{weir}, kafkaPeers)
+)
+
+const (
+	zipfLines   = 8_000_000
+	countsLines = 20_000_000
+)
+
+// zipfWords also gives the latency workload its rate.
+var zipfWords = workload{
+	name: "words-zipf", kind: "words", unit: "words", input: wordsOf(zipf, zipfLines), jvmShare: 0.4,
+	contestants: wordCounters,
+	targets: []target{
+		faster(weir, 10, dstream), faster(weir, 5, flink), faster(weir, 4, goLoop),
+		faster(weirFields, 4, dstream), faster(weirFields, 1.5, goLoop),
+	},
+}
+
+// The sizes give Weir passes of half a second or more, and of several
+// checkpoints where it makes them.
+var workloads = []workload{
+	zipfWords,
+	{
+		name: "words-uniform", kind: "words", unit: "words", input: wordsOf(uniform, 2_500_000), longPasses: true,
+		contestants: wordCounters,
+		targets:     []target{faster(weir, 20, dstream), faster(weir, 4, goLoop)},
+	},
+	{
+		name: "words-code", kind: "words", unit: "words", input: wordsOf(code, 8_000_000), longPasses: true,
+		contestants: wordCounters,
+		targets:     []target{faster(weir, 2, goLoop)},
+	},
+	{
+		name: "words-chinese", kind: "words", unit: "words", input: wordsOf(chinese, 2_500_000), jvmShare: 0.6,
+		contestants: wordCounters,
+		targets:     []target{faster(weir, 2, goLoop)},
+	},
+	{
+		name: "cores", kind: "words", unit: "words", input: wordsOf(zipf, zipfLines),
+		contestants: []contestant{weir, weirOneCore},
+		targets:     []target{faster(weir, 1.7, weirOneCore)},
+	},
+	{
+		name: "hot", kind: "hot", unit: "queries", input: slidesOf(150_000), longPasses: true,
+		contestants: []contestant{weir, dstream},
+		targets:     []target{faster(weir, 10, dstream)},
+	},
+	{
+		name: "join", kind: "join", unit: "lines", input: joinedBatchesOf(200_000), jvmShare: 0.3,
+		contestants: []contestant{weir, dstream, flink},
+		targets:     []target{faster(weir, 2, dstream, flink)},
+	},
+	{
+		name: "counts", kind: "counts", unit: "words", input: topicOf(zipf, countsLines, tallyWords), jvmShare: 0.2, longPasses: true,
+		contestants: kafkaReaders,
+		targets:     []target{faster(weir, 5, kafkaPeers...), leaner(weir, 5, kafkaPeers...)},
+		measure:     (*suite).measureRatesAndHeaps,
+	},
+	{
+		name: "drain", kind: "drain", unit: "messages", input: topicOf(zipf, countsLines, tallyLine),
+		contestants: []contestant{weir, floor},
+	},
+	{
+		name: "orders", kind: "orders", unit: "orders", input: topicOf(orders, 8_000_000, tallyOrder), jvmShare: 0.5, longPasses: true,
+		contestants: kafkaReaders,
+		targets:     []target{faster(weir, 2, kafkaPeers...)},
+	},
+	{
+		name: "socket", kind: "socket", unit: "lines", input: fileOf(zipf, countsLines, tallyLine),
+		contestants: []contestant{weir, floor},
+	},
+	{
+		name: "latency", kind: "latency", input: wordsOf(zipf, latencyLines),
+		contestants: []contestant{weir, dstream},
+		targets:     []target{prompter(weir, 10, dstream)},
+		measure:     (*suite).measureLatencies,
+	},
+	{
+		name: "latency-10ms", kind: "latency", input: wordsOf(zipf, latencyLines),
+		contestants: []contestant{weir},
+		targets:     []target{punctual(weir, 99)},
+		measure:     (*suite).measureShortTicks,
+	},
+}
