@@ -1,0 +1,25 @@
+package weir.bench;
+
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.tuple.Tuple2;
+
+/** The workloads on Flink's DataStream API. Each pass is a job on a local cluster of its own. */
+public final class Flink {
+  /** Tuples have Flink's fastest serializer. */
+  static final TypeInformation<Tuple2<String, Long>> ROW = Types.TUPLE(Types.STRING, Types.LONG);
+
+  public static void main(String[] args) {
+    Harness.launch(args, options -> {
+      var files = new FileJobs(options);
+      var kafka = new KafkaJobs(options);
+      Harness.repeat(options, switch (options.workload()) {
+        case "words" -> files::words;
+        case "join" -> files::join;
+        case "counts" -> kafka::counts;
+        case "orders" -> kafka::orders;
+        default -> throw options.unknownWorkload();
+      });
+    });
+  }
+}
