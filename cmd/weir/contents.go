@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/state/codec"
+)
+
+// contents are an entry with the frames of its log.
+type contents struct {
+	*checkpoint.Entry
+	frames []checkpoint.Frame
+}
+
+// newTable returns a table with the columns of [contents.rows].
+func (c contents) newTable() *table {
+	switch c.Layout.Kind {
+	case checkpoint.KeyedState:
+		return newTable("key", "ttl_start", "timer", "value")
+	case checkpoint.KeyedWindow:
+		return newTable("pane_end", "key", "value")
+	case checkpoint.RecordWindow:
+		return newTable("pane_end", "record")
+	}
+	return newTable("block", "record")
+}
+
+// rows emits each record as it arrived, or each wanted key by pane and then by key.
+func (c contents) rows(wanted func(key any) bool, emit func(row ...any) error) error {
+	if c.Layout.Key == nil {
+		return c.records(emit)
+	}
+	return checkpoint.Latest(c.Layout.Entries(), c.frames, func(tag int64, states map[string]entry.State[string]) error {
+		keys, err := c.sortedKeys(states, wanted)
+		for i := 0; err == nil && i < len(keys); i++ {
+			err = c.keyRow(tag, keys[i].plain, states[keys[i].encoded], emit)
+		}
+		return err
+	})
+}
+
+type storedKey struct {
+	encoded string
+	plain   any
+	text    string
+}
+
+func (c contents) sortedKeys(states map[string]entry.State[string], wanted func(any) bool) (keys []storedKey, _ error) {
+	for encoded := range states {
+		key, err := decode(c.Layout.Key, encoded)
+		if err != nil {
+			return nil, err
+		}
+		if wanted(key) {
+			keys = append(keys, storedKey{encoded, key, keyText(key)})
+		}
+	}
+	slices.SortFunc(keys, func(a, b storedKey) int {
+		return cmp.Or(compareAs[int64](a, b), compareAs[uint64](a, b), compareAs[float64](a, b), cmp.Compare(a.text, b.text))
+	})
+	return keys, nil
+}
+
+// compareAs finds keys of any other type equal.
+func compareAs[N cmp.Ordered](a, b storedKey) int {
+	x, _ := a.plain.(N)
+	y, _ := b.plain.(N)
+	return cmp.Compare(x, y)
+}
+
+func (c contents) keyRow(tag int64, key any, s entry.State[string], emit func(...any) error) (err error) {
+	var value any
+	if s.Exists { // or else the key has only a timer
+		if value, err = decode(c.Layout.Value, s.Value); err != nil {
+			return err
+		}
+	}
+	if c.Layout.Kind == checkpoint.KeyedWindow {
+		return emit(moment(tag), key, value)
+	}
+	return emit(key, moment(s.Times.Touched), moment(s.Times.Timer), value)
+}
+
+func (c contents) records(emit func(...any) error) error {
+	raw := c.Layout.Value.Raw()
+	for _, frame := range c.frames {
+		var place any = frame.Tag
+		if c.Layout.Kind == checkpoint.RecordWindow {
+			place = moment(frame.Tag)
+		}
+		for r := (codec.Reader{Bytes: frame.Data}); r.More(); {
+			record, err := decode(c.Layout.Value, raw.Read(&r))
+			if err = cmp.Or(r.Err, err); err == nil {
+				err = emit(place, record)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+func (a *app) jobsCommand() *cobra.Command {
+	return command("jobs", "List the jobs in a store.", a.listJobs)
+}
+
+// listJobs lists a job that cannot be opened too, and then fails.
+func (a *app) listJobs(ctx context.Context, _ []string) error {
+	store, err := a.store()
+	if err != nil {
+		return err
+	}
+	names, err := jobNames(ctx, store)
+	if err != nil {
+		return err
+	}
+	t, failures := newTable("job", "state", "batch", "batch_time", "owner"), error(nil)
+	for _, name := range names {
+		j, err := a.load(ctx, store, name)
+		if failures = errors.Join(failures, err); err != nil {
+			t.add(name, "unreadable", nil, nil, nil)
+			continue
+		}
+		m := j.Manifest()
+		t.add(name, ownerState(&m, a.now()), m.Last.ID, moment(m.Last.Time), orNil(m.Owner))
+	}
+	return errors.Join(a.printTable(t), failures)
+}
+
+func orNil(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+const running, stopped, silent = "running", "stopped", "silent"
+
+// ownerState trusts the owner's clock, so it is only for show. A change watches
+// the lease itself.
+func ownerState(m *checkpoint.Manifest, now time.Time) string {
+	switch {
+	case m.Lease <= 0:
+		return stopped
+	case now.Sub(time.Unix(0, m.Swapped)) > m.Lease:
+		return silent
+	}
+	return running
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/weirstream/weir/state/codec"
+)
+
+// decode returns a stored key or value as something that JSON can say.
+func decode(schema codec.Schema, encoded string) (any, error) {
+	value, err := schema.Decode(encoded)
+	if _, ok := errors.AsType[*cbor.InvalidMapKeyTypeError](err); ok {
+		r := codec.Reader{Bytes: []byte(encoded)}
+		value, err = item(r.Blob()), nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a stored value cannot be decoded: %w; check the job with `weir verify`", err)
+	}
+	return plain(value), nil
+}
+
+// plain turns what JSON lacks into strings: NaN, infinities, and a map's keys.
+func plain(value any) any {
+	switch v := value.(type) {
+	case string:
+		return validText(v)
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			return fmt.Sprint(v)
+		}
+	case big.Int:
+		return &v
+	case cbor.ByteString:
+		return v.Bytes()
+	case cbor.Tag:
+		return plain(v.Content)
+	case item:
+		return v.open()
+	case []any:
+		return plainSlice(v)
+	case map[any]any:
+		return plainMap(v)
+	}
+	return value
+}
+
+func plainSlice[E any](elements []E) []any {
+	result := make([]any, len(elements))
+	for i, element := range elements {
+		result[i] = plain(element)
+	}
+	return result
+}
+
+func plainMap[K comparable, V any](members map[K]V) map[string]any {
+	result := make(map[string]any, len(members))
+	for key, value := range members {
+		result[keyText(plain(key))] = plain(value)
+	}
+	return result
+}
+
+func keyText(key any) string {
+	if text, ok := key.(string); ok {
+		return text
+	}
+	return toJSON(key)
+}
+
+// validText writes each byte that is not UTF-8 as in \xff, so that keys stay distinct.
+func validText(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	var valid strings.Builder
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(r)) {
+			fmt.Fprintf(&valid, `\x%02x`, text[i])
+		} else {
+			valid.WriteRune(r)
+		}
+	}
+	return valid.String()
+}
+
+// keyMatcher returns a test for the key that a user has typed.
+func keyMatcher(schema codec.Schema, typed string) (func(key any) bool, error) {
+	var wanted any = validText(typed)
+	if schema[""] != "string" {
+		decoder := json.NewDecoder(strings.NewReader(typed))
+		decoder.UseNumber()
+		if !json.Valid([]byte(typed)) || decoder.Decode(&wanted) != nil {
+			return nil, fmt.Errorf("the keys are of type %s, so write %q as JSON, the way `weir state dump --json` does", schema[""], typed)
+		}
+	}
+	text := keyText(wanted)
+	return func(key any) bool { return keyText(key) == text }, nil
+}
