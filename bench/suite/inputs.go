@@ -1,13 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
-	"log"
-	"os"
-	"path/filepath"
 
 	"github.com/weirstream/weir/bench/internal/contest"
 )
@@ -73,50 +68,8 @@ func joinedBatchesOf(lines int) preparer {
 
 // tallied returns a file of a recipe's first lines, and the answer for them.
 func (s *suite) tallied(r recipe, lines int, t tally) (path string, answer contest.Result, err error) {
-	path = filepath.Join(s.cache, fmt.Sprintf("%s-%d.txt", r.name, lines))
-	if _, err = os.Stat(path); err != nil {
-		log.Printf("generating %s", path)
-		err = generate(path, r, lines)
-	}
-	if err == nil {
+	if path, err = s.cached(r, lines); err == nil {
 		err = eachLine(path, func(line string) error { return t(&answer, line) })
 	}
 	return path, answer, err
-}
-
-// generate leaves nothing at path unless it finishes.
-func generate(path string, r recipe, lines int) error {
-	line, err := r.start()
-	if err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	out := bufio.NewWriterSize(file, 1<<20)
-	for i := range lines {
-		fmt.Fprintln(out, line(i))
-	}
-	if err := errors.Join(out.Flush(), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
-func eachLine(path string, f func(string) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 1<<20), 16<<20)
-	for lines.Scan() {
-		if err := f(lines.Text()); err != nil {
-			return err
-		}
-	}
-	return lines.Err()
 }

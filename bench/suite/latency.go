@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
+
+	"github.com/weirstream/weir/bench/internal/corpus"
 )
 
 const (
-	// latencyLines is the text that the contestants repeat.
-	latencyLines = 1_000_000
 	// rateWithoutSpark, in words a second, stands in when Spark has no rate.
 	rateWithoutSpark = 5e6
 	fewestTicks      = 10
@@ -25,6 +26,13 @@ type load struct {
 	rate             int
 	interval, length time.Duration
 	keys             []string
+}
+
+// lines is how much text the contestants go round: over two ticks' worth, and a
+// power of two so that the cache is likely to have it.
+func (l load) lines() int {
+	words := float64(l.rate) * l.interval.Seconds()
+	return max(2<<bits.Len(uint(words/corpus.WordsPerLine)), 1<<19)
 }
 
 // measureLatencies runs Spark first, to find the interval for both.
@@ -63,12 +71,14 @@ func (s *suite) latencyRate(ctx context.Context) int {
 }
 
 func (s *suite) measureLatency(ctx context.Context, w workload, c contestant, l load) entry {
-	in, err := w.input(ctx, s, 1)
+	path, err := s.cached(zipf, l.lines())
 	if err != nil {
 		return failed(c, err)
 	}
 	ticks := max(s.scaled(int(l.length/l.interval)), fewestTicks)
-	in.keys = slices.Concat(in.keys, l.keys, []string{key("rate", l.rate), key("interval", l.interval.Milliseconds()), key("ticks", ticks)})
+	in := input{keys: slices.Concat(l.keys, []string{
+		key("file", path), key("rate", l.rate), key("interval", l.interval.Milliseconds()), key("ticks", ticks),
+	})}
 	o, err := s.execute(ctx, trial{workload: w, contestant: c, input: in, runs: 1, timeout: s.timeout})
 	if err != nil {
 		return failed(c, err)

@@ -20,10 +20,11 @@ func faster(subject contestant, factor float64, peers ...contestant) target {
 }
 
 func leaner(subject contestant, factor float64, peers ...contestant) target {
+	rivals := slices.Clone(peers)
 	for _, peer := range peers {
-		peers = append(slices.Clip(peers), peer.lean())
+		rivals = append(rivals, peer.lean())
 	}
-	return target{"1/%.3g of the peak memory", subject, peers, factor, func(e entry) float64 { return inverse(e.PeakMiB) }}
+	return target{"1/%.3g of the peak memory", subject, rivals, factor, func(e entry) float64 { return inverse(e.PeakMiB) }}
 }
 
 func prompter(subject contestant, factor float64, peers ...contestant) target {

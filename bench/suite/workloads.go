@@ -12,7 +12,8 @@ type workload struct {
 	kind  string
 	input preparer
 	// jvmShare, unless it is zero, is how much of the input the JVM peers get. It
-	// is set only where that leaves them several batches of their best size.
+	// is set only where that leaves them several batches of their best size, and so
+	// never for a word count, which Spark does best in one.
 	jvmShare float64
 	// longPasses says that one pass is enough to warm a JVM up.
 	longPasses  bool
@@ -35,7 +36,7 @@ const (
 
 // zipfWords also gives the latency workload its rate.
 var zipfWords = workload{
-	name: "words-zipf", kind: "words", unit: "words", input: wordsOf(zipf, zipfLines), jvmShare: 0.4,
+	name: "words-zipf", kind: "words", unit: "words", input: wordsOf(zipf, zipfLines),
 	contestants: wordCounters,
 	targets: []target{
 		faster(weir, 10, dstream), faster(weir, 5, flink), faster(weir, 4, goLoop),
@@ -58,7 +59,7 @@ var workloads = []workload{
 		targets:     []target{faster(weir, 2, goLoop)},
 	},
 	{
-		name: "words-chinese", kind: "words", unit: "words", input: wordsOf(chinese, 2_500_000), jvmShare: 0.6,
+		name: "words-chinese", kind: "words", unit: "words", input: wordsOf(chinese, 2_000_000), longPasses: true,
 		contestants: wordCounters,
 		targets:     []target{faster(weir, 2, goLoop)},
 	},
@@ -97,13 +98,13 @@ var workloads = []workload{
 		contestants: []contestant{weir, floor},
 	},
 	{
-		name: "latency", kind: "latency", input: wordsOf(zipf, latencyLines),
+		name: "latency", kind: "latency",
 		contestants: []contestant{weir, dstream},
 		targets:     []target{prompter(weir, 10, dstream)},
 		measure:     (*suite).measureLatencies,
 	},
 	{
-		name: "latency-10ms", kind: "latency", input: wordsOf(zipf, latencyLines),
+		name: "latency-10ms", kind: "latency",
 		contestants: []contestant{weir},
 		targets:     []target{punctual(weir, 99)},
 		measure:     (*suite).measureShortTicks,

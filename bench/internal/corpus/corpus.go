@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// wordsPerLine is about that of prose wrapped at 100 columns.
-const wordsPerLine = 13
+// WordsPerLine is about that of prose wrapped at 100 columns.
+const WordsPerLine = 13
 
 // A Corpus is a way to draw words.
 type Corpus struct {
@@ -66,7 +66,7 @@ func (c *Corpus) Word() string { return c.words[c.pick()] }
 
 // Line draws a line of words, without its ending.
 func (c *Corpus) Line() string {
-	var words [wordsPerLine]string
+	var words [WordsPerLine]string
 	for i := range words {
 		words[i] = c.Word()
 	}
@@ -77,7 +77,7 @@ func (c *Corpus) Line() string {
 // returns how many words they hold.
 func (c *Corpus) Write(w io.Writer, size int) (words int, err error) {
 	out := bufio.NewWriterSize(w, 1<<20)
-	for written := 0; written < size; words += wordsPerLine {
+	for written := 0; written < size; words += WordsPerLine {
 		n, err := out.WriteString(c.Line() + "\n")
 		if err != nil {
 			return 0, err
