@@ -58,6 +58,9 @@ func (t table) chartRows() []chartRow {
 	for _, e := range t.Entries {
 		bar := chartRow{Name: e.Contestant, Label: "failed", Ours: strings.HasPrefix(e.Contestant, weir.name)}
 		if e.Error == "" {
+			if value(e) == 0 {
+				continue // it measured only memory
+			}
 			bar.Label, bar.Width = fmt.Sprintf("%.2f", value(e)), int(longestBar*value(e)*inverse(most))
 		}
 		rows = append(rows, bar)

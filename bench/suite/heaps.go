@@ -43,11 +43,11 @@ func (s *suite) measureRatesAndHeaps(ctx context.Context, w workload) []entry {
 	return entries
 }
 
+// climb reports no rate, since that of one cold and cramped pass would be unfair.
 func (s *suite) climb(ctx context.Context, t trial) (e entry) {
 	for _, t.contestant.heapMiB = range heapLadderMiB {
 		if e = s.measureRate(ctx, t); e.Error == "" {
-			e.Note = fmt.Sprintf("one cold pass in a heap of %d MiB", t.contestant.heapMiB)
-			break
+			return entry{Contestant: e.Contestant, PeakMiB: e.PeakMiB, Note: fmt.Sprintf("in a heap of %d MiB", t.contestant.heapMiB)}
 		}
 	}
 	return e

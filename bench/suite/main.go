@@ -76,7 +76,7 @@ func (s *suite) flags() *flag.FlagSet {
 	flags.Float64Var(&s.scale, "scale", 1, "a factor on the size of every input")
 	flags.BoolVar(&s.whole, "whole", false, "give the JVM peers whole inputs, to check that a prefix costs them nothing")
 	flags.BoolVar(&s.profile, "profile", false, "leave CPU profiles of the Go contestants beside their logs")
-	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "the most that one contestant may take over a workload")
+	flags.DurationVar(&s.timeout, "timeout", 10*time.Minute, "the most that one contestant may take over a workload")
 	flags.StringVar(&s.out, "out", filepath.Join(s.root, "bench", "results"), "the `folder` for the JSON, the chart and the logs")
 	flags.StringVar(&s.cache, "cache", filepath.Join(cache, "weir", "bench"), "the `folder` that keeps inputs, 8 GB of them at scale 1")
 	flags.StringVar(&s.java, "java", newestJava(), "the `command` that runs the JVM peers")

@@ -31,6 +31,9 @@ func (t table) print(w io.Writer) {
 }
 
 func rateCells(e entry) string {
+	if e.Median == 0 {
+		return "-\t-"
+	}
 	return fmt.Sprintf("%.2f\t%.2f to %.2f", e.Median/1e6, e.Min/1e6, e.Max/1e6)
 }
 
