@@ -16,6 +16,9 @@ final class Stopwatch {
   }
 
   double seconds() {
-    return Math.subtractExact(stopped.get(), started.get()) / 1e9;
+    if (stopped.get() < started.get()) {
+      throw new IllegalStateException("the pass saw no input");
+    }
+    return (stopped.get() - started.get()) / 1e9;
   }
 }
