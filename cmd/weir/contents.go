@@ -15,6 +15,11 @@ type contents struct {
 	frames []checkpoint.Frame
 }
 
+// savesRecords reports whether a source has had records that it cannot read again.
+func savesRecords(source *checkpoint.Entry) bool {
+	return len(source.Log.Segments) > 0 || source.Log.Expired > 0
+}
+
 // newTable returns a table with the columns of [contents.rows].
 func (c contents) newTable() *table {
 	switch c.Layout.Kind {
@@ -25,7 +30,7 @@ func (c contents) newTable() *table {
 	case checkpoint.RecordWindow:
 		return newTable("pane_end", "record")
 	}
-	return newTable("block", "record")
+	return newTable("partition", "offset", "record") // as `weir skip` takes them
 }
 
 // rows emits each record as it arrived, or each wanted key by pane and then by key.
@@ -87,14 +92,10 @@ func (c contents) keyRow(tag int64, key any, s entry.State[string], emit func(..
 func (c contents) records(emit func(...any) error) error {
 	raw := c.Layout.Value.Raw()
 	for _, frame := range c.frames {
-		var place any = frame.Tag
-		if c.Layout.Kind == checkpoint.RecordWindow {
-			place = moment(frame.Tag)
-		}
-		for r := (codec.Reader{Bytes: frame.Data}); r.More(); {
+		for offset, r := 0, (codec.Reader{Bytes: frame.Data}); r.More(); offset++ {
 			record, err := decode(c.Layout.Value, raw.Read(&r))
 			if err = cmp.Or(r.Err, err); err == nil {
-				err = emit(place, record)
+				err = emit(c.recordRow(frame.Tag, offset, record)...)
 			}
 			if err != nil {
 				return err
@@ -102,4 +103,11 @@ func (c contents) records(emit func(...any) error) error {
 		}
 	}
 	return nil
+}
+
+func (c contents) recordRow(tag int64, offset int, record any) []any {
+	if c.Layout.Kind == checkpoint.RecordWindow {
+		return []any{moment(tag), record}
+	}
+	return []any{checkpoint.SavedBlock(tag), offset, record}
 }

@@ -86,7 +86,7 @@ func (f facts) addSource(name string, e *checkpoint.Entry) {
 	for _, skip := range e.Skips {
 		f[subject{name, skip.Partition + " " + inclusive(skip)}] = fact{value: "skip"}
 	}
-	if e.Layout.Value != nil {
+	if len(e.Log.Segments) > 0 {
 		f[subject{name, "saved records"}] = fact{size(e.Log.Bytes()), fingerprint(e)}
 	}
 }

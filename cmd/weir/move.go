@@ -103,7 +103,7 @@ func (r *reset) sourceFor(m *checkpoint.Manifest, topic string) (string, error) 
 		return "", fmt.Errorf("no source has read topic %q; to seed one, name it with --source (the job has %s)", topic, list(sources, "none"))
 	case named == nil:
 		r.note("source %q is new (the job has %s); the job will refuse to start unless its code reads %q under that name", r.source, list(sources, "none"), topic)
-	case named.Layout.Kind == checkpoint.Source && (named.Layout.Value != nil || len(positionsOf(m, r.source)) < len(named.Positions)):
+	case named.Layout.Kind == checkpoint.Source && (savesRecords(named) || len(positionsOf(m, r.source)) < len(named.Positions)):
 		return "", fmt.Errorf("source %q does not read Kafka; choose another, or discard what it stores with `weir state drop`", r.source)
 	}
 	return r.source, nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,8 +32,7 @@ Kafka partition's range is shown too. Lag is the last stable offset minus the jo
 	cmd.Flags().BoolVar(&v.csv, "csv", false, "export Kafka's offsets as topic,partition,offset")
 	cmd.Flags().StringVar(&v.source, "source", "", "show only the source `NAME`")
 	cmd.AddCommand(a.resetCommand())
-	a.withKafka(a.reading(cmd)).MarkFlagsMutuallyExclusive("csv", "json")
-	return cmd
+	return a.withKafka(a.reading(cmd))
 }
 
 // sourcesOf returns the source that is named, or all of them if none is.
@@ -51,6 +51,8 @@ func (v *offsetsView) show(ctx context.Context, m *checkpoint.Manifest) error {
 	switch {
 	case err != nil:
 		return err
+	case v.csv && v.json:
+		return errors.New("give --csv or --json, not both")
 	case v.csv:
 		return v.export(m, sources)
 	case v.kafka.given():

@@ -53,7 +53,7 @@ func (s *skip) plan(_ context.Context, e *checkpoint.Edit, _ []string) error {
 // checkPartition lets an unknown partition pass if the source may yet come to it.
 func (s *skip) checkPartition(m *checkpoint.Manifest) error {
 	known := slices.SortedFunc(maps.Keys(m.Entries[s.source].Positions), comparePartitions)
-	if slices.Contains(known, s.partition) {
+	if savesRecords(m.Entries[s.source]) || slices.Contains(known, s.partition) {
 		return nil
 	}
 	if _, err := kafkawire.ParsePartition(s.partition); err != nil && len(positionsOf(m, s.source)) > 0 {

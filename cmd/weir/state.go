@@ -50,7 +50,7 @@ func (a *app) readContents(ctx context.Context, name string) (c contents, err er
 		switch c.Entry = m.Entries[name]; {
 		case c.Entry == nil:
 			return fmt.Errorf("nothing is stored under %q; the job has %s", name, list(slices.Sorted(maps.Keys(m.Entries)), "nothing"))
-		case c.Layout.Value == nil:
+		case c.Layout.Value == nil, c.Layout.Kind == checkpoint.Source && !savesRecords(c.Entry):
 			return fmt.Errorf("%q is a %s, which stores no keys or records; see `weir status` and `weir offsets`", name, c.Layout.Kind)
 		case c.Log.Bytes() >= largeState:
 			a.say(fmt.Sprintf("reading %v", size(c.Log.Bytes())))
