@@ -68,8 +68,13 @@ type Report struct {
 	// or the run was ending.
 	Early bool
 	// Records is how many the sources gave the batch, and Rejected how many
-	// they have dropped since the last report.
-	Records, Rejected int
+	// they have dropped since the last report. Late is how many EventTime set aside.
+	Records, Rejected, Late int
+	// Watermark is the job's event time after the batch, or zero if it has none.
+	Watermark time.Time
+	// Windows is how many batches of event-time windows followed this one. They
+	// have no reports of their own, and count in its times.
+	Windows int
 	// Finish, Emit and Commit are the time taken, after the batch was sealed,
 	// by its operators, its sinks and the checkpoint.
 	Finish, Emit, Commit time.Duration

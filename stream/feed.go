@@ -98,6 +98,19 @@ func (f *Feed[T]) Forget(partition string) error {
 	return err
 }
 
+// Finished is the end of a partition that will have no more in this run.
+const Finished = engine.Finished
+
+// Ends says where partitions end, as the source has just seen. A source that
+// knows calls it before it emits, and then at least every second. That gives the
+// job its lag, and keeps event time from passing over a partition that has
+// records waiting, or that cannot be reached.
+func (f *Feed[T]) Ends(ends map[string]int64) { f.inlet.Ends(ends) }
+
+// Ahead returns the partitions that are so far ahead in event time that the
+// source should read others first, if it can. It is nearly always empty.
+func (f *Feed[T]) Ahead() map[string]bool { return f.inlet.Ahead() }
+
 // Once reports whether the source should stop at the end that its input had
 // when Read was called.
 func (f *Feed[T]) Once() bool { return f.reader.node.job.config.Once }

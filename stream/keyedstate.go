@@ -25,9 +25,10 @@ type keyedState[K comparable, S any] struct {
 	// These are nil until someone asks for them.
 	snapshots, expired *node[Pair[K, S]]
 
-	stored  bool  // the checkpoint had this state, so the initial state is spent
-	running bool  // this run has had a batch
-	now     int64 // the time of that batch
+	stored  bool // the checkpoint had this state, so the initial state is spent
+	running bool // this run has had a batch
+	// exact says that each record and deadline is taken at its own event time.
+	exact bool
 }
 
 type stateShard[K comparable, S any] struct {
@@ -35,6 +36,7 @@ type stateShard[K comparable, S any] struct {
 	changed []table.ID
 	times   []entry.Times // by ID, as far as any key has times
 	agenda  agenda.Agenda
+	now     int64 // the time of the batch, or if it is exact, of what is being handled
 }
 
 // A key stays in the table while it has a value or a timer.
@@ -47,9 +49,10 @@ type cell[S any] struct {
 func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) *keyedState[K, S] {
 	s := &keyedState[K, S]{job: job, site: site, cadence: c, codec: entryCodec[K, S](job, site)}
 	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.codec.Keys.Clone)} })
+	c.checkFinal(job, site)
 	job.store(&engine.Stored{
 		Site:    site,
-		Layout:  checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.codec.Keys.Schema, Value: s.codec.Values.Schema},
+		Layout:  checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.codec.Keys.Schema, Value: s.codec.Values.Schema, EventTime: c.clock != batchClock},
 		Restore: s.restore,
 	})
 	return s
@@ -76,7 +79,13 @@ func (s *keyedState[K, S]) eachBatch(update func(*engine.Step)) {
 		if !s.cadence.fires(step) {
 			return
 		}
-		s.now = s.cadence.time(step)
+		now := s.cadence.time(step)
+		if s.cadence.clock == recordClock { // so that nothing expires too soon
+			now = max(step.Newest, step.Stamp.Watermark)
+		}
+		for _, shard := range s.shards {
+			shard.now = now
+		}
 		if !s.running {
 			step.Serial(func(*engine.Lane) { s.start() })
 		}

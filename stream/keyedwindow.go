@@ -28,37 +28,40 @@ type windowShard[K comparable, A any] struct {
 type windowKey struct{ changed bool }
 
 func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.Spec) *node[Pair[K, A]] {
-	job := in.job
-	partials, w := combine(in, site, create, add), newKeyedWindow[K](job, site, in.cadence, merge, spec)
-	result := newNode[Pair[K, A]](job, w.out)
-	job.barrier(site, func(step *engine.Step) {
+	w := newKeyedWindow[K](in.job, site, newTimeline(in, site, spec), merge)
+	if in.timed {
+		return combineByEventWindow(in, site, create, add, w)
+	}
+	in.job.store(w.stored(site, w.layout(), w.restore))
+	partials, result := combine(in, site, create, add), newNode[Pair[K, A]](in.job, w.out)
+	in.job.barrier(site, func(step *engine.Step) {
 		change := w.absorb(step, partials)
 		if w.out.fires(step) {
-			w.slide(step)
-			result.eachShard(step, func(_ *engine.Step, shard int, out *output[Pair[K, A]]) { w.fire(w.shards[shard], out) })
+			w.emit(step, result)
 		}
-		keys := 0
-		for _, shard := range w.shards {
-			keys += shard.keys.Len()
-		}
-		change.save(keys, w.expired)
+		change.save(w.keys(), w.expired)
 	})
 	return result
 }
 
-func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, in cadence, merge func(A, A) A, spec window.Spec) *keyedWindow[K, A] {
-	w := &keyedWindow[K, A]{
-		timeline: newTimeline(job, site, in, spec),
-		job:      job,
-		codec:    entryCodec[K, A](job, site),
-		merge:    merge,
-	}
+func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, t timeline, merge func(A, A) A) *keyedWindow[K, A] {
+	w := &keyedWindow[K, A]{timeline: t, job: job, codec: entryCodec[K, A](job, site), merge: merge}
 	w.codec.Bare = true
 	w.shards = perShard(job, func() *windowShard[K, A] {
 		return &windowShard[K, A]{keys: table.New[K, windowKey](w.codec.Keys.Clone), panes: window.NewPanes(merge, unshared(w.codec.Values))}
 	})
-	job.store(w.stored(site, checkpoint.Layout{Kind: checkpoint.KeyedWindow, Key: w.codec.Keys.Schema, Value: w.codec.Values.Schema}, w.restore))
 	return w
+}
+
+func (w *keyedWindow[K, A]) layout() checkpoint.Layout {
+	return checkpoint.Layout{Kind: checkpoint.KeyedWindow, Key: w.codec.Keys.Schema, Value: w.codec.Values.Schema}
+}
+
+func (w *keyedWindow[K, A]) keys() (n int) {
+	for _, shard := range w.shards {
+		n += shard.keys.Len()
+	}
+	return n
 }
 
 // absorb merges a batch's partial aggregates into their pane.
@@ -97,12 +100,31 @@ func (w *keyedWindow[K, A]) add(shard *windowShard[K, A], chunk []Pair[K, A]) {
 	}
 }
 
-// fire emits a window's aggregates, and then drops the panes that have expired.
-func (w *keyedWindow[K, A]) fire(shard *windowShard[K, A], out *output[Pair[K, A]]) {
-	for id := range shard.keys.All() {
-		out.add(Pair[K, A]{shard.keys.Key(id), shard.panes.Aggregate(int32(id))})
+// set gives keys their values in the open pane.
+func (s *windowShard[K, A]) set(chunk []Pair[K, A]) {
+	for i, id := range s.keys.Insert(table.KeysOf(chunk)) {
+		slot, _ := s.panes.Slot(int32(id.Abs()))
+		*slot = chunk[i].Value
 	}
-	if len(w.panes) == 0 {
+}
+
+func (s *windowShard[K, A]) emitAll(out *output[Pair[K, A]]) {
+	for id := range s.keys.All() {
+		out.add(Pair[K, A]{s.keys.Key(id), s.panes.Aggregate(int32(id))})
+	}
+}
+
+// emit sends a window's aggregates on, and then drops the panes that have expired.
+func (w *keyedWindow[K, A]) emit(step *engine.Step, result *node[Pair[K, A]]) {
+	w.slide(step)
+	result.eachShard(step, func(_ *engine.Step, i int, out *output[Pair[K, A]]) {
+		w.shards[i].emitAll(out)
+		w.evict(w.shards[i])
+	})
+}
+
+func (w *keyedWindow[K, A]) evict(shard *windowShard[K, A]) {
+	if shard.panes.Newest() <= w.expired {
 		shard.keys.Reset()
 		shard.panes.Clear()
 		return

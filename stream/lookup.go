@@ -50,15 +50,20 @@ func (s Keyed[K, V]) Lookup[W, R any](fetch func(ctx context.Context, keys []K) 
 
 // enrich joins each batch, in order, with the map that find returns for it.
 func enrich[K comparable, V, W, R any](in *node[Pair[K, V]], site *engine.Site, f func(V, W, bool) R, find func(*engine.Step, []Pair[K, V]) map[K]W) *node[Pair[K, R]] {
-	return wholeBatch(in, site, func(step *engine.Step, pairs []Pair[K, V], result *node[Pair[K, R]]) {
+	input, times, result := collect(in, site), collectTimes(in, site), newNode[Pair[K, R]](in.job, in.cadence)
+	result.timed = in.timed
+	result.finishWith(site, func(step *engine.Step) {
+		pairs, at := input.take(step), times.take(step)
 		found := find(step, pairs)
-		result.eachPart(step, len(pairs), func(from, until int, out *output[Pair[K, R]]) {
-			for _, pair := range pairs[from:until] {
+		result.eachChunk(step, len(pairs), at, func(from, until int, out *output[Pair[K, R]]) {
+			results := out.resize(until - from)
+			for i, pair := range pairs[from:until] {
 				w, ok := found[pair.Key]
-				out.add(Pair[K, R]{pair.Key, f(pair.Value, w, ok)})
+				results[i] = Pair[K, R]{pair.Key, f(pair.Value, w, ok)}
 			}
 		})
 	})
+	return result
 }
 
 func distinctKeys[K comparable, V any](pairs []Pair[K, V]) (keys []K) {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -38,27 +37,20 @@ func (s Stream[T]) MapPartitions[U any](f func(chunk []T) []U) Stream[U] {
 // TryMap is Map with a function that can fail. A record on which it fails goes,
 // through reject, to the second stream, which must have a consumer.
 func (s Stream[T]) TryMap[U, E any](f func(T) (U, error), reject func(T, error) E) (results Stream[U], deadLetters Stream[E]) {
-	job, site := s.node.job, newSite("TryMap")
-	good, bad := follow[U](s.node), follow[E](s.node)
-	s.node.consume(site, func(lane *engine.Lane) func([]T) {
-		out, dead := good.output(lane), bad.output(lane)
-		return func(chunk []T) {
-			for _, record := range chunk {
-				if result, err := f(record); err == nil {
-					out.add(result)
-				} else {
-					dead.add(reject(record, err))
-				}
+	site, bad := newSite("TryMap"), follow[E](s.node)
+	bad.timed = false
+	good := fuse(s.node, site, func(out *output[U], chunk []T) {
+		var dead []E
+		for _, record := range chunk {
+			if result, err := f(record); err == nil {
+				out.add(result)
+			} else {
+				dead = append(dead, reject(record, err))
 			}
-			out.flush()
-			dead.flush()
 		}
+		bad.emitter(out.lane)(dead)
 	})
-	job.checks = append(job.checks, func() {
-		if len(bad.consumers) == 0 {
-			job.report(site, errors.New("its dead letters would be lost unseen; write or count them, or drop bad records with FlatMap"))
-		}
-	})
+	bad.needConsumer(site, "its dead letters would be lost unseen; write or count them, or drop bad records with FlatMap")
 	return Stream[U]{good}, Stream[E]{bad}
 }
 
@@ -108,7 +100,7 @@ func (s Keyed[K, V]) Values() Stream[V] {
 func valueOf[K, V any](pair Pair[K, V]) V { return pair.Value }
 
 func mapEach[T, U any](in *node[T], site *engine.Site, f func(T) U) *node[U] {
-	return fuse(in, site, func(out *output[U], chunk []T) {
+	return fuseEach(in, site, func(out *output[U], chunk []T) {
 		results := out.resize(len(chunk))
 		for i, record := range chunk {
 			results[i] = f(record)
@@ -117,7 +109,7 @@ func mapEach[T, U any](in *node[T], site *engine.Site, f func(T) U) *node[U] {
 }
 
 func mapToPair[T, K, V any](in *node[T], site *engine.Site, f func(T) (K, V)) *node[Pair[K, V]] {
-	return fuse(in, site, func(out *output[Pair[K, V]], chunk []T) {
+	return fuseEach(in, site, func(out *output[Pair[K, V]], chunk []T) {
 		pairs := out.resize(len(chunk))
 		for i, record := range chunk {
 			pair := &pairs[i]

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -19,9 +20,13 @@ const taskSize = 16 * chunkSize
 // A chunk belongs to its sender, which reuses it: a consumer may neither change
 // nor keep it.
 type node[T any] struct {
-	job       *Job
-	cadence   cadence
-	branches  int // how many paths lead here through unions
+	job      *Job
+	cadence  cadence
+	branches int // how many paths lead here through unions
+	// sources are those whose records reach the node as they are read. It has
+	// none if some records come through a barrier.
+	sources   []string
+	timed     bool // see timed.go
 	consumers []func(*engine.Lane) func([]T)
 	emitters  []emitter[T] // by lane, each made on first use
 }
@@ -38,7 +43,7 @@ func newNode[T any](job *Job, c cadence) *node[T] {
 // follow returns a node for records that are made from in's as they pass.
 func follow[U, T any](in *node[T]) *node[U] {
 	result := newNode[U](in.job, in.cadence)
-	result.branches = in.branches
+	result.branches, result.sources, result.timed = in.branches, in.sources, in.timed
 	return result
 }
 
@@ -56,6 +61,15 @@ func (n *node[T]) consume(site *engine.Site, start func(*engine.Lane) func([]T))
 	})
 }
 
+// needConsumer makes it a mistake for the node to have none.
+func (n *node[T]) needConsumer(site *engine.Site, why string) {
+	n.job.checks = append(n.job.checks, func() {
+		if len(n.consumers) == 0 {
+			n.job.report(site, errors.New(why))
+		}
+	})
+}
+
 // emitter returns the function that sends records down a lane.
 func (n *node[T]) emitter(lane *engine.Lane) func([]T) {
 	e := &n.emitters[lane.Index]
@@ -66,7 +80,9 @@ func (n *node[T]) emitter(lane *engine.Lane) func([]T) {
 		}
 		e.restarts, e.emit = lane.Restarts, func(records []T) {
 			for chunk := range slices.Chunk(records, 2*chunkSize) {
+				times := lane.Times
 				for _, take := range takers {
+					lane.Times = times
 					take(chunk)
 				}
 			}
@@ -78,6 +94,17 @@ func (n *node[T]) emitter(lane *engine.Lane) func([]T) {
 // fuse adds an operator that works on a chunk at a time, on the lane that made
 // the chunk. Apply appends its results to a buffer, and may emit that early.
 func fuse[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], chunk []T)) *node[U] {
+	if !in.timed {
+		return fuseEach(in, site, apply)
+	}
+	result := follow[U](in)
+	in.consume(site, func(lane *engine.Lane) func([]T) { return byInstant(lane, result, apply) })
+	return result
+}
+
+// fuseEach is fuse for an operator that makes one result of each record, so that
+// their times stay in line.
+func fuseEach[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], chunk []T)) *node[U] {
 	result := follow[U](in)
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		out := result.output(lane)
@@ -93,9 +120,12 @@ func fuse[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], c
 type output[T any] struct {
 	records []T
 	emit    func([]T)
+	lane    *engine.Lane // unless it leads to no node
 }
 
-func (n *node[T]) output(lane *engine.Lane) *output[T] { return &output[T]{emit: n.emitter(lane)} }
+func (n *node[T]) output(lane *engine.Lane) *output[T] {
+	return &output[T]{emit: n.emitter(lane), lane: lane}
+}
 
 func (o *output[T]) add(record T) {
 	if o.records = append(o.records, record); len(o.records) >= chunkSize {
@@ -136,16 +166,23 @@ func (n *node[T]) eachShard(step *engine.Step, work func(step *engine.Step, shar
 	})
 }
 
-// eachPart splits n records into tasks, whose results come out in order.
-func (n *node[T]) eachPart(step *engine.Step, records int, work func(from, until int, out *output[T])) {
+// eachChunk has work make one result of each of n records, a chunk at a time and
+// on every worker. They come out in order, and with times if the node is timed.
+func (n *node[T]) eachChunk(step *engine.Step, records int, times []int64, work func(from, until int, out *output[T])) {
 	step.Parallel((records+taskSize-1)/taskSize, func(lane *engine.Lane, i int) {
 		out := n.output(lane)
-		work(i*taskSize, min((i+1)*taskSize, records), out)
-		out.flush()
+		for from := i * taskSize; from < min((i+1)*taskSize, records); from += chunkSize {
+			until := min(from+chunkSize, records)
+			if n.timed {
+				lane.Times = times[from:until]
+			}
+			work(from, until, out)
+			out.flush()
+		}
 	})
 }
 
 // emitAll sends records on in order, using every worker.
-func (n *node[T]) emitAll(step *engine.Step, records []T) {
-	n.eachPart(step, len(records), func(from, until int, out *output[T]) { out.emit(records[from:until]) })
+func (n *node[T]) emitAll(step *engine.Step, records []T, times ...int64) {
+	n.eachChunk(step, len(records), times, func(from, until int, out *output[T]) { out.emit(records[from:until]) })
 }

@@ -16,6 +16,7 @@ import (
 func (j *Job) Read[T any](name string, source Source[T]) Stream[T] {
 	site := j.namedSite("Read", name)
 	r := &reader[T]{node: newNode[T](j, cadence{period: j.config.Interval}), source: source, scratch: make([][]T, j.lanes())}
+	r.node.sources = []string{name}
 	layout := checkpoint.Layout{Kind: checkpoint.Source}
 	if r.codec, r.unsavable = codec.For[T](); r.unsavable == nil {
 		layout.Value = r.codec.Schema

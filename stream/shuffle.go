@@ -79,32 +79,51 @@ func scatter[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) shuff
 // combine folds the values of each key on each lane as they arrive, and
 // shuffles only those partial results.
 func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) shuffle[K, A] {
-	job := in.job
-	s, tables := newShuffle[K, A](job), make([]*table.Table[K, A], job.lanes())
-	key := reflect.TypeFor[K]()
-	pins := codec.Refers(reflect.TypeFor[A]()) || codec.Refers(key) && key.Kind() != reflect.String // the table copies strings
+	c, tables := newCombiner[K](create, add), make([]*table.Table[K, A], in.job.lanes())
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
 		partials := table.New[K, A](nil)
 		tables[lane.Index] = partials
-		return func(chunk []Pair[K, V]) {
-			before := partials.Bytes()
-			fold(partials, chunk, create, add)
-			lane.Hold(partials.Bytes() - before)
-			if pins {
-				lane.Pin()
-			}
+		return func(chunk []Pair[K, V]) { c.fold(lane, partials, chunk) }
+	})
+	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, A]]) {
+		if partials := tables[lane]; partials != nil && partials.Len() > 0 {
+			empty(partials, out)
 		}
 	})
+}
+
+// shuffleAtSeal shuffles what drain takes from each lane once a batch is sealed.
+func shuffleAtSeal[K comparable, A any](job *Job, site *engine.Site, drain func(lane int, out *output[Pair[K, A]])) shuffle[K, A] {
+	s := newShuffle[K, A](job)
 	job.barrier(site, func(step *engine.Step) {
 		step.Parallel(len(step.Lanes), func(lane *engine.Lane, i int) {
-			if partials := tables[step.Lanes[i].Index]; partials != nil && partials.Len() > 0 {
-				out := &output[Pair[K, A]]{emit: s.sender(job, lane)}
-				empty(partials, out)
-				out.flush()
-			}
+			out := &output[Pair[K, A]]{emit: s.sender(job, lane)}
+			drain(step.Lanes[i].Index, out)
+			out.flush()
 		})
 	})
 	return s
+}
+
+// A combiner folds records as they arrive, and charges the budget for that.
+type combiner[K comparable, V, A any] struct {
+	create func(V) A
+	add    func(A, V) A
+	pins   bool
+}
+
+func newCombiner[K comparable, V, A any](create func(V) A, add func(A, V) A) combiner[K, V, A] {
+	key := reflect.TypeFor[K]()
+	return combiner[K, V, A]{create, add, codec.Refers(reflect.TypeFor[A]()) || codec.Refers(key) && key.Kind() != reflect.String} // the table copies strings
+}
+
+func (c *combiner[K, V, A]) fold(lane *engine.Lane, partials *table.Table[K, A], chunk []Pair[K, V]) {
+	before := partials.Bytes()
+	fold(partials, chunk, c.create, c.add)
+	lane.Hold(partials.Bytes() - before)
+	if c.pins {
+		lane.Pin()
+	}
 }
 
 // fold adds a chunk's values to those of their keys.

@@ -19,7 +19,8 @@ type Batch[T any] struct {
 	// Time is the batch's tick, or the end of its window.
 	Time time.Time
 	// Early is set if the batch was made before that time, because it was full
-	// or the run was ending. Several batches can then share a tick.
+	// or the run was ending, or as a window's early update. Several batches can
+	// then share a time.
 	Early bool
 	// CatchUp is set if the batch was made, with no input, for a tick that the
 	// job missed and at which a window was due.
@@ -86,7 +87,7 @@ func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
 	end := time.Unix(0, c.time(step))
 	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, CatchUp: step.CatchUp, Ranges: map[string][]Range{}, Records: records}
 	batch.Start, batch.Time = end.Add(-cmp.Or(c.length, c.period)), end
-	batch.Early = !step.Stamp.Closes || end.UnixNano() != step.Stamp.Time
+	batch.Early = c.isEarly(step)
 	for source, input := range step.Inputs {
 		if ranges := publicRanges(input.Ranges); ranges != nil {
 			batch.Ranges[source] = ranges

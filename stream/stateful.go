@@ -32,10 +32,12 @@ func (s Stateful[K, S]) WithTTL(ttl time.Duration) Stateful[K, S] {
 }
 
 // Expired returns the stream of the states that the TTL drops.
-func (s Stateful[K, S]) Expired() Keyed[K, S] { return s.state.expiredStream() }
+func (s Stateful[K, S]) Expired() Keyed[K, S] { return keyed(s.state.expiredNode()) }
 
 // StateSnapshots returns the stream of the whole state after each batch.
-func (s Stateful[K, S]) StateSnapshots() Keyed[K, S] { return s.state.stream(&s.state.snapshots) }
+func (s Stateful[K, S]) StateSnapshots() Keyed[K, S] {
+	return keyed(s.state.stream(&s.state.snapshots))
+}
 
 func (s *keyedState[K, S]) setTTL(site *engine.Site, ttl time.Duration) {
 	if s.ttl = ttl; ttl <= 0 {
@@ -43,7 +45,7 @@ func (s *keyedState[K, S]) setTTL(site *engine.Site, ttl time.Duration) {
 	}
 }
 
-func (s *keyedState[K, S]) expiredStream() Keyed[K, S] {
+func (s *keyedState[K, S]) expiredNode() *node[Pair[K, S]] {
 	site := newSite("Expired")
 	s.job.checks = append(s.job.checks, func() {
 		if s.ttl == 0 {
@@ -54,11 +56,11 @@ func (s *keyedState[K, S]) expiredStream() Keyed[K, S] {
 }
 
 // stream returns one of the state's own streams, making it if need be.
-func (s *keyedState[K, S]) stream(n **node[Pair[K, S]]) Keyed[K, S] {
+func (s *keyedState[K, S]) stream(n **node[Pair[K, S]]) *node[Pair[K, S]] {
 	if *n == nil {
 		*n = newNode[Pair[K, S]](s.job, s.cadence)
 	}
-	return keyed(*n)
+	return *n
 }
 
 // RunningReduceByKey is ReduceByKey since the job began. Each batch gives the
@@ -75,7 +77,7 @@ func (s Keyed[K, V]) RunningReduceByKey(name string, reduce func(V, V) V) Statef
 				out.add(Pair[K, V]{shard.Key(id), shard.At(id).value})
 			}
 			out.flush()
-			state.wake(step, lane, shard, func(table.ID) {})
+			state.wake(step, lane, shard)
 		})
 	})
 	return Stateful[K, V]{keyed(result), state}

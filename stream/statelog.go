@@ -9,22 +9,11 @@ import (
 
 // write logs a shard's changes, or all of it.
 func (s *keyedState[K, S]) write(w *codec.Writer, shard *stateShard[K, S], snapshot bool) {
-	if !snapshot {
-		for _, id := range shard.changed {
-			s.writeEntry(w, shard, id)
-		}
-		return
-	}
-	for id := range shard.All() {
-		if shard.holds(id) {
-			s.writeEntry(w, shard, id)
+	for id := range changedOrAll(shard.Table, shard.changed, snapshot) {
+		if c := shard.At(id); !snapshot || shard.holds(id) {
+			s.codec.Write(w, shard.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: shard.timesOf(id)})
 		}
 	}
-}
-
-func (s *keyedState[K, S]) writeEntry(w *codec.Writer, shard *stateShard[K, S], id table.ID) {
-	c := shard.At(id)
-	s.codec.Write(w, shard.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: shard.timesOf(id)})
 }
 
 // restore applies a frame, in which no key occurs twice.

@@ -3,10 +3,13 @@ package stream
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -74,37 +77,60 @@ type draft struct {
 	step     *engine.Step
 	tag      int64
 	snapshot bool
-	writers  []shardWriter
+	shards   []shardDraft
 }
 
-type shardWriter struct {
-	codec.Writer
-	_ [64]byte // keeps shards out of each other's cache lines
+type shardDraft struct {
+	frames []checkpoint.Frame
+	err    error
 }
 
 func newDraft(step *engine.Step, shards int, tag int64) *draft {
-	return &draft{step: step, tag: tag, snapshot: step.NeedsSnapshot(tag), writers: make([]shardWriter, shards)}
+	return &draft{step: step, tag: tag, snapshot: step.NeedsSnapshot(tag), shards: make([]shardDraft, shards)}
 }
 
-// write calls f with a shard's writer, if the job keeps a checkpoint.
-func (d *draft) write(shard int, f func(*codec.Writer)) {
-	if d.step.Durable() {
-		f(&d.writers[shard].Writer)
+// appendingDraft is for a log whose frames never supersede one another.
+func appendingDraft(step *engine.Step, parts int) *draft {
+	return &draft{step: step, shards: make([]shardDraft, parts)}
+}
+
+// write calls f to write a frame of a shard's, if the job keeps a checkpoint.
+func (d *draft) write(shard int, f func(*codec.Writer)) { d.writeTagged(shard, d.tag, f) }
+
+// A snapshot has a frame even if it is empty.
+func (d *draft) writeTagged(shard int, tag int64, f func(*codec.Writer)) {
+	if !d.step.Durable() {
+		return
 	}
+	w, s := new(codec.Writer), &d.shards[shard]
+	if f(w); len(w.Bytes) > 0 || d.snapshot && shard == 0 {
+		s.frames = append(s.frames, checkpoint.Frame{Tag: tag, Data: w.Bytes})
+	}
+	s.err = cmp.Or(s.err, w.Err)
 }
 
-// save adds the change to the batch's commit. A snapshot has a frame even if it
-// is empty.
+// save adds the change to the batch's commit.
 func (d *draft) save(keys int, expired int64) {
 	change := checkpoint.Change{Snapshot: d.snapshot, Keys: keys, Expired: expired}
-	for i := range d.writers {
-		w := &d.writers[i]
-		d.step.Fail(w.Err)
-		if len(w.Bytes) > 0 || d.snapshot && i == 0 {
-			change.Frames = append(change.Frames, checkpoint.Frame{Tag: d.tag, Data: w.Bytes})
-		}
+	for _, s := range d.shards {
+		d.step.Fail(s.err)
+		change.Frames = append(change.Frames, s.frames...)
 	}
 	d.step.Save(change)
+}
+
+// changedOrAll yields the entries of a table that a draft must write.
+func changedOrAll[K comparable, V any](t *table.Table[K, V], changed []table.ID, all bool) iter.Seq[table.ID] {
+	if !all {
+		return slices.Values(changed)
+	}
+	return func(yield func(table.ID) bool) {
+		for id := range t.All() {
+			if !yield(id) {
+				return
+			}
+		}
+	}
 }
 
 // restoreByShard reads a frame of entries and passes each to its shard.

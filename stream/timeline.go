@@ -1,6 +1,11 @@
 package stream
 
 import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/window"
@@ -9,30 +14,64 @@ import (
 // A timeline follows which panes of a window have anything in them.
 type timeline struct {
 	spec    window.Spec
-	out     cadence
+	width   time.Duration // of a pane
+	in, out cadence
 	panes   []int64 // their ends, oldest first
 	expired int64
+	// changed has the windows that are owed an early update.
+	changed map[int64]bool
 }
 
-func newTimeline(job *Job, site *engine.Site, in cadence, spec window.Spec) timeline {
-	if err := spec.Check(in.period); err != nil {
-		job.report(site, err)
-		spec = window.Tumbling(in.period) // so that later operators can be checked
+func newTimeline[T any](in *node[T], site *engine.Site, spec window.Spec) timeline {
+	job, period := in.job, in.cadence.period
+	in.checkTimes(site)
+	in.cadence.checkFinal(job, site)
+	if in.timed {
+		period = time.Millisecond
+	} else if spec.Early {
+		job.report(site, errors.New("early updates need each record's time; put EventTime before it, and no other window"))
 	}
-	return timeline{spec: spec, out: cadence{period: spec.Slide, length: spec.Length}}
+	if err := spec.Check(period); err != nil {
+		job.report(site, err)
+		spec = window.Tumbling(period) // so that later operators can be checked
+	}
+	t := timeline{spec: spec, width: time.Duration(spec.Pane(1)), in: in.cadence, out: cadence{period: spec.Slide, length: spec.Length}}
+	if in.cadence.clock != batchClock {
+		t.out.clock = windowClock
+	}
+	if spec.Early {
+		t.out.early, t.changed = site.Name, map[int64]bool{}
+	}
+	return t
 }
 
 // pane returns the pane to which a step's input belongs, and whether any window
 // holds that pane.
-func (t *timeline) pane(step *engine.Step) (end int64, held bool) {
-	end = t.spec.Pane(step.Stamp.Time)
+func (t *timeline) pane(step *engine.Step) (end int64, held bool) { return t.paneAt(t.in.time(step)) }
+
+// paneOf is pane for a record's time. One at a pane's very end is in the next.
+func (t *timeline) paneOf(at int64) (end int64, held bool) { return t.paneAt(at + 1) }
+
+func (t *timeline) paneAt(at int64) (end int64, held bool) {
+	end = window.Ceil(at, t.width)
 	return end, end > t.spec.Expired(end)
 }
 
+// note marks a pane as having something in it.
 func (t *timeline) note(pane int64) {
-	if len(t.panes) == 0 || t.panes[len(t.panes)-1] != pane {
-		t.panes = append(t.panes, pane)
+	if i, found := slices.BinarySearch(t.panes, pane); !found {
+		t.panes = slices.Insert(t.panes, i, pane)
 	}
+	if t.changed != nil {
+		t.changed[t.spec.End(pane)] = true
+	}
+}
+
+// after returns the panes that end after one time, and by another.
+func (t *timeline) after(start, end int64) []int64 {
+	from, _ := slices.BinarySearch(t.panes, start+1)
+	until, _ := slices.BinarySearch(t.panes, end+1)
+	return t.panes[min(from, until):until]
 }
 
 // slide forgets the panes that no window after the step's holds.
@@ -50,7 +89,26 @@ func (t *timeline) due(after int64) (int64, bool) {
 	return t.spec.End(max(after+1, t.panes[0])), true
 }
 
+// previews returns the incomplete windows that have changed since it was last
+// called. Of windows that overlap, only the next to complete can be shown.
+func (t *timeline) previews(fired int64) (ends []int64) {
+	next, _ := t.due(fired)
+	for _, end := range slices.Sorted(maps.Keys(t.changed)) {
+		if end > next && t.spec.Length > t.spec.Slide {
+			break
+		}
+		if delete(t.changed, end); end > fired {
+			ends = append(ends, end)
+		}
+	}
+	return ends
+}
+
 func (t *timeline) stored(site *engine.Site, layout checkpoint.Layout, restore func(checkpoint.Frame) error) *engine.Stored {
-	layout.Window = t.spec.String()
-	return &engine.Stored{Site: site, Layout: layout, Restore: restore, Due: t.due}
+	layout.Window, layout.EventTime = t.spec.String(), t.out.clock == windowClock
+	stored := &engine.Stored{Site: site, Layout: layout, Restore: restore, Due: t.due}
+	if t.spec.Early {
+		stored.Previews = t.previews
+	}
+	return stored
 }

@@ -32,24 +32,34 @@ func (s *keyedState[K, S]) touch(shard *stateShard[K, S], id table.ID) {
 	if s.ttl == 0 {
 		return
 	}
-	if times := shard.timesOf(id); times.Touched != s.now {
-		shard.setTimes(id, entry.Times{Touched: s.now, Timer: times.Timer})
+	if times := shard.timesOf(id); times.Touched != max(shard.now, 1) {
+		shard.setTimes(id, entry.Times{Touched: max(shard.now, 1), Timer: times.Timer})
 		shard.change(id)
 	}
 }
 
 // expiry returns when a key's value expires, or zero.
 func (s *keyedState[K, S]) expiry(shard *stateShard[K, S], id table.ID) int64 {
-	if s.ttl == 0 || !shard.At(id).exists {
+	touched := shard.timesOf(id).Touched
+	if s.ttl == 0 || touched == 0 || !shard.At(id).exists {
 		return 0
 	}
-	return min(shard.timesOf(id).Touched+int64(min(s.ttl, farFuture)), farFuture)
+	return min(touched+int64(min(s.ttl, farFuture)), farFuture)
 }
 
-// arm puts a key on the agenda for the first of its deadlines.
-func (s *keyedState[K, S]) arm(shard *stateShard[K, S], id table.ID) {
+// deadline returns the first of a key's deadlines, or zero.
+func (s *keyedState[K, S]) deadline(shard *stateShard[K, S], id table.ID) int64 {
 	expiry, timer := s.expiry(shard, id), shard.timesOf(id).Timer
-	if first := min(cmp.Or(expiry, timer), cmp.Or(timer, expiry)); first != 0 {
+	return min(cmp.Or(expiry, timer), cmp.Or(timer, expiry))
+}
+
+// arm puts a key on the agenda. Times there are whole periods, so keys share them.
+func (s *keyedState[K, S]) arm(shard *stateShard[K, S], id table.ID) {
+	switch first := s.deadline(shard, id); {
+	case first == 0:
+	case s.cadence.clock == recordClock: // the watermark stops anywhere
+		shard.agenda.Wake(int32(id), max(window.Floor(first, s.cadence.period), 1))
+	default:
 		shard.agenda.Wake(int32(id), window.Ceil(first, s.cadence.period))
 	}
 }
@@ -61,9 +71,9 @@ func (s *keyedState[K, S]) armRestored(shard *stateShard[K, S]) {
 		return
 	}
 	for id := range shard.All() {
-		if times := shard.timesOf(id); times.Touched == 0 {
+		if times := shard.timesOf(id); times.Touched == 0 && shard.now > 0 {
 			s.touch(shard, id)
-		} else if s.ttl == 0 {
+		} else if times.Touched != 0 && s.ttl == 0 {
 			shard.setTimes(id, entry.Times{Timer: times.Timer})
 			shard.change(id)
 		}
@@ -71,33 +81,66 @@ func (s *keyedState[K, S]) armRestored(shard *stateShard[K, S]) {
 	}
 }
 
-// wake calls fire for each of a shard's timers that is due, and then drops each
-// value whose TTL has run out. It comes after the batch's updates, so they win.
-func (s *keyedState[K, S]) wake(step *engine.Step, lane *engine.Lane, shard *stateShard[K, S], fire func(table.ID)) {
-	if !step.Stamp.Closes || step.CatchUp && !s.cadence.windowed() { // records are yet to come
-		return
-	}
-	expired := &output[Pair[K, S]]{emit: func([]Pair[K, S]) {}}
-	if s.expired != nil {
-		expired = s.expired.output(lane)
-	}
-	for _, key := range shard.agenda.Due(s.now) {
-		id := table.ID(key)
-		if times := shard.timesOf(id); s.isDue(times.Timer) {
-			shard.setTimes(id, entry.Times{Touched: times.Touched})
-			shard.change(id)
-			fire(id)
-		}
-		if s.isDue(s.expiry(shard, id)) {
-			expired.add(Pair[K, S]{shard.Key(id), shard.At(id).value})
-			shard.change(id).exists = false
-		}
-		s.arm(shard, id)
-	}
-	expired.flush()
+// wake drops each of a shard's values whose TTL has run out. It comes after the
+// batch's updates, so they win.
+func (s *keyedState[K, S]) wake(step *engine.Step, lane *engine.Lane, shard *stateShard[K, S]) {
+	w := waker[K, S]{of: s, shard: shard, fire: func(table.ID) {}}
+	w.moveTo(lane)
+	w.wakeAll(s.cadence.passed(step))
 }
 
-func (s *keyedState[K, S]) isDue(deadline int64) bool { return deadline != 0 && deadline <= s.now }
+// A waker handles the deadlines of one shard.
+type waker[K comparable, S any] struct {
+	of      *keyedState[K, S]
+	shard   *stateShard[K, S]
+	fire    func(table.ID)
+	lane    *engine.Lane
+	expired *output[Pair[K, S]]
+}
+
+func (w *waker[K, S]) moveTo(lane *engine.Lane) {
+	if w.lane == lane {
+		return
+	}
+	w.lane, w.expired = lane, &output[Pair[K, S]]{emit: func([]Pair[K, S]) {}}
+	if w.of.expired != nil {
+		w.expired = w.of.expired.output(lane)
+	}
+}
+
+func (w *waker[K, S]) wakeAll(until int64) {
+	for _, key := range w.shard.agenda.Due(until) {
+		w.wakeKey(table.ID(key), until)
+		w.of.arm(w.shard, table.ID(key))
+	}
+	w.expired.flush()
+}
+
+// wakeKey handles a key's deadlines up to a time.
+func (w *waker[K, S]) wakeKey(id table.ID, until int64) {
+	if !w.of.exact {
+		w.wakeAt(id, until)
+		return
+	}
+	for next := w.of.deadline(w.shard, id); next != 0 && next <= until; next = w.of.deadline(w.shard, id) {
+		w.shard.now = next
+		w.wakeAt(id, next)
+	}
+}
+
+// wakeAt fires a key's timer, and then drops its value, as each is due.
+func (w *waker[K, S]) wakeAt(id table.ID, now int64) {
+	shard, isDue := w.shard, func(deadline int64) bool { return deadline != 0 && deadline <= now }
+	if times := shard.timesOf(id); isDue(times.Timer) {
+		shard.setTimes(id, entry.Times{Touched: times.Touched})
+		shard.change(id)
+		w.fire(id)
+	}
+	if isDue(w.of.expiry(shard, id)) {
+		w.expired.add(Pair[K, S]{shard.Key(id), shard.At(id).value})
+		shard.set(id, *new(S), false)
+	}
+}
 
 // instant returns t as a deadline.
 func instant(t time.Time) int64 { return int64(min(max(t.Sub(time.Unix(0, 0)), 1), farFuture)) }

@@ -1,18 +1,34 @@
 package stream
 
-import "github.com/weirstream/weir/internal/engine"
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/engine"
+)
 
 // Union gives the records of this stream and then those of the others, which
 // must emit with the same period.
 func (s Stream[T]) Union(others ...Stream[T]) Stream[T] {
-	job, site := s.node.job, newSite("Union")
-	result := newNode[T](job, s.node.cadence)
+	nodes := []*node[T]{s.node}
+	for _, other := range others {
+		nodes = append(nodes, other.node)
+	}
+	return Stream[T]{union(newSite("Union"), nodes...)}
+}
+
+func union[T any](site *engine.Site, nodes ...*node[T]) *node[T] {
+	job, result := nodes[0].job, follow[T](nodes[0])
 	result.branches = 0
-	for _, in := range append([]Stream[T]{s}, others...) {
-		result.cadence = meet(job, site, result.cadence, in.node)
+	for _, in := range nodes {
+		result.cadence, result.timed = meet(job, site, result.cadence, in), result.timed && in.timed
+		if in.sources == nil || result.sources == nil {
+			result.sources = nil
+		} else {
+			result.sources = slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.sources, in.sources))))
+		}
 		first := result.branches
-		result.branches += in.node.branches
-		in.node.consume(site, func(lane *engine.Lane) func([]T) {
+		result.branches += in.branches
+		in.consume(site, func(lane *engine.Lane) func([]T) {
 			emit := result.emitter(lane)
 			return func(chunk []T) {
 				lane.Order.Branch += first
@@ -21,7 +37,7 @@ func (s Stream[T]) Union(others ...Stream[T]) Stream[T] {
 			}
 		})
 	}
-	return Stream[T]{result}
+	return result
 }
 
 // Union is [Stream.Union] for pairs.

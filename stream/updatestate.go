@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -24,10 +23,10 @@ func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V
 		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
 			shard := state.shards[i]
 			updateAll(state, shard, group(step, pairs[i], shard.Table), update)
-			state.wake(step, lane, shard, func(table.ID) {})
+			state.wake(step, lane, shard)
 		})
 	})
-	return Stateful[K, S]{state.stream(&state.snapshots), state}
+	return Stateful[K, S]{keyed(state.stream(&state.snapshots)), state}
 }
 
 func updateAll[K comparable, V, S any](state *keyedState[K, S], shard *stateShard[K, S], groups groups[V], update func([]V, S, bool) (S, bool)) {

@@ -50,7 +50,11 @@ func CountByValueAndWindow[T comparable](s Stream[T], name string, spec window.S
 // ReduceByWindow is Reduce over each window.
 func (s Stream[T]) ReduceByWindow(name string, reduce func(T, T) T, spec window.Spec) Stream[T] {
 	site := s.node.job.namedSite("ReduceByWindow", name)
-	return Stream[T]{reduceByWindow(reduceAll(s.node, site, reduce), site, reduce, spec)}
+	in := s.node
+	if !in.timed { // one result a batch will do
+		in = reduceAll(in, site, reduce)
+	}
+	return Stream[T]{reduceByWindow(in, site, reduce, spec)}
 }
 
 // CountByWindow is Count over each window, so an empty window counts 0.
@@ -63,7 +67,7 @@ func (s Stream[T]) CountByWindow(name string, spec window.Spec) Stream[int] {
 // reduceByWindow gives every record the same key.
 func reduceByWindow[T any](in *node[T], site *engine.Site, reduce func(T, T) T, spec window.Spec) *node[T] {
 	pairs := mapToPair(in, site, func(record T) (struct{}, T) { return struct{}{}, record })
-	return mapEach(combineByWindow(pairs, site, identity, reduce, reduce, spec), site, valueOf)
+	return mapEach(combineByWindow(pairs, site, ownCopy[T](), reduce, reduce, spec), site, valueOf)
 }
 
 func sumOf(numbers []int) (sum int) {

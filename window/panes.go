@@ -52,6 +52,9 @@ func (p *Panes[V]) Open(end int64) {
 	}
 }
 
+// Newest returns the end of the pane that was opened last, or zero.
+func (p *Panes[V]) Newest() int64 { return p.open.end }
+
 // Slot returns where the open pane keeps a key's value, and whether it had one.
 // The pointer is good until the next call.
 func (p *Panes[V]) Slot(key int32) (value *V, ok bool) {

@@ -200,7 +200,9 @@ func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit
 	defer c.recent.trim()
 	return c.publish(ctx, &state.Swap{Needs: blobsOf(added), Frees: c.unkept(blobsOf(freed))}, func(m *Manifest) {
 		for name, log := range logs {
-			m.Entries[name].Log = log
+			if m.Entries[name].Log = log; changes[name].Positions != nil {
+				m.Entries[name].Positions = changes[name].Positions
+			}
 		}
 		edit(m)
 	})

@@ -32,7 +32,8 @@ type Migration struct {
 func (c Claims) migration(name string, e *Entry) *Migration {
 	layout, old := c.Layouts[name], e.Layout
 	for _, m := range c.Migrations {
-		if m.Name == name && layout.Kind == old.Kind && layout.Window == old.Window && maps.Equal(m.Key, old.Key) && maps.Equal(m.Value, old.Value) {
+		if m.Name == name && layout.Kind == old.Kind && layout.Window == old.Window && layout.EventTime == old.EventTime &&
+			maps.Equal(m.Key, old.Key) && maps.Equal(m.Value, old.Value) {
 			return &m
 		}
 	}
@@ -57,7 +58,7 @@ func (m *Manifest) expendable(name string, claims Claims) bool {
 	e := m.Entries[name]
 	_, claimed := claims.Layouts[name]
 	_, isRead := m.intent().Inputs[name]
-	inUse := len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
+	inUse := e.Layout.Kind == Source && len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
 	spent := claimed && slices.Contains(m.Drops, name)
 	return slices.Contains(claims.Drop, name) && !spent || !claimed && !inUse
 }
@@ -133,7 +134,7 @@ func (c *Checkpoint) migrate(ctx context.Context, e *Entry, migration *Migration
 func (m *Manifest) adopt(claims Claims, dropped []string) {
 	m.Drops = claims.Drop
 	for _, name := range dropped {
-		delete(m.Entries, name)
+		m.dropEntry(name)
 		delete(m.intent().Inputs, name)
 	}
 	for name, layout := range claims.Layouts {

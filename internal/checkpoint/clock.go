@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,16 +28,20 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 	for name, spec := range specs {
 		err = errors.Join(err, e.shiftPanes(ctx, name, slidesBetween(spec, from, to)))
 	}
-	for _, name := range e.After.Names(KeyedState) {
+	for _, name := range e.After.onBatchTime(KeyedState) {
 		err = errors.Join(err, e.shiftTimes(ctx, name, from-to))
 	}
 	e.After.Last.Time, e.After.Last.Closes = to, true
 	return err
 }
 
+func (m *Manifest) onBatchTime(kinds ...Kind) []string {
+	return slices.DeleteFunc(m.Names(kinds...), func(name string) bool { return m.Entries[name].Layout.EventTime })
+}
+
 func (m *Manifest) windows() (map[string]window.Spec, error) {
 	specs := map[string]window.Spec{}
-	for _, name := range m.Names(KeyedWindow, RecordWindow) {
+	for _, name := range m.onBatchTime(KeyedWindow, RecordWindow) {
 		first, second, _ := strings.Cut(m.Entries[name].Layout.Window, " every ")
 		length, lengthErr := time.ParseDuration(first)
 		slide, slideErr := time.ParseDuration(second)

@@ -31,6 +31,7 @@ func (l Layout) Entries() *entry.Codec[string, string] {
 // Latest calls take for each tag of a keyed log, with what its keys hold in the
 // end. Take must not keep the map.
 func Latest[K comparable, V any](c *entry.Codec[K, V], frames []Frame, take func(tag int64, states map[K]entry.State[V]) error) error {
+	frames = slices.SortedStableFunc(slices.Values(frames), ByTag)
 	states := map[K]entry.State[V]{}
 	for i, frame := range frames {
 		r := codec.Reader{Bytes: frame.Data}

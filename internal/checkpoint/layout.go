@@ -21,6 +21,7 @@ const (
 	KeyedState   Kind = "keyed state"
 	KeyedWindow  Kind = "keyed window"
 	RecordWindow Kind = "record window"
+	EventClock   Kind = "event-time clock"
 )
 
 // A Layout is the shape of what an operator stores.
@@ -29,6 +30,8 @@ type Layout struct {
 	Key, Value codec.Schema
 	// Window describes the window, if there is one.
 	Window string
+	// EventTime is set if its times are those of records, not of batches.
+	EventTime bool
 }
 
 // A changedType is a difference that a migration can bridge.
@@ -42,6 +45,8 @@ func (l Layout) reads(e *Entry) error {
 		return fmt.Errorf("it is stored as a %s, but is now a %s", stored.Kind, l.Kind)
 	case l.Kind == Source && len(e.Log.Segments) == 0:
 		return nil // positions outlive any record type
+	case l.EventTime != stored.EventTime:
+		return errors.New("it has changed between batch time and event time")
 	case l.Window != stored.Window:
 		return fmt.Errorf("its window was %s, but is now %s", stored.Window, l.Window)
 	}

@@ -1,13 +1,14 @@
 package checkpoint
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
 
 // A Log is a sequence of frames, kept in segments. An operator rebuilds its
 // state by reading the frames in order. Each frame has a tag, such as the end
-// of a pane, by which it expires. Tags never fall.
+// of a pane, by which it expires. Tags fall only on event time.
 type Log struct {
 	Segments []Segment
 	// Expired is the highest tag that is no longer needed.
@@ -30,7 +31,7 @@ type Segment struct {
 	Name     string
 	Bytes    int
 	Checksum uint32
-	// First and Last are the tags of its first and last frames.
+	// First and Last are its lowest and highest tags.
 	First, Last int64
 	// Level is how many times its frames have been merged.
 	Level int
@@ -45,18 +46,26 @@ type Frame struct {
 	Data []byte
 }
 
+// ByTag orders frames.
+func ByTag(a, b Frame) int { return cmp.Compare(a.Tag, b.Tag) }
+
 // A Change is what one commit does to one log.
 type Change struct {
 	Frames []Frame
-	// Snapshot says that the frames, which have one tag, supersede all earlier
-	// frames with that tag. Those may still be read before them.
+	// Snapshot says that the frames supersede all earlier ones with their lowest
+	// tag or a higher one. Those may still be read before them.
 	Snapshot bool
 	// Rewrite says that the frames replace the whole log.
 	Rewrite bool
 	// Expired and Keys are the log's new values.
 	Expired int64
 	Keys    int
+	// Positions, unless they are nil, replace the entry's.
+	Positions map[string]Position
 }
+
+// AnyTag stands for the tags of a snapshot that has several.
+const AnyTag = 0
 
 const (
 	// Deltas below this are cheaper to keep than to replace.
@@ -71,7 +80,7 @@ const (
 // snapshot: because it is the first, because deltas have outgrown the last
 // one, or because most of that one's keys have gone.
 func (l *Log) NeedsSnapshot(tag int64) bool {
-	return l.Base.Tag != tag ||
+	return l.Base.Tag != tag && tag != AnyTag ||
 		l.Deltas > l.Base.Bytes+snapshotSlack ||
 		l.Keys < l.Base.Keys/2 && l.Base.Bytes > snapshotSlack
 }
@@ -83,7 +92,7 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 	next.Segments, next.Expired, next.Keys = nil, max(l.Expired, change.Expired), change.Keys
 	snapshot := change.Snapshot && added != nil
 	for _, s := range l.Segments {
-		if change.Rewrite || s.Last <= next.Expired || snapshot && s.First == added.First {
+		if change.Rewrite || s.Last <= next.Expired || snapshot && s.First >= added.First {
 			dropped = append(dropped, s)
 		} else {
 			next.Segments = append(next.Segments, s)

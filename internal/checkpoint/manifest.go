@@ -59,6 +59,9 @@ type Stamp struct {
 	// Run is the run that made the batch. A store that loses a commit may give
 	// its id to another batch, but not in the same run.
 	Run string
+	// Watermark is the event time before which no later batch takes records,
+	// and Fired the end of the last event-time window that was complete.
+	Watermark, Fired int64
 }
 
 // Closed returns the time up to which every tick is closed after this batch.
@@ -77,7 +80,17 @@ type Intent struct {
 	// After is the Run of the batch before.
 	After  string
 	Inputs map[string]Input // by source
+	// Bounds are the event times that the batch took, and Newest the latest it had.
+	Bounds Bounds
+	Newest int64
+	// Window is set on a batch, with no input, for the event-time windows with
+	// that end. If they are not complete, Preview names the operator that shows its own.
+	Window  int64
+	Preview string
 }
+
+// Bounds are the earliest and the latest event time that a round accepts.
+type Bounds struct{ Floor, Horizon int64 }
 
 // An Input is what a batch took from one source.
 type Input struct {
@@ -116,6 +129,17 @@ type Entry struct {
 type Skip struct {
 	Partition   string
 	From, Until int64
+}
+
+// dropEntry starts event time afresh once nothing is left that follows it.
+func (m *Manifest) dropEntry(name string) {
+	delete(m.Entries, name)
+	for _, e := range m.Entries {
+		if e.Layout.EventTime {
+			return
+		}
+	}
+	m.Last.Watermark, m.Last.Fired = 0, 0
 }
 
 // SavedBlock returns the partition by which a skip names a frame of a source's

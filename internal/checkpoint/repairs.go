@@ -62,7 +62,7 @@ func (e *Edit) Drop(name string) error {
 	case entry.Layout.Kind == Sink:
 		return fmt.Errorf("%q is a sink, which has no state here; to override its ledger, use `weir ledger reset`", name)
 	}
-	if delete(e.After.Entries, name); entry.Layout.Kind == Source {
+	if e.After.dropEntry(name); entry.Layout.Kind == Source {
 		return e.settled()
 	}
 	return nil

@@ -51,8 +51,8 @@ func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int
 		Name:     fmt.Sprintf("%d-%s-%d", c.manifest.Epoch, c.run, c.segments),
 		Bytes:    len(data),
 		Checksum: checksum(data),
-		First:    frames[0].Tag,
-		Last:     frames[len(frames)-1].Tag,
+		First:    slices.MinFunc(frames, ByTag).Tag,
+		Last:     slices.MaxFunc(frames, ByTag).Tag,
 		Level:    level,
 	}
 	return s, s.eachBlob(data, func(name string, part []byte) error {

@@ -8,15 +8,15 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 )
 
-// batch intends, finishes, emits and commits a batch whose input is settled.
-func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent, flush bool) error {
-	step := &Step{
-		Intent: intent, Series: r.series, Flush: flush, Lanes: round.lanes,
-		log: r.Log, checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
-	}
+// batch makes a batch whose input is settled, and then any that follow from it,
+// and reports on them all.
+func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent, then func(*Report) error, flush bool) error {
 	report := Report{ID: intent.Stamp.ID, Time: time.Unix(0, intent.Stamp.Time), Early: !intent.Stamp.Closes}
-	if err := r.runStep(ctx, step, &report); err != nil {
-		return inBatch(intent.Stamp, err)
+	if intent.Stamp.Watermark > 0 {
+		report.Watermark = time.Unix(0, intent.Stamp.Watermark)
+	}
+	if err := r.step(ctx, round, intent, flush, &report); err != nil {
+		return err
 	}
 	r.batches++
 	for _, a := range r.acknowledgers {
@@ -24,9 +24,27 @@ func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent,
 	}
 	report.Rejected = int(r.intake.rejected.Swap(0))
 	for _, lane := range round.lanes {
-		report.Records, lane.Records = report.Records+lane.Records, 0
+		report.Records, report.Late = report.Records+lane.Records, report.Late+lane.Late
+		lane.Records, lane.Late = 0, 0
+	}
+	if then != nil {
+		if err := then(&report); err != nil {
+			return err
+		}
 	}
 	return catch(func() error { r.Report(report); return nil })
+}
+
+// step intends, finishes, emits and commits one batch.
+func (r *run) step(ctx context.Context, round *round, intent checkpoint.Intent, flush bool, report *Report) error {
+	step := &Step{
+		Intent: intent, Series: r.series, Flush: flush, Lanes: round.lanes,
+		log: r.Log, checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
+	}
+	if err := r.runStep(ctx, step, report); err != nil {
+		return inBatch(intent.Stamp, err)
+	}
+	return nil
 }
 
 func (r *run) runStep(ctx context.Context, step *Step, report *Report) error {
@@ -82,6 +100,7 @@ func (r *run) commit(ctx context.Context, step *Step) error {
 			step.changes[inlet.Name] = checkpoint.Change{Expired: taken}
 		}
 	}
+	r.saveMarks(step)
 	return r.checkpoint.Commit(ctx, step.changes)
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/state"
 )
 
@@ -23,6 +24,8 @@ type Graph struct {
 	Barriers []*Barrier
 	Sinks    []*Sink
 	Stored   []*Stored
+	// Clocks are the operators that read event times.
+	Clocks []watermark.Clock
 	// Drop names what the checkpoint may discard.
 	Drop       []string
 	Migrations []checkpoint.Migration
@@ -86,9 +89,13 @@ type Stored struct {
 	*Site
 	Layout  checkpoint.Layout
 	Restore func(checkpoint.Frame) error
-	// Due, which only windows have, returns the first tick after the given time
+	// Due, which only windows have, returns the first time after the given one
 	// at which the window has records to emit.
-	Due func(after int64) (tick int64, ok bool)
+	Due func(after int64) (end int64, ok bool)
+	// Previews, unless it is nil, returns the windows that are owed an early update.
+	Previews func(fired int64) []int64
+	// Held, unless it is nil, estimates the bytes that wait for the watermark.
+	Held func() int
 }
 
 // Config is a job's settings, with no defaults left to fill in.
@@ -114,11 +121,13 @@ type Clock interface {
 
 // A Report describes a batch that has been committed.
 type Report struct {
-	ID                   int64
-	Time                 time.Time
-	Early                bool
-	Records, Rejected    int
-	Finish, Emit, Commit time.Duration
+	ID                      int64
+	Time                    time.Time
+	Early                   bool
+	Records, Rejected, Late int
+	Watermark               time.Time
+	Windows                 int
+	Finish, Emit, Commit    time.Duration
 }
 
 // Layouts returns what the graph stores, by name.
@@ -129,6 +138,9 @@ func (g *Graph) Layouts() map[string]checkpoint.Layout {
 	}
 	for _, s := range g.Stored {
 		layouts[s.Name] = s.Layout
+	}
+	for _, c := range g.Clocks {
+		layouts[c.Name] = checkpoint.Layout{Kind: checkpoint.EventClock, EventTime: true}
 	}
 	for _, s := range g.Sinks {
 		if s.Ledger != nil {
@@ -161,11 +173,11 @@ func (g *Graph) hasWindows() bool {
 	return false
 }
 
-// due returns the first tick after the given time at which a window has
-// records to emit.
-func (g *Graph) due(after int64) (first int64, found bool) {
+// due returns the first time after the given one at which a window on event
+// time, or else on batch time, has records to emit.
+func (g *Graph) due(after int64, eventTime bool) (first int64, found bool) {
 	for _, s := range g.Stored {
-		if s.Due == nil {
+		if s.Due == nil || s.Layout.EventTime != eventTime {
 			continue
 		}
 		if tick, ok := s.Due(after); ok && (!found || tick < first) {

@@ -21,8 +21,9 @@ type Inlet struct {
 	clock      Clock
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	// saved holds the journal's frames that no batch has taken.
-	saved []checkpoint.Frame
-	skips []checkpoint.Skip
+	saved  []checkpoint.Frame
+	skips  []checkpoint.Skip
+	fronts fronts
 
 	mu        sync.Mutex
 	positions map[string]checkpoint.Position // where the source resumes
@@ -52,6 +53,7 @@ func (in *Inlet) Start(starts map[string]checkpoint.Position) error {
 			return err
 		}
 	}
+	in.changeFronts(func(f *fronts) { f.start(starts) })
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	checkpoint.Fill(in.positions, starts)

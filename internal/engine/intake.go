@@ -6,8 +6,10 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 )
 
 // A Block is a source's unit of work.
@@ -34,12 +36,18 @@ type intake struct {
 	wholeTicks bool
 	queue      chan task
 	rejected   atomic.Int64
+	clock      Clock
+	inlets     []*Inlet
+	eventTime  bool
+	// crowded says that much is waiting for the watermark.
+	crowded atomic.Bool
 
 	mu      sync.Mutex
 	filling *round
 	idle    []*Lane // those that filling does not use
 	journal journal
 	ballast ballast
+	tracker *watermark.Tracker
 	// replaying lifts the budget, since the round's input is already decided.
 	replaying bool
 }
@@ -51,28 +59,49 @@ type task struct {
 	order  Order
 }
 
-func newIntake(ctx context.Context, config Config, wholeTicks bool) *intake {
+func newIntake(ctx context.Context, config Config, graph *Graph) *intake {
 	lanes := make([]*Lane, Lanes(config.Workers))
 	for i := range lanes {
-		lanes[i] = &Lane{Index: i}
+		lanes[i] = &Lane{Index: i, Seen: make([]watermark.Sighting, len(graph.Clocks))}
 	}
-	return &intake{
+	in := &intake{
 		ctx:        ctx,
 		budget:     config.Budget,
-		wholeTicks: wholeTicks,
+		wholeTicks: graph.WholeTicks,
+		clock:      config.Clock,
+		eventTime:  len(graph.Clocks) > 0,
+		tracker:    watermark.New(graph.Clocks, config.Interval),
 		queue:      make(chan task, 2*config.Workers),
-		filling:    newRound(lanes[:config.Workers]),
 		idle:       lanes[config.Workers:],
 		journal:    newJournal(),
+	}
+	in.fill(lanes[:config.Workers])
+	return in
+}
+
+func (in *intake) fill(lanes []*Lane) {
+	if in.filling = newRound(lanes); in.eventTime {
+		in.filling.opened = make(chan struct{})
+	}
+}
+
+// open lets the next round take input, on event time. It never expires if
+// expires is zero.
+func (in *intake) open(bounds checkpoint.Bounds, expires time.Time) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if r := in.filling; r.opened != nil {
+		close(r.opened)
+		r.opened, r.bounds, r.expires = nil, bounds, expires
 	}
 }
 
 // admit adds blocks, together, to the round that is filling, and returns it.
 func (in *intake) admit(source *Inlet, blocks []Block) (*round, error) {
-	r, tasks := in.enter(source, blocks)
-	for ; tasks == nil && in.ctx.Err() == nil; r, tasks = in.enter(source, blocks) {
+	r, tasks, wait := in.enter(source, blocks)
+	for ; tasks == nil && in.ctx.Err() == nil; r, tasks, wait = in.enter(source, blocks) {
 		select {
-		case <-r.sealed:
+		case <-wait:
 		case <-in.ctx.Done():
 		}
 	}
@@ -85,18 +114,21 @@ func (in *intake) admit(source *Inlet, blocks []Block) (*round, error) {
 	return r, context.Cause(in.ctx)
 }
 
-// enter makes blocks part of the filling round, unless it has no room.
-func (in *intake) enter(source *Inlet, blocks []Block) (r *round, tasks []task) {
+// enter makes blocks part of the filling round, or says what to wait for.
+func (in *intake) enter(source *Inlet, blocks []Block) (r *round, tasks []task, wait <-chan struct{}) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	r = in.filling
-	if in.ctx.Err() != nil || r.shut || !in.replaying && (r.err != nil || r.held >= in.budget) {
-		return r, nil
+	if r = in.filling; r.opened != nil {
+		return r, nil, r.opened
+	}
+	r.expired = r.expired || !r.expires.IsZero() && in.clock.Now().After(r.expires)
+	if in.ctx.Err() != nil || r.shut || r.expired || !in.replaying && (r.err != nil || r.held >= in.budget) {
+		return r, nil, r.sealed
 	}
 	for _, block := range blocks {
 		tasks = append(tasks, in.place(r, source, block))
 	}
-	return r, tasks
+	return r, tasks, nil
 }
 
 func (in *intake) place(r *round, source *Inlet, block Block) task {
@@ -105,6 +137,7 @@ func (in *intake) place(r *round, source *Inlet, block Block) task {
 	if block.Range.Partition != "" {
 		order.Partition = input.add(block.Range)
 	}
+	source.fronts.pass(block.Range)
 	if block.Frame != nil {
 		block.tag = in.journal.add(source.Name, block.Frame)
 	}
@@ -130,6 +163,8 @@ func (in *intake) work(worker int) {
 
 func (in *intake) run(t task, lane *Lane) {
 	var err error
+	lane.Bounds = t.round.bounds
+	clear(lane.Seen)
 	if lane.held, lane.pinned = len(t.Frame), false; t.Run != nil && lane.err == nil {
 		err = t.blame(lane, lane.run(t.source.Site, t.order, func(lane *Lane) {
 			err := t.source.failed(t.runUnskipped(lane))
@@ -148,6 +183,7 @@ func (in *intake) run(t task, lane *Lane) {
 	if err != nil {
 		t.round.fail(t.order.Seq, err)
 	}
+	in.noteTimes(t, lane)
 	t.round.finishOne()
 }
 
@@ -170,7 +206,10 @@ func (in *intake) shut() {
 func (in *intake) seal() (*round, error) {
 	in.mu.Lock()
 	r := in.filling
-	in.filling, in.idle, in.replaying = newRound(in.idle), r.lanes, false
+	if in.fill(in.idle); in.eventTime {
+		in.sealFronts(r)
+	}
+	in.idle, in.replaying = r.lanes, false
 	r.finishOne()
 	in.mu.Unlock()
 	close(r.sealed)

@@ -3,6 +3,9 @@ package engine
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 )
 
 // A Lane is one worker's path through the graph. Operators keep their buffers
@@ -15,8 +18,14 @@ type Lane struct {
 	Order Order
 	// Site is the operator that is running.
 	Site *Site
-	// Records counts what the sources have decoded in this round.
-	Records int
+	// Records counts what the sources have decoded in this round, and Late what
+	// event time has set aside.
+	Records, Late int
+	// Times are the event times of the chunk now passing, if it has any.
+	Times []int64
+	// Bounds are those of the round, and Seen is what each clock has seen of the block.
+	Bounds checkpoint.Bounds
+	Seen   []watermark.Sighting
 	// Restarts counts the times that operators have had to start afresh here.
 	Restarts int
 

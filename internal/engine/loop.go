@@ -28,13 +28,17 @@ func (r *run) loop(ctx context.Context, ended <-chan error) error {
 // end commits what the sources emitted before they ended or one of them failed.
 func (r *run) end(ctx context.Context, failure error) error {
 	_, hasInput := r.intake.current()
-	flush := failure == nil && r.checkpoint == nil && r.graph.hasWindows()
-	if hasInput || flush || failure == nil && r.batches == 0 {
+	flush := failure == nil && r.checkpoint == nil && (r.graph.hasWindows() || r.hasEventTime())
+	if hasInput || flush || failure == nil && (r.batches == 0 || r.hasEventTime()) {
 		if err := r.seal(ctx, flush); err != nil {
 			return errors.Join(failure, err)
 		}
 	}
-	if tick, open := r.graph.due(r.schedule.last.Closed()); open && r.checkpoint != nil {
+	tick, open := r.graph.due(r.schedule.last.Closed(), false)
+	if !open {
+		tick, open = r.graph.due(r.schedule.last.Fired, true)
+	}
+	if open && r.checkpoint != nil {
 		r.Log.Info("open windows stay in the checkpoint for the next run", "due", time.Unix(0, tick))
 	}
 	for _, a := range r.acknowledgers {
@@ -59,20 +63,21 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 	r.schedule.advance(now)
 	r.warnIfAhead(now)
 	intent.Inputs = round.taken()
-	return r.batch(ctx, round, intent, flush)
+	r.settleTime(round, &intent, flush)
+	return r.batch(ctx, round, intent, func(report *Report) error { return r.closeWindows(ctx, flush, report) }, flush)
 }
 
 // catchUp makes a batch, with no input, of each missed tick before the given
 // one at which a window is due. It gives up if stop is closed.
 func (r *run) catchUp(ctx context.Context, stop <-chan struct{}, before int64) error {
 	for {
-		tick, ok := r.graph.due(r.schedule.last.Closed())
+		tick, ok := r.graph.due(r.schedule.last.Closed(), false)
 		if !ok || tick >= before {
 			return nil
 		}
 		intent := r.schedule.next(tick, true)
 		intent.CatchUp = true
-		if err := r.batch(ctx, r.intake.spare(), intent, false); err != nil {
+		if err := r.batch(ctx, r.intake.spare(), intent, nil, false); err != nil {
 			return err
 		}
 		select {

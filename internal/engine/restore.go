@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 )
 
 // Check returns the reasons why a graph could not take over its checkpoint. It
@@ -89,6 +91,8 @@ func (r *run) restore(ctx context.Context) error {
 
 func (r *run) load(ctx context.Context) error {
 	manifest := r.checkpoint.Manifest()
+	r.schedule.last = manifest.Last
+	r.loadMarks(&manifest)
 	for _, stored := range r.graph.Stored {
 		if err := r.checkpoint.Read(ctx, stored.Name, stored.Restore); err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)
@@ -107,6 +111,7 @@ func (r *run) load(ctx context.Context) error {
 
 func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {
 	inlet.positions, inlet.skips, inlet.checkpoint = entry.Positions, entry.Skips, r.checkpoint
+	inlet.fronts.start(entry.Positions)
 	latest := r.intake.journal.latest
 	latest[inlet.Name] = entry.Log.Expired
 	return r.checkpoint.Read(ctx, inlet.Name, func(frame checkpoint.Frame) error {
@@ -119,6 +124,7 @@ func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Ent
 func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 	r.Log.Info("repeating an unfinished batch", "batch", intent.Stamp.ID)
 	r.intake.replaying = true
+	r.intake.open(intent.Bounds, time.Time{})
 	for _, inlet := range r.inlets {
 		if err := r.replayInput(ctx, inlet, intent.Inputs[inlet.Name]); err != nil {
 			return fmt.Errorf("repeating batch %d: %w; if it cannot be repeated, %s", intent.Stamp.ID, inlet.failed(err), r.pastIntent())
@@ -129,7 +135,11 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 		return inBatch(intent.Stamp, err)
 	}
 	r.schedule.last = intent.Stamp
-	return r.batch(ctx, round, intent, false)
+	r.intake.track(func(t *watermark.Tracker) {
+		t.Observe(round.seen)
+		t.Watermark = intent.Stamp.Watermark
+	})
+	return r.batch(ctx, round, intent, nil, false)
 }
 
 // pastIntent names the commands that give up a batch which is being repeated.

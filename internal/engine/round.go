@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 )
 
 // A round is the input of one batch. Its fields belong to the intake's lock
@@ -17,6 +20,15 @@ type round struct {
 	// unfinished counts the blocks that have not run, and the seal until it comes.
 	unfinished int
 
+	// These matter only on event time. The round takes no input until it is
+	// opened, nor once it has expired.
+	opened  chan struct{}
+	bounds  checkpoint.Bounds
+	expires time.Time
+	expired bool
+	seen    map[watermark.Key]watermark.Sighting
+	seal    watermark.Seal
+
 	// ready has a value once the round cannot go on filling.
 	ready    chan struct{}
 	sealed   chan struct{}
@@ -25,7 +37,7 @@ type round struct {
 
 func newRound(lanes []*Lane) *round {
 	return &round{
-		lanes: lanes, inputs: map[string]*input{}, unfinished: 1,
+		lanes: lanes, inputs: map[string]*input{}, unfinished: 1, seen: map[watermark.Key]watermark.Sighting{},
 		ready: make(chan struct{}, 1), sealed: make(chan struct{}), finished: make(chan struct{}),
 	}
 }

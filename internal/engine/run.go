@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/state"
 )
 
@@ -88,7 +89,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 		graph:    graph,
 		saving:   semaphore.NewWeighted(1),
 		ledgers:  newLedgers(config.Name, graph.Sinks),
-		intake:   newIntake(ctx, config, graph.WholeTicks),
+		intake:   newIntake(ctx, config, graph),
 		schedule: schedule{interval: config.Interval},
 	}
 	for i, source := range graph.Sources {
@@ -98,10 +99,12 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 			Log:       config.Log.With("source", source.Name),
 			index:     i,
 			positions: map[string]checkpoint.Position{},
+			fronts:    fronts{partitions: map[string]watermark.Front{}},
 			intake:    r.intake,
 			clock:     config.Clock,
 		})
 	}
+	r.intake.inlets = r.inlets
 	return r
 }
 
@@ -117,11 +120,15 @@ func (r *run) run(ctx, stop context.Context) error {
 	if err := r.restore(ctx); err != nil {
 		return err
 	}
+	if err := r.closeWindows(ctx, false, new(Report)); err != nil {
+		return err
+	}
 	r.schedule.start(r.Clock.Now())
 	if err := r.catchUp(ctx, stop.Done(), r.schedule.open); err != nil {
 		return err
 	}
 	r.startAcknowledgers(ctx)
+	r.openRound()
 	ended := make(chan error, 1)
 	r.background.Go(func() { ended <- r.read(ctx, stop) })
 	return r.loop(ctx, ended)
@@ -158,6 +165,7 @@ func (r *run) read(ctx, stop context.Context) error {
 			if err == nil {
 				err = catch(func() error { return inlet.Read(ctx, inlet) })
 			}
+			inlet.changeFronts(func(f *fronts) { f.ended = err == nil && ctx.Err() == nil })
 			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 				return nil
 			}

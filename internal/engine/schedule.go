@@ -55,6 +55,6 @@ func (s *schedule) lead(now time.Time) time.Duration {
 // next returns the next batch, without its input.
 func (s *schedule) next(tick int64, closes bool) checkpoint.Intent {
 	after := s.last.Run
-	s.last = checkpoint.Stamp{ID: s.last.ID + 1, Time: tick, Closes: closes, Run: s.run}
-	return checkpoint.Intent{Stamp: s.last, After: after}
+	s.last.ID, s.last.Time, s.last.Closes, s.last.Run = s.last.ID+1, tick, closes, s.run
+	return checkpoint.Intent{Stamp: s.last, After: after, Bounds: checkpoint.Bounds{Floor: s.last.Watermark}}
 }

@@ -31,6 +31,7 @@ type Want struct {
 // Fetched is a broker's answer for one partition.
 type Fetched struct {
 	Err     error
+	End     int64  // The high watermark.
 	batches []byte // The last may be cut short.
 	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
 }
@@ -81,7 +82,7 @@ func answers(wants []Want, resp *kmsg.FetchResponse) map[Partition]Fetched {
 		}
 		for _, answer := range topic.Partitions {
 			p := Partition{topic.Topic, answer.Partition}
-			fetched[p] = Fetched{errorIn(p, answer.ErrorCode), answer.RecordBatches, answer.AbortedTransactions}
+			fetched[p] = Fetched{errorIn(p, answer.ErrorCode), answer.HighWatermark, answer.RecordBatches, answer.AbortedTransactions}
 		}
 	}
 	return fetched

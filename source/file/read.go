@@ -25,11 +25,15 @@ func readOnce(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
+	r.announce(files)
 	for _, file := range files {
 		if err := r.readFile(ctx, file, false); errors.Is(err, errChanged) {
 			return fmt.Errorf("%q: %w during the run; run again, or use Follow for files that rotate", file.path, err)
 		} else if err != nil {
 			return err
+		}
+		if ctx.Err() == nil {
+			r.feed.Ends(map[string]int64{file.path: stream.Finished})
 		}
 	}
 	for _, path := range r.pipes() {
@@ -64,6 +68,7 @@ func (r *run) poll(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		r.announce(files)
 		for _, file := range files {
 			// The next survey works out what became of a file that changed.
 			if err := r.readFile(ctx, file, true); err != nil && !errors.Is(err, errChanged) {
@@ -76,6 +81,18 @@ func (r *run) poll(ctx context.Context) error {
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// announce tells the job where files end. One that has been read ends at its
+// position, even if a line is unfinished there.
+func (r *run) announce(files []match) {
+	ends := make(map[string]int64, len(files))
+	for _, file := range files {
+		if ends[file.path] = file.info.Size(); r.untouched(file) {
+			ends[file.path] = r.positions[file.path].Offset
+		}
+	}
+	r.feed.Ends(ends)
 }
 
 // readFile emits file from its position up to the size it was listed with.

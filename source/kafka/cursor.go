@@ -29,6 +29,14 @@ type cursor struct {
 
 func (c *cursor) done() bool { return c.at.Offset >= c.until.Offset }
 
+// end returns what the job is told of the partition, given its high watermark.
+func (c *cursor) end(high int64) int64 {
+	if c.done() {
+		return stream.Finished
+	}
+	return high
+}
+
 // furthest returns how far the job has ever read.
 func (c *cursor) furthest() kafkawire.Point {
 	if c.until.Epoch != kafkawire.NoEpoch {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/internal/retry"
@@ -77,6 +78,9 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (m
 	if fatal(trouble) || len(cursors) == 0 {
 		return nil, trouble
 	}
+	if cursors = r.behind(ctx, cursors); len(cursors) == 0 {
+		return nil, trouble
+	}
 	answers, err := r.client.Fetch(ctx, leader, r.wants(cursors))
 	if err != nil {
 		return nil, err
@@ -93,7 +97,35 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (m
 			moved[c] = true
 		}
 	}
+	r.pieces <- piece{ends: ends(cursors, answers)}
 	return moved, trouble
+}
+
+// aheadPause is how long a loop waits when all its partitions are ahead.
+const aheadPause = 10 * time.Millisecond
+
+// behind leaves out the partitions that are far ahead in event time.
+func (r *reader) behind(ctx context.Context, cursors []*cursor) []*cursor {
+	if ahead := r.job.Ahead(); len(ahead) > 0 {
+		cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return ahead[c.Partition.String()] })
+	}
+	if len(cursors) == 0 {
+		select {
+		case <-time.After(aheadPause):
+		case <-ctx.Done():
+		}
+	}
+	return cursors
+}
+
+func ends(cursors []*cursor, answers map[kafkawire.Partition]kafkawire.Fetched) map[string]int64 {
+	ends := make(map[string]int64, len(cursors))
+	for _, c := range cursors {
+		if answer, ok := answers[c.Partition]; ok && answer.Err == nil {
+			ends[c.Partition.String()] = c.end(answer.End)
+		}
+	}
+	return ends
 }
 
 func (r *reader) wants(cursors []*cursor) []kafkawire.Want {
@@ -114,7 +146,7 @@ func (r *reader) deliver(ctx context.Context, c *cursor, answer kafkawire.Fetche
 		if !r.pacer.admit(ctx, span.Records) {
 			break
 		}
-		r.pieces <- piece{c.advance(kafkawire.Point{Offset: span.Until, Epoch: span.Epoch}), span, &c.Decoder}
+		r.pieces <- piece{covers: c.advance(kafkawire.Point{Offset: span.Until, Epoch: span.Epoch}), span: span, decoder: &c.Decoder}
 	}
 	return err
 }

@@ -13,6 +13,9 @@ type piece struct {
 	covers  stream.Range
 	span    kafkawire.Span
 	decoder *kafkawire.Decoder // Nil if the piece only notes a position.
+	// ends, if they are set, are all that the piece holds. They keep their place
+	// among the pieces, since a partition has caught up only once the job has it all.
+	ends map[string]int64
 }
 
 // blockOf leaves all of a piece's decoding to the job's workers.

@@ -45,6 +45,7 @@ func (r *reader) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	ends := map[string]int64{}
 	for p, at := range starts {
 		until := upTo(never)
 		if r.job.Once() {
@@ -53,8 +54,13 @@ func (r *reader) begin(ctx context.Context) error {
 		if err := cmp.Or(r.open(p, at, until), r.config.checkRange(p, at.Offset, found[p])); err != nil {
 			return err
 		}
+		ends[p.String()] = r.cursors[p].end(found[p].End)
 	}
-	return r.store(ctx, starts)
+	if err := r.store(ctx, starts); err != nil {
+		return err
+	}
+	r.job.Ends(ends)
+	return nil
 }
 
 func (r *reader) resumesFromGroup() bool { return r.config.Group != "" && r.job.Stateless() }

@@ -20,6 +20,8 @@ type job interface {
 	Positions() map[string]stream.Position
 	Start(map[string]stream.Position) error
 	Skip(n int64, cause error)
+	Ends(map[string]int64)
+	Ahead() map[string]bool
 	Once() bool
 	Stateless() bool
 	Logger() *slog.Logger
@@ -73,7 +75,9 @@ func (r *reader) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			continue
 		}
-		if err = r.emit(p); err != nil {
+		if p.ends != nil {
+			r.job.Ends(p.ends)
+		} else if err = r.emit(p); err != nil {
 			stop()
 		}
 	}

@@ -38,6 +38,9 @@ func Value(r Record) string { return kafkawire.String(r.Value) }
 // Whole decodes a record as itself.
 func Whole(r Record) Record { return r }
 
+// Time returns a record's timestamp, for Stream.EventTime.
+func Time(r Record) time.Time { return r.Time }
+
 // JSON decodes a record's value as JSON, for [TryRead]. Name the type, as in
 // kafka.JSON[Order]. A null value is an error.
 func JSON[T any](r Record) (value T, err error) {

@@ -33,6 +33,13 @@ type Codec[T any] struct {
 	Mutable bool
 }
 
+// Detach replaces each value with a clone of it.
+func (c *Codec[T]) Detach(values []T) {
+	for i, v := range values {
+		values[i] = c.Clone(v)
+	}
+}
+
 // For returns the codec of T, or the reason why T cannot be stored.
 func For[T any]() (*Codec[T], error) {
 	t := reflect.TypeFor[T]()

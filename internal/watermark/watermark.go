@@ -1,0 +1,163 @@
+// Package watermark works out a job's event time from what its partitions have
+// shown. It has no clock and no lock. Times are nanoseconds since the Unix epoch.
+package watermark
+
+import (
+	"math"
+	"time"
+)
+
+// A Clock is one operator that reads the times of records.
+type Clock struct {
+	Name    string
+	Sources []string
+	// Idle is negative if no partition is ever idle.
+	Lateness, Idle time.Duration
+}
+
+// A Partition is one of a source's. Input with no position has the empty name.
+type Partition struct{ Source, Name string }
+
+// A Key is a partition as one clock, given by its index, sees it.
+type Key struct {
+	Clock int
+	Partition
+}
+
+// A Sighting is what a clock saw of a partition's times in a run of records.
+type Sighting struct {
+	Seen         bool
+	Newest, Last int64
+	// Block places the last record among the round's.
+	Block int
+}
+
+// Merge returns the sighting of both runs.
+func (s Sighting) Merge(other Sighting) Sighting {
+	if !s.Seen || other.Seen && other.Block >= s.Block {
+		s, other = other, s
+	}
+	s.Newest = max(s.Newest, other.Newest)
+	return s
+}
+
+// A Front is how far a partition has been read.
+type Front struct {
+	Position, End int64
+	// Reports counts the times that the source has given End.
+	Reports int
+	// Finished says that the partition will have no more in this run.
+	Finished bool
+}
+
+// A Seal is what is known when a round is sealed.
+type Seal struct {
+	Now    time.Time
+	Fronts map[string]map[string]Front // by source and partition
+	// Full says that sources may have been kept waiting.
+	Full bool
+}
+
+// A Tracker follows the partitions from round to round.
+type Tracker struct {
+	// Watermark is the time before which no more records are expected.
+	Watermark int64
+	// Newest is the latest time that this run has seen.
+	Newest int64
+	// Holder is the partition that holds the watermark back, if one does.
+	Holder Partition
+
+	clocks []Clock
+	tracks map[Key]*track
+	// credit is the most that one gap between observations counts for, so that
+	// time in which the job could not look is never taken for silence.
+	credit     time.Duration
+	quietSince time.Time // the last seal, if every partition was idle at it
+}
+
+// New returns a tracker for a job that seals a round every interval.
+func New(clocks []Clock, interval time.Duration) *Tracker {
+	return &Tracker{clocks: clocks, tracks: map[Key]*track{}, credit: 2 * max(interval, time.Second)}
+}
+
+func (t *Tracker) track(key Key) *track {
+	if t.tracks[key] == nil {
+		t.tracks[key] = &track{end: -1}
+	}
+	return t.tracks[key]
+}
+
+// Restore gives a partition the mark that an earlier run left it with.
+func (t *Tracker) Restore(key Key, mark int64) {
+	p := t.track(key)
+	p.mark, p.reached = mark, mark
+}
+
+// Marks calls take with the time that each partition has reached.
+func (t *Tracker) Marks(take func(key Key, mark int64)) {
+	for key, p := range t.tracks {
+		if p.mark > 0 {
+			take(key, p.mark)
+		}
+	}
+}
+
+// Observe takes in all that a round has seen, and returns its latest time.
+//
+// A partition's mark is its newest time, unless that is further ahead of its
+// last record than the lateness allows. One of the two is then wrong, and the
+// earlier is the safe one, so a stray time in a backlog moves nothing.
+func (t *Tracker) Observe(seen map[Key]Sighting) (newest int64) {
+	for key, s := range seen {
+		p, mark := t.track(key), s.Newest
+		if s.Newest-s.Last > int64(t.clocks[key.Clock].Lateness) {
+			mark = s.Last
+		}
+		p.mark, p.spoke, newest = max(p.mark, mark), true, max(newest, s.Newest)
+	}
+	t.Newest = max(t.Newest, newest)
+	return newest
+}
+
+// Advance moves the watermark to the slowest partition that is not idle. If all
+// are, it moves to the fastest, and from then on at the pace of the clock. It
+// never comes closer to the clock than the lateness.
+func (t *Tracker) Advance(seal Seal) {
+	slowest, fastest, limit := int64(math.MaxInt64), int64(0), seal.Now.UnixNano()
+	t.Holder = Partition{}
+	for key, p := range t.survey(seal) {
+		lateness := int64(t.clocks[key.Clock].Lateness)
+		fastest, limit = max(fastest, p.mark-lateness), min(limit, seal.Now.UnixNano()-lateness)
+		if !p.idle && p.mark-lateness < slowest {
+			slowest, t.Holder = p.mark-lateness, key.Partition
+		}
+	}
+	wasQuiet := t.quietSince
+	if t.quietSince = (time.Time{}); t.Holder == (Partition{}) {
+		slowest, t.quietSince = max(fastest, t.Watermark), seal.Now
+		if !wasQuiet.IsZero() && slowest > 0 {
+			slowest += int64(t.credited(seal.Now, wasQuiet))
+		}
+	}
+	t.Watermark = max(t.Watermark, min(slowest, limit))
+}
+
+// survey brings the tracks in line with the partitions that there are now.
+func (t *Tracker) survey(seal Seal) map[Key]*track {
+	current := make(map[Key]*track, len(t.tracks))
+	for i, clock := range t.clocks {
+		for _, source := range clock.Sources {
+			for name, front := range seal.Fronts[source] {
+				key := Key{i, Partition{source, name}}
+				current[key] = t.track(key)
+				t.listen(current[key], clock, front, seal)
+			}
+		}
+	}
+	t.tracks = current
+	return current
+}
+
+func (t *Tracker) credited(now, since time.Time) time.Duration {
+	return min(max(now.Sub(since), 0), t.credit)
+}

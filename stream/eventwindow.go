@@ -1,0 +1,164 @@
+package stream
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/state/codec"
+)
+
+// An eventWindow is a keyedWindow whose panes fill in any order. Each waits in a
+// table of its own, and joins the others when its first window is complete.
+type eventWindow[K comparable, A any] struct {
+	*keyedWindow[K, A]
+	waiting []map[int64]*waitingPane[K, A] // by shard and end
+	entries []int                          // how many each shard has waiting
+}
+
+type waitingPane[K comparable, A any] struct {
+	*table.Table[K, waitingValue[A]]
+	changed []table.ID
+}
+
+type waitingValue[A any] struct {
+	value   A
+	changed bool
+}
+
+func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, keyed *keyedWindow[K, A]) *node[Pair[K, A]] {
+	job := in.job
+	w := &eventWindow[K, A]{keyed, perShard(job, func() map[int64]*waitingPane[K, A] { return map[int64]*waitingPane[K, A]{} }), make([]int, job.shards())}
+	stored := w.stored(site, w.layout(), w.restore)
+	stored.Held = func() int { return sumOf(w.entries) * (table.SizeOf[Pair[K, A]]() + 32) }
+	job.store(stored)
+
+	partials, result := combineByPane(in, site, &w.timeline, create, add), newNode[Pair[K, A]](job, w.out)
+	job.barrier(site, func(step *engine.Step) {
+		change := w.absorb(step, partials)
+		switch {
+		case !w.out.fires(step):
+		case step.Preview != "":
+			result.eachShard(step, w.preview)
+		default:
+			step.Parallel(len(w.shards), func(_ *engine.Lane, shard int) { w.promote(shard, step.Window) })
+			w.emit(step, result)
+		}
+		change.save(w.keys()+sumOf(w.entries), w.expired)
+	})
+	return result
+}
+
+// absorb merges a batch's partial aggregates into their panes.
+func (w *eventWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, stamped[A]]) *draft {
+	if partials.isEmpty(step) {
+		return &draft{step: step}
+	}
+	change, touched := newDraft(step, len(w.shards), checkpoint.AnyTag), make([][]int64, len(w.shards))
+	step.Parallel(len(w.shards), func(_ *engine.Lane, i int) {
+		partials[i].drain(step, func(chunk []Pair[K, stamped[A]]) {
+			for pairs := range runs(chunk, func(p Pair[K, stamped[A]]) int64 { return p.Value.At }) {
+				end := pairs[0].Value.At
+				if len(w.waitingPane(i, end).changed) == 0 {
+					touched[i] = append(touched[i], end)
+				}
+				w.add(i, w.waiting[i][end], pairs)
+			}
+		})
+		ends := touched[i]
+		if change.snapshot {
+			ends = slices.Collect(maps.Keys(w.waiting[i]))
+		}
+		for _, end := range ends {
+			w.save(change, i, end)
+		}
+	})
+	for _, end := range slices.Sorted(slices.Values(slices.Concat(touched...))) {
+		w.note(end)
+	}
+	return change
+}
+
+func (w *eventWindow[K, A]) waitingPane(shard int, end int64) *waitingPane[K, A] {
+	if w.waiting[shard][end] == nil {
+		w.waiting[shard][end] = &waitingPane[K, A]{Table: table.New[K, waitingValue[A]](w.codec.Keys.Clone)}
+	}
+	return w.waiting[shard][end]
+}
+
+func (w *eventWindow[K, A]) add(shard int, pane *waitingPane[K, A], pairs []Pair[K, stamped[A]]) {
+	before := pane.Len()
+	for i, id := range pane.Insert(table.KeysOf(pairs)) {
+		cell, value := pane.At(id.Abs()), w.codec.Values.Clone(pairs[i].Value.Record)
+		if id > 0 {
+			value = w.merge(cell.value, value)
+		}
+		if !cell.changed {
+			pane.changed = append(pane.changed, id.Abs())
+		}
+		*cell = waitingValue[A]{value, true}
+	}
+	w.entries[shard] += pane.Len() - before
+}
+
+func (w *eventWindow[K, A]) save(change *draft, shard int, end int64) {
+	pane := w.waiting[shard][end]
+	change.writeTagged(shard, end, func(out *codec.Writer) {
+		for id := range changedOrAll(pane.Table, pane.changed, change.snapshot) {
+			w.codec.Write(out, pane.Key(id), entry.State[A]{Value: pane.At(id).value, Exists: true})
+		}
+	})
+	for _, id := range pane.changed {
+		pane.At(id).changed = false
+	}
+	pane.changed = nil
+}
+
+// promote moves the panes of a window that is complete to the shard's queue.
+func (w *eventWindow[K, A]) promote(i int, end int64) {
+	shard := w.shards[i]
+	out := output[Pair[K, A]]{emit: shard.set}
+	for _, paneEnd := range w.after(shard.panes.Newest(), end) {
+		if pane := w.waiting[i][paneEnd]; pane != nil {
+			shard.panes.Open(paneEnd)
+			for id, cell := range pane.All() {
+				out.add(Pair[K, A]{pane.Key(id), cell.value})
+			}
+			out.flush()
+			w.entries[i] -= pane.Len()
+			delete(w.waiting[i], paneEnd)
+		}
+	}
+}
+
+// preview emits what a window has so far, and changes nothing.
+func (w *eventWindow[K, A]) preview(step *engine.Step, i int, out *output[Pair[K, A]]) {
+	sums := table.New[K, A](identity)
+	all := &output[Pair[K, A]]{emit: func(chunk []Pair[K, A]) { fold(sums, chunk, identity, w.merge) }}
+	w.shards[i].emitAll(all)
+	for _, end := range w.after(step.Window-int64(w.spec.Length), step.Window) {
+		if pane := w.waiting[i][end]; pane != nil {
+			for id, cell := range pane.All() {
+				all.add(Pair[K, A]{pane.Key(id), w.codec.Values.Clone(cell.value)})
+			}
+		}
+	}
+	all.flush()
+	empty(sums, out)
+}
+
+// restore leaves every pane waiting, for the next window to promote.
+func (w *eventWindow[K, A]) restore(frame checkpoint.Frame) error {
+	w.note(frame.Tag)
+	return restoreByShard(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
+		pane := w.waitingPane(i, frame.Tag)
+		w.entries[i] -= pane.Len()
+		for j, id := range pane.Insert(table.KeysOf(entries)) {
+			pane.At(id.Abs()).value = entries[j].Value.Value
+		}
+		w.entries[i] += pane.Len()
+	})
+}

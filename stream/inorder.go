@@ -1,0 +1,121 @@
+package stream
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/state/codec"
+	"github.com/weirstream/weir/window"
+)
+
+// A waitingRoom holds records until the watermark passes them, and then gives
+// them out in order of time. Its log has those that outlast their batch, each
+// frame tagged with a time after all of its own.
+type waitingRoom[T any] struct {
+	codec   *codec.Codec[stamped[T]]
+	input   buffer[stamped[T]]
+	seconds []int64 // those that have records, in order
+	records map[int64][]stamped[T]
+	count   int
+}
+
+// inTimeOrder returns a function that gives each batch of a node in order of
+// arrival, or if it is timed, the records that are due and their times.
+func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) ([]T, []int64) {
+	if in.checkTimes(site); !in.timed {
+		input := collect(in, site)
+		return func(step *engine.Step) ([]T, []int64) { return input.take(step), nil }
+	}
+	job, own := in.job, in.job.namedSite(site.Operator, site.Name+" (waiting)")
+	r := &waitingRoom[T]{codec: codecFor(job, site, codec.For[stamped[T]]), records: map[int64][]stamped[T]{}}
+	r.input = collect(stamp(in, site, func(record T, at int64) stamped[T] { return stamped[T]{at, record} }), site)
+	job.graph.Stored = append(job.graph.Stored, &engine.Stored{
+		Site: own, Restore: r.restore, Held: func() int { return r.count * table.SizeOf[stamped[T]]() },
+		Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: r.codec.Schema, Window: "until the watermark", EventTime: true},
+	})
+	var due []stamped[T]
+	job.barrier(own, func(step *engine.Step) {
+		if in.cadence.fires(step) {
+			change := r.admit(step)
+			due = r.release(step)
+			change.save(r.count, step.Stamp.Watermark)
+		}
+	})
+	return func(*engine.Step) (records []T, times []int64) {
+		records, times = unzip(due)
+		due = nil
+		return records, times
+	}
+}
+
+func (r *waitingRoom[T]) admit(step *engine.Step) *draft {
+	parts := slices.Collect(slices.Chunk(r.input.take(step), taskSize))
+	change := appendingDraft(step, len(parts))
+	step.Parallel(len(parts), func(_ *engine.Lane, i int) {
+		var staying []stamped[T]
+		for j, record := range parts[i] {
+			if record.At >= step.Stamp.Watermark {
+				parts[i][j] = r.codec.Clone(record)
+				staying = append(staying, record)
+			}
+		}
+		if staying != nil {
+			change.writeTagged(i, slices.MaxFunc(staying, byTime).At+1, func(out *codec.Writer) { writeRecords(out, r.codec, staying) })
+		}
+	})
+	for _, part := range parts {
+		r.add(part)
+	}
+	return change
+}
+
+func (r *waitingRoom[T]) add(records []stamped[T]) {
+	secondOf := func(record stamped[T]) int64 { return window.Floor(record.At, time.Second) }
+	for run := range runs(records, secondOf) {
+		second := secondOf(run[0])
+		if i, found := slices.BinarySearch(r.seconds, second); !found {
+			r.seconds = slices.Insert(r.seconds, i, second)
+		}
+		r.records[second] = append(r.records[second], run...)
+	}
+	r.count += len(records)
+}
+
+// release leaves out those that an earlier run gave out, and the log still had.
+func (r *waitingRoom[T]) release(step *engine.Step) (due []stamped[T]) {
+	until := step.Stamp.Watermark
+	if step.Flush {
+		until = farFuture
+	}
+	n, _ := slices.BinarySearch(r.seconds, until)
+	step.Parallel(n, func(_ *engine.Lane, i int) { slices.SortStableFunc(r.records[r.seconds[i]], byTime) })
+	for _, second := range r.seconds[:n] {
+		records := r.records[second]
+		from, _ := slices.BinarySearchFunc(records, stamped[T]{At: step.Bounds.Floor}, byTime)
+		end, _ := slices.BinarySearchFunc(records, stamped[T]{At: until}, byTime)
+		due, r.records[second], r.count = append(due, records[from:end]...), records[end:], r.count-end
+		if end == len(records) {
+			delete(r.records, second)
+			r.seconds = r.seconds[1:]
+		}
+	}
+	return due
+}
+
+func (r *waitingRoom[T]) restore(frame checkpoint.Frame) error {
+	return readFrame(frame.Data, r.codec.Read, r.add)
+}
+
+func byTime[T any](a, b stamped[T]) int { return cmp.Compare(a.At, b.At) }
+
+func unzip[T any](all []stamped[T]) (records []T, times []int64) {
+	records, times = make([]T, len(all)), make([]int64, len(all))
+	for i, s := range all {
+		records[i], times[i] = s.Record, s.At
+	}
+	return records, times
+}

@@ -1,0 +1,151 @@
+package stream
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/window"
+)
+
+// ReduceByKeyAndSession is ReduceByKey over each key's sessions: runs of records
+// that are less than a gap apart in event time. A session ends a gap after its
+// last record, and is emitted once, when the watermark gets there. The checkpoint
+// keeps the open sessions under name.
+func (s Keyed[K, V]) ReduceByKeyAndSession(name string, reduce func(V, V) V, spec window.SessionSpec) Stream[window.Result[K, V]] {
+	site := s.node.job.namedSite("ReduceByKeyAndSession", name)
+	return Stream[window.Result[K, V]]{combineBySession(s.node, site, ownCopy[V](), reduce, reduce, spec)}
+}
+
+// CombineByKeyAndSession is ReduceByKeyAndSession with the accumulator of CombineByKey.
+func (s Keyed[K, V]) CombineByKeyAndSession[A any](name string, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.SessionSpec) Stream[window.Result[K, A]] {
+	site := s.node.job.namedSite("CombineByKeyAndSession", name)
+	return Stream[window.Result[K, A]]{combineBySession(s.node, site, create, add, merge, spec)}
+}
+
+// A session covers the times from Start up to End. A key's sessions are in order,
+// and do not overlap. Field names are part of the format.
+type session[A any] struct {
+	Start, End int64
+	Value      A
+}
+
+func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.SessionSpec) *node[window.Result[K, A]] {
+	job := in.job
+	in.needTimes(site)
+	job.report(site, spec.Check())
+	pairs := stamp(in, site, func(p Pair[K, V], at int64) Pair[K, stamped[V]] {
+		return Pair[K, stamped[V]]{p.Key, stamped[V]{at, p.Value}}
+	})
+	grower := sessionGrower[V, A]{int64(spec.Gap), create, add, merge}
+	partials := combine(pairs, site, func(first stamped[V]) []session[A] { return grower.add(nil, first) }, grower.add)
+
+	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), merge: merge, early: spec.Early}
+	w.result = newNode[window.Result[K, A]](job, in.cadence)
+	w.result.timed = !spec.Early
+	if spec.Early {
+		w.result.cadence.early = site.Name
+	}
+	w.eachBatch(func(step *engine.Step) {
+		step.Parallel(len(w.shards), func(lane *engine.Lane, i int) { w.update(step, lane, w.shards[i], partials[i]) })
+	})
+	return w.result
+}
+
+type sessionGrower[V, A any] struct {
+	gap    int64
+	create func(V) A
+	plus   func(A, V) A
+	merge  func(A, A) A
+}
+
+func (g sessionGrower[V, A]) add(sessions []session[A], v stamped[V]) []session[A] {
+	start, end := v.At, v.At+g.gap
+	i := len(sessions) - 1 // the first that ends after start, which is nearly always the last
+	if i < 0 || sessions[i].Start > start || sessions[i].End <= start {
+		i = sort.Search(len(sessions), func(i int) bool { return sessions[i].End > start })
+	}
+	if i == len(sessions) || sessions[i].Start >= end {
+		return slices.Insert(sessions, i, session[A]{start, end, g.create(v.Record)})
+	}
+	s := &sessions[i]
+	s.Start, s.End, s.Value = min(s.Start, start), max(s.End, end), g.plus(s.Value, v.Record)
+	if i+1 < len(sessions) && sessions[i+1].Start < s.End {
+		s.End, s.Value = max(s.End, sessions[i+1].End), g.merge(s.Value, sessions[i+1].Value)
+		return slices.Delete(sessions, i+1, i+2)
+	}
+	return sessions
+}
+
+// A sessionWindow keeps each key's open sessions, with a timer for the first.
+type sessionWindow[K comparable, A any] struct {
+	*keyedState[K, []session[A]]
+	merge  func(A, A) A
+	early  bool
+	result *node[window.Result[K, A]]
+}
+
+func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard *stateShard[K, []session[A]], partials buffer[Pair[K, []session[A]]]) {
+	partials.drain(step, func(chunk []Pair[K, []session[A]]) {
+		for i, id := range shard.Insert(table.KeysOf(chunk)) {
+			shard.set(id.Abs(), w.unite(shard.At(id.Abs()).value, chunk[i].Value), true)
+		}
+	})
+	out, until := w.result.timedOutput(lane), step.Stamp.Watermark
+	if step.Flush {
+		until = 2*farFuture - 1
+	}
+	for _, id := range shard.changed {
+		if w.close(shard, id, until, out); w.early {
+			w.emit(out, shard.Key(id), w.codec.Values.Clone(shard.At(id).value), true)
+		}
+	}
+	for _, key := range shard.agenda.Due(until) {
+		w.close(shard, table.ID(key), until, out)
+		w.arm(shard, table.ID(key))
+	}
+	out.flush()
+}
+
+func (w *sessionWindow[K, A]) unite(a, b []session[A]) []session[A] {
+	if len(a) == 0 {
+		return b
+	}
+	all := mergeSorted(a, b, func(a, b session[A]) int { return cmp.Compare(a.Start, b.Start) })
+	united := all[:1]
+	for _, next := range all[1:] {
+		if last := &united[len(united)-1]; next.Start < last.End {
+			last.End, last.Value = max(last.End, next.End), w.merge(last.Value, next.Value)
+		} else {
+			united = append(united, next)
+		}
+	}
+	return united
+}
+
+// close emits those of a key's sessions that have ended.
+func (w *sessionWindow[K, A]) close(shard *stateShard[K, []session[A]], id table.ID, until int64, out *timedOutput[window.Result[K, A]]) {
+	sessions, n := shard.At(id).value, 0
+	for n < len(sessions) && sessions[n].End <= until {
+		n++
+	}
+	if n > 0 {
+		w.emit(out, shard.Key(id), sessions[:n], false)
+		shard.set(id, sessions[n:], n < len(sessions))
+	}
+	var times entry.Times
+	if n < len(sessions) {
+		times.Timer = sessions[n].End
+	}
+	shard.setTimes(id, times)
+}
+
+func (*sessionWindow[K, A]) emit(out *timedOutput[window.Result[K, A]], key K, sessions []session[A], early bool) {
+	for _, s := range sessions {
+		out.add(window.Result[K, A]{Key: key, Start: time.Unix(0, s.Start), End: time.Unix(0, s.End), Value: s.Value, Early: early}, s.End-1)
+	}
+}
