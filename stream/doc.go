@@ -24,6 +24,11 @@
 // the records they are given, unless the operator says so, because other
 // operators may have the same ones. Records stay valid for ever.
 //
+// # Time
+//
+// Windows, TTLs and timers follow the time at which records are read, unless
+// [Stream.EventTime] puts a stream on the time in its records.
+//
 // # Order
 //
 // Records keep the order of their source's partition until an operator groups

@@ -140,10 +140,15 @@ func word(partition string, offset int64) string {
 	return string(rune('a' + (offset*offset/3+int64(partition[0]))%5))
 }
 
+type record struct {
+	Word   string
+	Offset int64
+}
+
 type source struct{ *process }
 
 // Read ends once the input has had time to leave every window.
-func (s source) Read(ctx context.Context, feed *stream.Feed[string]) error {
+func (s source) Read(ctx context.Context, feed *stream.Feed[record]) error {
 	positions, lastInput := feed.Positions(), time.Now()
 	for time.Since(lastInput) <= windowLength+interval {
 		end, err := read(s.process, func() (int64, error) { return min(int64(time.Since(s.began)/arrival), perPartition), nil })
@@ -165,7 +170,7 @@ func (s source) Read(ctx context.Context, feed *stream.Feed[string]) error {
 	return nil
 }
 
-func (s source) Replay(_ context.Context, ranges []stream.Range, feed *stream.Feed[string]) error {
+func (s source) Replay(_ context.Context, ranges []stream.Range, feed *stream.Feed[record]) error {
 	err := s.call(func() error { return nil })
 	for i := 0; i < len(ranges) && err == nil; i++ {
 		err = emit(feed, ranges[i])
@@ -173,16 +178,16 @@ func (s source) Replay(_ context.Context, ranges []stream.Range, feed *stream.Fe
 	return err
 }
 
-func emit(feed *stream.Feed[string], r stream.Range) error {
-	return feed.EmitBlock(stream.Block[string]{Range: r, Decode: func(_ []string, emit func([]string)) error {
-		emit(wordsIn(r))
+func emit(feed *stream.Feed[record], r stream.Range) error {
+	return feed.EmitBlock(stream.Block[record]{Range: r, Decode: func(_ []record, emit func([]record)) error {
+		emit(recordsIn(r))
 		return nil
 	}})
 }
 
-func wordsIn(r stream.Range) (words []string) {
+func recordsIn(r stream.Range) (records []record) {
 	for offset := r.From.Offset; offset < r.Until.Offset; offset++ {
-		words = append(words, word(r.Partition, offset))
+		records = append(records, record{word(r.Partition, offset), offset})
 	}
-	return words
+	return records
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-var schedules = flag.Int("schedules", 1500, "how many seeded schedules to run")
+var schedules = flag.Int("schedules", 750, "how many seeded schedules each scenario gets")
 
 type count = stream.Pair[string, int]
 
@@ -32,10 +32,12 @@ const (
 	ttl          = interval
 )
 
-func (p *process) job() *stream.Job {
+func one(word string) (string, int) { return word, 1 }
+
+func (p *process) batchJob() *stream.Job {
 	job := stream.NewJob("simulated", p.config())
-	words := job.Read("in", source{p})
-	pairs := words.MapToPair(func(word string) (string, int) { return word, 1 })
+	words := job.Read("in", source{p}).Map(func(r record) string { return r.Word })
+	pairs := words.MapToPair(one)
 	totals := pairs.RunningReduceByKey("totals", stream.Sum).StateSnapshots().Sort(stream.ByKey)
 	spec := window.Sliding(windowLength, windowSlide)
 
@@ -46,14 +48,29 @@ func (p *process) job() *stream.Job {
 	return job
 }
 
+// A scenario is a job, and the check of what it leaves in a world.
+type scenario struct {
+	job    func(*process) *stream.Job
+	verify func(*world)
+}
+
+var onBatchTime = scenario{(*process).batchJob, (*world).verify}
+
+func eachScenario(t *testing.T, test func(*testing.T, scenario)) {
+	t.Parallel()
+	for name, s := range map[string]scenario{"batch time": onBatchTime, "event time": onEventTime(t)} {
+		t.Run(name, func(t *testing.T) { t.Parallel(); test(t, s) })
+	}
+}
+
 // simulate runs the job to its end through a schedule's faults.
-func simulate(t *testing.T, w *world) (err error) {
+func (s scenario) simulate(t *testing.T, w *world) (err error) {
 	synctest.Test(t, func(*testing.T) {
-		w.began, w.plain = time.Now(), map[int64][]count{}
+		w.job, w.began, w.plain = s.job, time.Now(), map[int64][]count{}
 		w.sinks = map[string]*database{"totals": {}, "window": {}, "fresh": {}}
 		w.supervise()
 		w.running.Wait()
-		w.verify()
+		s.verify(w)
 		w.verifySavepoints()
 		err = errors.Join(w.problems...)
 	})
@@ -75,7 +92,8 @@ func (w *world) verify() {
 				w.complain("batch %d reads %v, after offset %d", batch.ID, r, positions[r.Partition])
 			}
 			positions[r.Partition] = r.Until.Offset
-			for _, word := range wordsIn(r) {
+			for _, record := range recordsIn(r) {
+				word := record.Word
 				if all = append(all, timed{word, batch.Time}); seen[word].IsZero() {
 					seen[word], fresh = batch.Time, append(fresh, timed{word, batch.Time})
 				}
@@ -149,19 +167,20 @@ func tally(words []timed, after, until time.Time) (counts []count) {
 	return counts
 }
 
-func undisturbedCalls(t *testing.T) int {
+func (s scenario) undisturbedCalls(t *testing.T) int {
 	w := new(world)
-	require.NoError(t, simulate(t, w))
+	require.NoError(t, s.simulate(t, w))
 	return w.calls
 }
 
-func TestEachCallFailsInTurn(t *testing.T) {
-	t.Parallel()
-	calls, met := undisturbedCalls(t), 0
+func TestEachCallFailsInTurn(t *testing.T) { eachScenario(t, failEachCall) }
+
+func failEachCall(t *testing.T, s scenario) {
+	calls, met := s.undisturbedCalls(t), 0
 	for call := 1; call <= calls; call++ {
 		for f := none + 1; f < faults; f++ {
 			w := &world{schedule: schedule{call: f}, seed: 3 * call}
-			require.NoError(t, simulate(t, w), "%v at call %d", f, call)
+			require.NoError(t, s.simulate(t, w), "%v at call %d", f, call)
 			met += w.met
 		}
 	}
@@ -169,9 +188,10 @@ func TestEachCallFailsInTurn(t *testing.T) {
 	assert.Greater(t, met, calls*int(faults-2))
 }
 
-func TestSeededSchedules(t *testing.T) {
-	t.Parallel()
-	calls, met := undisturbedCalls(t), 0
+func TestSeededSchedules(t *testing.T) { eachScenario(t, runSeededSchedules) }
+
+func runSeededSchedules(t *testing.T, s scenario) {
+	calls, met := s.undisturbedCalls(t), 0
 	for seed := range *schedules {
 		random, w := rand.New(rand.NewPCG(uint64(seed), 0)), &world{schedule: schedule{}, seed: seed}
 		// Faults come in bursts, so that they hit the recovery from one another.
@@ -179,7 +199,7 @@ func TestSeededSchedules(t *testing.T) {
 			call += 1 + random.IntN([]int{4, 30, calls / 2}[random.IntN(3)])
 			w.schedule[call] = none + 1 + fault(random.IntN(int(faults-1)))
 		}
-		require.NoError(t, simulate(t, w), "seed %d: %v", seed, w.schedule)
+		require.NoError(t, s.simulate(t, w), "seed %d: %v", seed, w.schedule)
 		met += w.met
 	}
 	t.Logf("%d schedules, %d faults", *schedules, met)
@@ -187,8 +207,8 @@ func TestSeededSchedules(t *testing.T) {
 
 func TestTheSimulationCatchesASinkThatIgnoresItsLedger(t *testing.T) {
 	var caught error
-	for call := range undisturbedCalls(t) {
-		caught = cmp.Or(caught, simulate(t, &world{schedule: schedule{call: lostReply}, ignoreLedger: true}))
+	for call := range onBatchTime.undisturbedCalls(t) {
+		caught = cmp.Or(caught, onBatchTime.simulate(t, &world{schedule: schedule{call: lostReply}, ignoreLedger: true}))
 	}
 	assert.ErrorContains(t, caught, "in the sink")
 }

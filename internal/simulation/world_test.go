@@ -45,6 +45,7 @@ const (
 
 // A world is what outlives a process: the input, the store and the sinks.
 type world struct {
+	job      func(*process) *stream.Job
 	began    time.Time
 	schedule schedule
 	seed     int // varies the delays, the depth of a rollback and the job's settings
@@ -80,7 +81,7 @@ func (w *world) supervise() {
 	for range 50 {
 		ctx, stop := context.WithCancel(context.Background())
 		p := &process{world: w, stop: stop}
-		err := p.job().Run(ctx)
+		err := w.job(p).Run(ctx)
 		stopped := ctx.Err() != nil
 		stop()
 		w.mu.Lock()
