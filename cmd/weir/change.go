@@ -44,11 +44,13 @@ type outcome struct {
 // and shown.
 func (a *app) change(ctx context.Context, j job, plan plan, args []string) error {
 	e := j.Edit()
-	if err := plan(ctx, e, args); err != nil {
+	if err := plan(ctx, e, args); errors.Is(err, checkpoint.ErrPending) && ownerState(&e.Before, a.now()) == running {
+		return checkpoint.ErrRunning // its batch is only under way
+	} else if err != nil {
 		return err
 	}
 	result := outcome{Changes: differences(&e.Before, &e.After)}
-	if len(result.Changes.rows) == 0 {
+	if len(result.Changes.rows) == 0 && e.Before.Lease <= 0 { // a job that may be running moves on
 		return a.print(result, "Nothing to change.\n")
 	}
 	return a.conclude(j, result, func() (string, error) { return e.Apply(ctx, a.now()) })

@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,7 +34,10 @@ type incident struct {
 
 func newIncident(t *testing.T) *incident {
 	in := &incident{counter: newCounter(t, 2), db: testserver.SQL(t, testserver.MySQL(t)), folder: t.TempDir(), truth: totals{}}
-	in.env["WEIR_CHECKPOINT"], in.env["BROKERS"], in.env["TOPIC"] = testserver.Redis(t), strings.Join(in.brokers, ","), in.topic
+	store, err := url.Parse(testserver.Redis(t))
+	require.NoError(t, err)
+	store.Path = "/11" // `weir jobs` would fail on the damaged jobs that other tests leave in database 0
+	in.env["WEIR_CHECKPOINT"], in.env["BROKERS"], in.env["TOPIC"] = store.String(), strings.Join(in.brokers, ","), in.topic
 	in.config.Lease, in.config.Savepoints = time.Minute, 0
 	testserver.Exec(t, in.db, "CREATE TABLE results (word VARBINARY(64) PRIMARY KEY, total BIGINT, batch BIGINT)")
 	self, err := os.Executable()

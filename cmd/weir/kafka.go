@@ -24,7 +24,7 @@ type kafkaFlags struct {
 // withKafka gives a command that calls [app.survey] its flags.
 func (a *app) withKafka(cmd *cobra.Command) *cobra.Command {
 	k, flags := &a.kafka, cmd.Flags()
-	flags.StringSliceVar(&k.brokers, "bootstrap-server", nil, "Kafka's brokers, as `HOST:PORT[,...]`")
+	flags.StringSliceVar(&k.brokers, "bootstrap-server", nil, "a Kafka broker's `HOST:PORT`, or several with commas")
 	flags.BoolVar(&k.tls, "tls", false, "use TLS to Kafka, as the other --tls flags also do")
 	flags.StringVar(&k.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust, in place of the system's")
 	flags.StringVar(&k.cert, "tls-cert", "", "a PEM `FILE` of the client's certificate")

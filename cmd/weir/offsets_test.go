@@ -129,7 +129,7 @@ func TestResetSeedsAJobFromAFile(t *testing.T) {
 	c.requireNext(totals{"d": 2})
 
 	bad := c.write("bad.csv", c.topic+",0,1\n"+c.topic+",1,1.23E+11\n")
-	c.refuses(bad+": line 2: the offset 1.23E+11 has lost digits", c.reset("--from-file"), bad)
+	c.refuses(bad+": line 2: the offset 1.23E+11 may have lost digits", c.reset("--from-file"), bad)
 	c.refuses("lacks offsets that --topic asks for", c.reset("--topic other --from-file -"))
 }
 

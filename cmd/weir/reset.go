@@ -40,16 +40,16 @@ func (a *app) resetCommand() *cobra.Command {
   weir offsets reset --bootstrap-server kafka:9092 --from-file offsets.csv --source orders --execute`
 	flags := cmd.Flags()
 	r.given = flags.Changed
-	flags.StringArrayVar(&r.topics, "topic", nil, "reset `TOPIC[:0,1]`, or those partitions of it; may be repeated")
+	flags.StringArrayVar(&r.topics, "topic", nil, "a `TOPIC` to reset, or TOPIC:0,1 for some partitions; may be repeated")
 	flags.BoolVar(&r.allTopics, "all-topics", false, "reset every topic that the job has read")
 	flags.StringVar(&r.source, "source", "", "the source's `NAME`, if it is new or several read the topic")
 	flags.Var(decimal{&r.offset}, "to-offset", "go to offset `N`")
 	flags.BoolVar(&r.earliest, "to-earliest", false, "go to the start of the log")
 	flags.BoolVar(&r.latest, "to-latest", false, "go to the last stable offset")
-	flags.StringVar(&r.datetime, "to-datetime", "", "go to the first record since `TIME`: 2026-03-08T17:30:00.000, in UTC unless it has a zone")
-	flags.StringVar(&r.duration, "by-duration", "", "go to the first record of the last `DURATION`: PT1H30M, P2D or 90m")
+	flags.StringVar(&r.datetime, "to-datetime", "", "go to `TIME`, as in 2026-03-08T17:30:00.000; UTC unless it has a zone")
+	flags.StringVar(&r.duration, "by-duration", "", "go to `DURATION` ago, as in PT1H30M, P2D or 90m")
 	flags.Var(decimal{&r.shift}, "shift-by", "move by `N`, which may be negative")
-	flags.StringVar(&r.file, "from-file", "", "go to the offsets in a CSV `FILE` of topic,partition,offset; - is standard input")
+	flags.StringVar(&r.file, "from-file", "", "go to the offsets in a CSV `FILE` of topic,partition,offset, or - for stdin")
 	flags.BoolVar(&r.keepState, "keep-state", false, "leave keyed state and windows as they are")
 	flags.BoolVar(&r.clearState, "clear-state", false, "empty all keyed state and windows")
 	targets := []string{"to-offset", "to-earliest", "to-latest", "to-datetime", "by-duration", "shift-by", "from-file"}
@@ -75,7 +75,10 @@ func (r *reset) run(ctx context.Context, args []string) error {
 }
 
 func (r *reset) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error {
-	wanted, err := r.scope(&e.Before)
+	if !r.execute && ownerState(&e.Before, r.now()) == running {
+		e.Before.Intent, e.After.Intent = nil, nil // a batch that is under way should not spoil a preview
+	}
+	wanted, err := r.scope(ctx, &e.Before)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -122,7 +123,7 @@ func TestARunningJobIsReadButNotChanged(t *testing.T) {
 	assert.Contains(t, c.weir("state dump totals").rows(), "a 1")
 	c.weir("verify")
 	assert.Contains(t, c.weir("state drop totals").stderr, "stop it before you execute")
-	for _, change := range []string{"state drop totals", "rewind --to live", "savepoint delete live", "copy --to " + t.TempDir()} {
+	for _, change := range []string{"state drop totals", "rewind --to live", "savepoint delete live", c.reset("--topic T --to-latest --keep-state"), "copy --to " + t.TempDir()} {
 		c.refuses("the job is running", change+" --execute")
 	}
 	c.now = func() time.Time { return time.Now().Add(time.Hour) }
@@ -131,6 +132,26 @@ func TestARunningJobIsReadButNotChanged(t *testing.T) {
 	stop()
 	require.NoError(t, <-ended)
 	assert.Equal(t, stopped, c.decode[object]("status")["state"])
+}
+
+func TestABatchUnderWayIsNotTakenForAStuckOne(t *testing.T) {
+	c := newCounter(t, 1)
+	c.produce(0, "a")
+	c.requireNext(totals{"a": 1})
+	c.config.Lease = time.Hour
+	var once sync.Once
+	c.extend = func(values stream.Stream[string]) {
+		values.ForEachBatch(func(context.Context, stream.Batch[string]) error {
+			once.Do(func() {
+				reset := c.reset("--topic T --to-earliest --keep-state")
+				assert.Contains(t, c.try(t.Context(), reset).rows(), "in "+c.topic+"/0 1 0")
+				c.refuses("the job is running", reset+" --execute")
+			})
+			return nil
+		})
+	}
+	c.produce(0, "a")
+	c.requireNext(totals{"a": 2})
 }
 
 func (s *site) blobs() []string {

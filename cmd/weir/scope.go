@@ -1,16 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/kafkawire"
-	"github.com/weirstream/weir/internal/offsetcsv"
 )
 
 // A scope is what a reset asks for, by topic.
@@ -37,13 +36,13 @@ func (s scope) add(p partition, offset int64) {
 	}
 }
 
-func (r *reset) scope(m *checkpoint.Manifest) (scope, error) {
+func (r *reset) scope(ctx context.Context, m *checkpoint.Manifest) (scope, error) {
 	named, err := r.namedScope(m)
 	switch {
 	case err != nil:
 		return nil, err
 	case r.given("from-file"):
-		return r.fileScope(named)
+		return r.fileScope(ctx, named)
 	case len(named) == 0:
 		return nil, errors.New("say what to reset, with --topic or --all-topics")
 	}
@@ -83,42 +82,4 @@ func parseTopics(values []string) (scope, error) {
 		return nil, fmt.Errorf("--topic: %w; write it as in orders or orders:0,1, once for each topic", err)
 	}
 	return named, nil
-}
-
-// fileScope returns the file's rows, or those within named if that is not empty.
-func (r *reset) fileScope(named scope) (scope, error) {
-	offsets, err := r.readFile()
-	if err != nil {
-		return nil, err
-	}
-	found := scope{}
-	for p, offset := range offsets {
-		if len(named) == 0 || named.has(p) {
-			found.add(p, offset)
-		}
-	}
-	for _, topic := range named.topics() {
-		missing := func(p partition) bool { return !found.has(p) }
-		if found[topic] == nil || slices.ContainsFunc(inOrder(named[topic]), missing) {
-			return nil, fmt.Errorf("%s lacks offsets that --topic asks for in %q; add them, or leave --topic out", r.file, topic)
-		}
-	}
-	return found, nil
-}
-
-func (r *reset) readFile() (map[partition]int64, error) {
-	name, input := "standard input", r.stdin
-	if r.file != "-" {
-		file, err := os.Open(r.file)
-		if err != nil {
-			return nil, fmt.Errorf("--from-file: %w", err)
-		}
-		defer file.Close()
-		name, input = r.file, file
-	}
-	offsets, err := offsetcsv.Read(input)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return offsets, nil
 }

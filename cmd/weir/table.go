@@ -84,7 +84,7 @@ func alignsRight(cell any) bool {
 }
 
 // timeLayout is also one that `weir rewind --to` takes.
-const timeLayout = "2006-01-02 15:04:05.999 -07:00"
+const timeLayout = "2006-01-02 15:04:05.000 -07:00"
 
 // show returns a cell as text that is safe for a terminal.
 func show(cell any) string {
@@ -95,7 +95,7 @@ func show(cell any) string {
 	case string:
 		text = cmp.Or(cell, `""`)
 	case time.Time:
-		text = cell.Format(timeLayout)
+		text = strings.Replace(cell.Format(timeLayout), ".000", "", 1)
 	case fmt.Stringer:
 		text = cell.String()
 	default:

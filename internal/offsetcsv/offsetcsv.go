@@ -74,7 +74,7 @@ func parseNumber(what, text string, most int64) (int64, error) {
 	case text == "":
 		return 0, fmt.Errorf("the %s is missing; fill it in, or remove the row", what)
 	case scientific.MatchString(text):
-		return 0, fmt.Errorf("the %s %s has lost digits to a spreadsheet; export it again with that column as text", what, text)
+		return 0, fmt.Errorf("the %s %s may have lost digits to a spreadsheet; export it again with that column as text", what, text)
 	case ambiguous.MatchString(text):
 		return 0, fmt.Errorf("the %s %s may have thousands or decimals; write it with digits alone", what, text)
 	case match == nil:

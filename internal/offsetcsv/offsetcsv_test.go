@@ -39,7 +39,7 @@ func TestReadRefusesToGuess(t *testing.T) {
 		"":                                      "it holds no offsets",
 		"topic,partition,offset\n":              "it holds no offsets",
 		"t\x00,\x000\x00":                       "save it as CSV in UTF-8",
-		"sep=,\n\nt,0,1.23E+11":                 "line 3: the offset 1.23E+11 has lost digits",
+		"sep=,\n\nt,0,1.23E+11":                 "line 3: the offset 1.23E+11 may have lost digits",
 		"t;0;1.000":                             "line 1: the offset 1.000 may have thousands or decimals",
 		"t,0,1.5":                               `line 1: the offset "1.5" is not a whole number`,
 		"t,0,-1":                                `line 1: the offset "-1" is not a whole number`,
