@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", programs, "./wordcount", "./topn", "./exactlyonce")
+	build := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", programs, "./wordcount", "./topn", "./revenue", "./exactlyonce")
 	if output, err := build.CombinedOutput(); err != nil {
 		log.Panicf("building the examples: %v\n%s", err, output)
 	}

@@ -6,15 +6,23 @@
 package main
 
 import (
+	"errors"
+	"flag"
+
 	"github.com/weirstream/weir/examples/internal/cli"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/text"
 )
 
+var (
+	eventTime = flag.Bool("event-time", false, "put terms in windows by Kafka's timestamps, not by when they are read")
+	waiting   = cli.WaitingFlags()
+)
+
 func main() {
 	app := cli.Parse("topn", 3)
 
-	hottest := app.Lines().
+	hottest := lines(app).
 		FlatMapAppend(text.AppendWords).
 		MapToPair(func(term string) (string, int) { return term, 1 }).
 		ReduceByKeyAndWindow("hot", stream.Sum, app.Window).
@@ -22,4 +30,14 @@ func main() {
 
 	app.Show(hottest)
 	app.Run()
+}
+
+func lines(app *cli.App) stream.Stream[string] {
+	if *eventTime {
+		return app.LinesOnKafkaTime(*waiting)
+	}
+	if cli.Given("lateness") || cli.Given("idle") {
+		app.Exit(errors.New("-lateness and -idle need -event-time"))
+	}
+	return app.Lines()
 }

@@ -47,15 +47,28 @@ func Table(w io.Writer, limit int) func(context.Context, Batch) error {
 	}
 }
 
-// JSON writes each batch as one line. It appends the text itself, because
-// marshalling a large batch would take longer than counting it.
+// JSON writes each batch as one line.
 func JSON(w io.Writer) func(context.Context, Batch) error {
+	return jsonLines(w, func(Batch) string { return "" })
+}
+
+// WindowJSON is JSON with the start and end of the window in each record.
+func WindowJSON(w io.Writer) func(context.Context, Batch) error {
+	return jsonLines(w, func(batch Batch) string {
+		return fmt.Sprintf(`,"start":%q,"end":%q`, batch.Start.Format(time.RFC3339Nano), batch.Time.Format(time.RFC3339Nano))
+	})
+}
+
+// jsonLines puts a batch's shared members between each key and value. It appends
+// the text itself, because marshalling a large batch would take longer than counting it.
+func jsonLines(w io.Writer, shared func(Batch) string) func(context.Context, Batch) error {
 	var line []byte
 	return func(_ context.Context, batch Batch) error {
 		line = fmt.Appendf(line[:0], `{"batch":%d,"time":%q,"records":[`, batch.ID, batch.Time.Format(time.RFC3339Nano))
+		between := shared(batch) + `,"value":`
 		for _, record := range batch.Records {
 			line, _ = jsontext.AppendQuote(append(line, `{"key":`...), record.Key) // invalid UTF-8 becomes U+FFFD
-			line = append(strconv.AppendInt(append(line, `,"value":`...), int64(record.Value), 10), "},"...)
+			line = append(strconv.AppendInt(append(line, between...), int64(record.Value), 10), "},"...)
 		}
 		line = append(bytes.TrimSuffix(line, []byte(",")), "]}\n"...)
 		_, err := w.Write(line)

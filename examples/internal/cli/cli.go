@@ -34,14 +34,19 @@ type App struct {
 
 // Parse adds the shared flags to the program's own, and parses them all.
 func Parse(name string, top int) *App {
+	return ParseWithWindow(name, top, window.Sliding(10*time.Second, 5*time.Second))
+}
+
+// ParseWithWindow is Parse with another default window.
+func ParseWithWindow(name string, top int, usual window.Spec) *App {
 	app := &App{name: name}
 	config := stream.Config{Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	flag.StringVar(&app.source, "source", "tcp://localhost:9999", "a path or glob, -, tcp://host:port, listen://host:port or kafka://host:port/topic")
 	checkpoint := flag.String("checkpoint", "", storeurl.Forms+" (default: memory)")
 	job := flag.String("job", name, "the job's name in the checkpoint")
 	flag.DurationVar(&config.Interval, "interval", time.Second, "the time between batches")
-	flag.DurationVar(&app.Window.Length, "window", 10*time.Second, "the length of a window")
-	flag.DurationVar(&app.Window.Slide, "slide", 5*time.Second, "the time between windows; a shorter -window shortens the default")
+	flag.DurationVar(&app.Window.Length, "window", usual.Length, "the length of a window")
+	flag.DurationVar(&app.Window.Slide, "slide", usual.Slide, "the time between windows; the default follows -window if that is shorter, or if windows tumble")
 	flag.DurationVar(&config.Lease, "lease", 10*time.Second, "how long a silent job keeps a second copy standing by")
 	flag.IntVar(&app.Top, "top", top, "show the `N` largest")
 	flag.BoolVar(&app.json, "json", false, "write each batch as a line of JSON")
@@ -49,8 +54,8 @@ func Parse(name string, top int) *App {
 	flag.StringVar(&app.encoding, "encoding", "", "the encoding of a text source, such as gbk (default: UTF-8)")
 	flag.Parse()
 
-	if !given("slide") {
-		app.Window.Slide = min(app.Window.Slide, app.Window.Length)
+	if !Given("slide") && (usual.Slide == usual.Length || usual.Slide > app.Window.Length) {
+		app.Window.Slide = app.Window.Length
 	}
 	switch {
 	case strings.Contains(flag.Arg(0), "@"):
@@ -61,7 +66,9 @@ func Parse(name string, top int) *App {
 		app.Exit(fmt.Errorf("unexpected argument %q; name the input with -source, and put a glob in quotes", flag.Arg(0)))
 	case config.Interval <= 0:
 		app.Exit(fmt.Errorf("-interval %v is not positive; try 1s", config.Interval))
-	case given("top") && app.Top < 1:
+	case Given("idle") && flag.Lookup("idle").Value.String() == "0s":
+		app.Exit(errors.New("-idle 0s leaves no time to wait; try 10s"))
+	case Given("top") && app.Top < 1:
 		app.Exit(fmt.Errorf("-top %d shows nothing; try 10", app.Top))
 	}
 	var err error
@@ -75,7 +82,8 @@ func Parse(name string, top int) *App {
 // mangledURL matches a source that would be taken for a path.
 var mangledURL = regexp.MustCompile(`^(tcp|listen|kafka|redis[a-z+-]*)(:/?[^/]|//)`)
 
-func given(name string) (found bool) {
+// Given reports whether the command line set a flag.
+func Given(name string) (found bool) {
 	flag.Visit(func(f *flag.Flag) { found = found || f.Name == name })
 	return found
 }
@@ -93,10 +101,20 @@ func (a *App) Lines() stream.Stream[string] {
 const screenful = 20
 
 // Show writes counts to standard output.
-func (a *App) Show(counts stream.Keyed[string, int]) {
+func (a *App) Show(counts stream.Keyed[string, int]) { a.show(counts, board.JSON(os.Stdout)) }
+
+// ShowWindows is Show with each record's window in the JSON. It applies -top.
+func (a *App) ShowWindows(counts stream.Keyed[string, int]) {
+	if a.Top > 0 {
+		counts = counts.TopN(a.Top, stream.ByValue)
+	}
+	a.show(counts, board.WindowJSON(os.Stdout))
+}
+
+func (a *App) show(counts stream.Keyed[string, int], asJSON func(context.Context, board.Batch) error) {
 	switch {
 	case a.json:
-		counts.ForEachBatch(board.JSON(os.Stdout))
+		counts.ForEachBatch(asJSON)
 	case a.Top > 0:
 		counts.ForEachBatch(board.Table(os.Stdout, a.Top))
 	default:

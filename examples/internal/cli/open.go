@@ -13,6 +13,8 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
+var errCredentials = errors.New("-source takes no user name or password")
+
 func openSource(address, encoding string) (stream.Source[string], error) {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	switch {
@@ -21,7 +23,7 @@ func openSource(address, encoding string) (stream.Source[string], error) {
 	case !isURL:
 		return file.Read(address).WithEncoding(encoding), nil
 	case strings.Contains(rest, "@"):
-		return nil, errors.New("-source takes no user name or password")
+		return nil, errCredentials
 	case scheme == "tcp":
 		return socket.Dial(rest).WithEncoding(encoding), nil
 	case scheme == "listen":
@@ -33,14 +35,24 @@ func openSource(address, encoding string) (stream.Source[string], error) {
 }
 
 func openKafka(address, encoding string) (stream.Source[string], error) {
+	config, err := kafkaConfig(address, encoding)
+	if err != nil {
+		return nil, err
+	}
+	return kafka.Read(config, kafka.Value), nil
+}
+
+func kafkaConfig(address, encoding string) (config kafka.Config, err error) {
 	brokers, topic, _ := strings.Cut(address, "/")
-	if brokers == "" || topic == "" {
-		return nil, errors.New("-source needs a broker and a topic, as in kafka://localhost:9092/queries")
+	switch {
+	case strings.Contains(address, "@"):
+		return config, errCredentials
+	case brokers == "" || topic == "":
+		return config, errors.New("-source needs a broker and a topic, as in kafka://localhost:9092/queries")
+	case encoding != "":
+		return config, errors.New("-encoding is for files and sockets; Kafka's values are read as UTF-8")
 	}
-	if encoding != "" {
-		return nil, errors.New("-encoding is for files and sockets; Kafka's values are read as UTF-8")
-	}
-	return kafka.Read(kafka.Config{Brokers: strings.Split(brokers, ","), Topics: []string{topic}}, kafka.Value), nil
+	return kafka.Config{Brokers: strings.Split(brokers, ","), Topics: []string{topic}}, nil
 }
 
 func openStore(address string) (state.Store, error) {
