@@ -16,6 +16,8 @@ func main() {
 		"words":        words,
 		"hot":          hot,
 		"join":         join,
+		"hot-items":    onBids(hotItems),
+		"sessions":     onBids(sessions),
 		"counts":       counts,
 		"orders":       orders,
 		"latency":      latency,

@@ -31,6 +31,7 @@ var (
 	goLoop       = contestant{name: "go-loop", program: "goloop"}
 	tunedGoLoop  = contestant{name: "go-loop-tuned", program: "goloop", keys: []string{"tuned=true"}}
 	dstream      = contestant{name: "spark-dstream", program: "spark", class: "weir.bench.DStream"}
+	dstreamOps   = contestant{name: "spark-dstream-operators", program: "spark", class: "weir.bench.DStream", keys: []string{"operators=true"}}
 	structured   = contestant{name: "spark-structured", program: "spark", class: "weir.bench.Structured"}
 	flink        = contestant{name: "flink", program: "flink", class: "weir.bench.Flink"}
 	kafkaStreams = contestant{name: "kafka-streams", program: "kafka-streams", class: "weir.bench.Streams"}

@@ -78,7 +78,7 @@ func (s *suite) flags() *flag.FlagSet {
 	flags.BoolVar(&s.profile, "profile", false, "leave CPU profiles of the Go contestants beside their logs")
 	flags.DurationVar(&s.timeout, "timeout", 10*time.Minute, "the most that one contestant may take over a workload")
 	flags.StringVar(&s.out, "out", filepath.Join(s.root, "bench", "results"), "the `folder` for the JSON, the chart and the logs")
-	flags.StringVar(&s.cache, "cache", filepath.Join(cache, "weir", "bench"), "the `folder` that keeps inputs, 8 GB of them at scale 1")
+	flags.StringVar(&s.cache, "cache", filepath.Join(cache, "weir", "bench"), "the `folder` that keeps inputs, 9 GB of them at scale 1")
 	flags.StringVar(&s.java, "java", newestJava(), "the `command` that runs the JVM peers")
 	return flags
 }

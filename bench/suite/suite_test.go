@@ -12,7 +12,7 @@ import (
 
 func TestGoContestantsAreHeldToTheNaiveAnswer(t *testing.T) {
 	s, err := newSuite(t.Context(), []string{
-		"-workloads", "zipf|chinese|cores|hot|join|socket", "-contestants", "weir|go-loop|floor",
+		"-workloads", "zipf|chinese|cores|hot|sessions|join|socket", "-contestants", "weir|go-loop|floor",
 		"-scale", "0.0005", "-runs", "1", "-out", t.TempDir(), "-cache", t.TempDir(),
 	})
 	require.NoError(t, err)

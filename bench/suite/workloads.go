@@ -24,23 +24,25 @@ type workload struct {
 }
 
 var (
-	wordCounters = []contestant{weir, weirFields, goLoop, tunedGoLoop, dstream, structured, flink}
-	kafkaPeers   = []contestant{dstream, structured, flink, kafkaStreams}
-	kafkaReaders = slices.Concat([]contestant{weir}, kafkaPeers)
+	wordCounters    = []contestant{weir, weirFields, goLoop, tunedGoLoop, dstream, structured, flink}
+	allWordCounters = slices.Concat(wordCounters, []contestant{dstreamOps})
+	kafkaPeers      = []contestant{dstream, structured, flink, kafkaStreams}
+	countsPeers     = slices.Concat(kafkaPeers, []contestant{dstreamOps})
 )
 
 const (
 	zipfLines   = 8_000_000
 	countsLines = 20_000_000
+	bidLines    = 30_000_000
 )
 
 // zipfWords also gives the latency workload its rate.
 var zipfWords = workload{
 	name: "words-zipf", kind: "words", unit: "words", input: wordsOf(zipf, zipfLines),
-	contestants: wordCounters,
+	contestants: allWordCounters,
 	targets: []target{
-		faster(weir, 10, dstream), faster(weir, 5, flink), faster(weir, 4, goLoop),
-		faster(weirFields, 4, dstream), faster(weirFields, 1.5, goLoop),
+		faster(weir, 10, dstream, dstreamOps), faster(weir, 5, flink), faster(weir, 4, goLoop),
+		faster(weirFields, 4, dstream, dstreamOps), faster(weirFields, 1.5, goLoop),
 	},
 }
 
@@ -50,8 +52,8 @@ var workloads = []workload{
 	zipfWords,
 	{
 		name: "words-uniform", kind: "words", unit: "words", input: wordsOf(uniform, 2_500_000), longPasses: true,
-		contestants: wordCounters,
-		targets:     []target{faster(weir, 20, dstream), faster(weir, 4, goLoop)},
+		contestants: allWordCounters,
+		targets:     []target{faster(weir, 20, dstream, dstreamOps), faster(weir, 4, goLoop)},
 	},
 	{
 		name: "words-code", kind: "words", unit: "words", input: wordsOf(code, 8_000_000), longPasses: true,
@@ -70,18 +72,28 @@ var workloads = []workload{
 	},
 	{
 		name: "hot", kind: "hot", unit: "queries", input: slidesOf(150_000), longPasses: true,
-		contestants: []contestant{weir, dstream},
-		targets:     []target{faster(weir, 10, dstream)},
+		contestants: []contestant{weir, dstream, dstreamOps},
+		targets:     []target{faster(weir, 10, dstream, dstreamOps)},
 	},
 	{
 		name: "join", kind: "join", unit: "lines", input: joinedBatchesOf(200_000), jvmShare: 0.3,
-		contestants: []contestant{weir, dstream, flink},
-		targets:     []target{faster(weir, 2, dstream, flink)},
+		contestants: []contestant{weir, dstream, dstreamOps, flink},
+		targets:     []target{faster(weir, 2, dstream, dstreamOps, flink)},
+	},
+	{
+		name: "hot-items", kind: "hot-items", unit: "bids", input: bidsFor(hotItems, bidLines),
+		contestants: []contestant{weir, flink},
+		targets:     []target{faster(weir, 5, flink)},
+	},
+	{
+		name: "sessions", kind: "sessions", unit: "bids", input: bidsFor(sessions, bidLines),
+		contestants: []contestant{weir, flink},
+		targets:     []target{faster(weir, 2, flink)},
 	},
 	{
 		name: "counts", kind: "counts", unit: "words", input: topicOf(zipf, countsLines, tallyWords), jvmShare: 0.2, longPasses: true,
-		contestants: kafkaReaders,
-		targets:     []target{faster(weir, 5, kafkaPeers...), leaner(weir, 5, kafkaPeers...)},
+		contestants: slices.Concat([]contestant{weir}, countsPeers),
+		targets:     []target{faster(weir, 5, countsPeers...), leaner(weir, 5, countsPeers...)},
 		measure:     (*suite).measureRatesAndHeaps,
 	},
 	{
@@ -90,7 +102,7 @@ var workloads = []workload{
 	},
 	{
 		name: "orders", kind: "orders", unit: "orders", input: topicOf(orders, 8_000_000, tallyOrder), jvmShare: 0.5, longPasses: true,
-		contestants: kafkaReaders,
+		contestants: slices.Concat([]contestant{weir}, kafkaPeers),
 		targets:     []target{faster(weir, 2, kafkaPeers...)},
 	},
 	{

@@ -9,6 +9,7 @@ type Args struct {
 	Split                 string
 	Tuned                 bool
 	Slides, Batches       int
+	Lateness              int
 	Brokers, Topic, Redis string
 	Messages              int
 	Rate, Interval, Ticks int
@@ -32,6 +33,7 @@ func parse(pairs []string) (a Args) {
 	keys.StringVar(&a.Left, "left", "", "join: one side's file")
 	keys.StringVar(&a.Right, "right", "", "join: the other's")
 	keys.IntVar(&a.Batches, "batches", 1, "join: how many batches each file holds")
+	keys.IntVar(&a.Lateness, "lateness", 0, "hot-items and sessions: milliseconds to wait for a bid")
 	keys.StringVar(&a.Brokers, "brokers", "", "Kafka's brokers, joined by commas")
 	keys.StringVar(&a.Topic, "topic", "", "the input topic")
 	keys.IntVar(&a.Messages, "messages", 0, "how many messages it holds")

@@ -53,6 +53,11 @@ record Options(String workload, Map<String, String> values) {
     return number("combiner", 4_000_000);
   }
 
+  /** Whether to use the engine's own operators in place of the combiners and the hash join. */
+  boolean operators() {
+    return Boolean.parseBoolean(text("operators", "false"));
+  }
+
   IllegalArgumentException unknownWorkload() {
     return new IllegalArgumentException("unknown workload: " + workload);
   }

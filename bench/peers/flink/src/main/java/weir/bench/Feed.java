@@ -1,6 +1,9 @@
 package weir.bench;
 
 import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -8,42 +11,31 @@ import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
 /**
- * Emits each subtask's share of lines from memory in a plain loop, which is faster than any source.
- * A line's timestamp is the number of its batch, and a watermark follows every batch. The input
- * only serves to start the loop, by ending.
+ * Emits each subtask's share of records from memory in a plain loop, which is faster than any
+ * source. The input only serves to start the loop, by ending.
  */
-final class Feed extends AbstractStreamOperator<String>
-    implements OneInputStreamOperator<Long, String>, BoundedOneInput {
-  private final int batches;
-  private final Slice[] files;
+abstract class Feed<T> extends AbstractStreamOperator<T> implements OneInputStreamOperator<Long, T>, BoundedOneInput {
+  abstract void emitAll();
 
-  Feed(int batches, Slice... files) {
-    this.batches = batches;
-    this.files = files;
+  final DataStream<T> stream(StreamExecutionEnvironment env, TypeInformation<T> type) {
+    return env.fromSequence(1, env.getParallelism()).transform("feed", type, this);
   }
 
-  @Override
-  public void processElement(StreamRecord<Long> ignored) {}
-
-  @Override
-  public void processWatermark(Watermark ignored) {}
-
-  @Override
-  public void endInput() {
-    Pass.current().stopwatch.start();
-    for (int batch = 0; batch < batches; batch++) {
-      for (Slice file : files) {
-        emitShare(file.part(batch, batches), batch);
-      }
-      output.emitWatermark(new Watermark(batch));
-    }
-  }
-
-  private void emitShare(Slice slice, long batch) {
+  /** This subtask's part of a slice. */
+  final Slice share(Slice slice) {
     TaskInfo task = getRuntimeContext().getTaskInfo();
-    var record = new StreamRecord<String>(null, batch);
-    for (String line : slice.part(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks()).lines()) {
-      output.collect(record.replace(line));
-    }
+    return slice.part(task.getIndexOfThisSubtask(), task.getNumberOfParallelSubtasks());
+  }
+
+  @Override
+  public final void processElement(StreamRecord<Long> ignored) {}
+
+  @Override
+  public final void processWatermark(Watermark ignored) {}
+
+  @Override
+  public final void endInput() {
+    Pass.current().stopwatch.start();
+    emitAll();
   }
 }

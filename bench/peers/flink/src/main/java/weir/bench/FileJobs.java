@@ -9,7 +9,7 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 record FileJobs(Options options) {
   Result words(Pass pass) throws Exception {
     StreamExecutionEnvironment env = Settings.plain(options, pass);
-    DataStream<String> lines = feed(env, new Feed(1, slice("file")));
+    DataStream<String> lines = new LineFeed(1, slice("file")).stream(env, Types.STRING);
     var partials = Combining.apply(lines, WordCounter::new, Flink.ROW, options.combinerKeys());
     Combining.apply(byKey(partials), PartialCounter::new, Flink.ROW, Integer.MAX_VALUE).sinkTo(Sinks.rows());
     env.execute();
@@ -20,15 +20,12 @@ record FileJobs(Options options) {
     StreamExecutionEnvironment env = Settings.plain(options, pass);
     Slice left = slice("left");
     Slice right = slice("right");
-    DataStream<Tuple2<String, Long>> amounts = feed(env, new Feed(options.number("batches"), left, right))
+    DataStream<Tuple2<String, Long>> amounts = new LineFeed(options.number("batches"), left, right)
+        .stream(env, Types.STRING)
         .map(line -> Amounts.parse(line, Tuple2::of), Flink.ROW);
     byKey(amounts).transform("join", Flink.ROW, new Joining()).sinkTo(Sinks.rows());
     env.execute();
     return new Result(pass.stopwatch.seconds(), (long) left.size() + right.size(), pass.digest());
-  }
-
-  private static DataStream<String> feed(StreamExecutionEnvironment env, Feed feed) {
-    return env.fromSequence(1, env.getParallelism()).transform("feed", Types.STRING, feed);
   }
 
   /** Cheaper than keyBy, which hashes a key twice and sets a state context for every row. */

@@ -16,6 +16,8 @@ public final class Flink {
       Harness.repeat(options, switch (options.workload()) {
         case "words" -> files::words;
         case "join" -> files::join;
+        case "hot-items" -> new Nexmark(options, HotItems::query);
+        case "sessions" -> new Nexmark(options, Sessions::query);
         case "counts" -> kafka::counts;
         case "orders" -> kafka::orders;
         default -> throw options.unknownWorkload();

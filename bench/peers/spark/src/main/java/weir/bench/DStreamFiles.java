@@ -20,7 +20,7 @@ record DStreamFiles(Options options, JavaSparkContext spark) {
     // The larger the batch, the fewer rows are shuffled; one batch is the limit of that.
     int count = options.number("batches", 1);
     try (var batches = new Batches(spark)) {
-      Pairs.sink(Pairs.countWords(lines(batches, "file", count), options.partitions()));
+      Pairs.sink(Pairs.countWords(lines(batches, "file", count), options));
       return Result.ofWords(batches.run(count), pass.digest());
     }
   }
@@ -42,14 +42,19 @@ record DStreamFiles(Options options, JavaSparkContext spark) {
       JavaPairDStream<String, Long> left = amounts(lines(batches, "left", count));
       JavaPairDStream<String, Long> right = amounts(lines(batches, "right", count));
       var partitioner = new HashPartitioner(options.partitions());
-      // One shuffle of both sides is a stage fewer than join's two.
-      left.union(right).foreachRDD(rdd -> rdd.partitionBy(partitioner).foreachPartition(DStreamFiles::match));
+      if (options.operators()) {
+        Pairs.sink(left.join(right, partitioner).mapValues(both -> both._1() + both._2()));
+      } else {
+        // One shuffle of both sides is a stage fewer than join's two.
+        left.union(right).foreachRDD(rdd -> rdd.partitionBy(partitioner).foreachPartition(DStreamFiles::match));
+      }
       return new Result(batches.run(count), size("left") + size("right"), pass.digest());
     }
   }
 
   private JavaPairDStream<String, Long> countInWindow(JavaDStream<String> queries) {
-    JavaPairDStream<String, Long> counts = Pairs.combine(queries, QueryCounter::new)
+    JavaPairDStream<String, Long> pairs = options.operators() ? Pairs.ones(queries) : Pairs.combine(queries, QueryCounter::new);
+    JavaPairDStream<String, Long> counts = pairs
         .reduceByKeyAndWindow(Long::sum, (sum, leaving) -> sum - leaving,
             Durations.seconds(WINDOW_SLIDES), Durations.seconds(1), options.partitions(), row -> row._2() > 0);
     // Frequent checkpoints cost writes, and rare ones a long lineage in every task.

@@ -27,7 +27,7 @@ record DStreamKafka(Options options, JavaSparkContext spark) {
     try (var batches = new Batches(spark)) {
       JavaDStream<String> lines = messages(batches, StringDeserializer.class);
       // The same partitioner on both steps avoids a second shuffle.
-      JavaDStream<Tuple2<String, Long>> totals = Pairs.countWords(lines, options.partitions())
+      JavaDStream<Tuple2<String, Long>> totals = Pairs.countWords(lines, options)
           .mapWithState(StateSpec.function(DStreamKafka::accumulate).numPartitions(options.partitions()));
       // Spark saves this state every tenth batch, and recovers the rest from the saved offsets.
       totals.foreachRDD(rdd -> rdd.foreach(row -> Pass.current().update(row._1(), row._2())));

@@ -14,7 +14,7 @@ record DStreamLatency(Options options, JavaSparkContext spark) {
     List<Slice> input = input();
     try (var batches = new Batches(spark, Durations.milliseconds(options.number("interval")))) {
       Pass.begin(options);
-      Pairs.sink(Pairs.countWords(batches.lines(input, options.partitions()), options.partitions()));
+      Pairs.sink(Pairs.countWords(batches.lines(input, options.partitions()), options));
       batches.context.start();
       var latencies = new ArrayList<Long>();
       while (latencies.size() < input.size()) {

@@ -1,5 +1,6 @@
 package weir.bench;
 
+import java.util.Arrays;
 import java.util.Iterator;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.function.Function2;
@@ -19,8 +20,15 @@ final class Pairs {
     return partials.combineByKey(value -> value, sum, sum, new HashPartitioner(partitions), false);
   }
 
-  static JavaPairDStream<String, Long> countWords(JavaDStream<String> lines, int partitions) {
-    return merge(combine(lines, WordCounter::new), Long::sum, partitions);
+  static JavaPairDStream<String, Long> countWords(JavaDStream<String> lines, Options options) {
+    if (options.operators()) {
+      return ones(lines.flatMap(line -> Arrays.asList(line.split(" ")).iterator())).reduceByKey(Long::sum, options.partitions());
+    }
+    return merge(combine(lines, WordCounter::new), Long::sum, options.partitions());
+  }
+
+  static JavaPairDStream<String, Long> ones(JavaDStream<String> keys) {
+    return keys.mapToPair(key -> new Tuple2<>(key, 1L));
   }
 
   /** Delivers rows to a sink in each task, which spares Spark collecting them in the driver. */
