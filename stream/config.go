@@ -53,31 +53,11 @@ type Config struct {
 	// Logger gets warnings and news: slog.Default() by default.
 	Logger *slog.Logger
 
-	// OnBatch, if set, is called after each commit. The next batch waits for it.
+	// OnBatch, if set, is the job's first subscriber. See [Job.Subscribe].
 	OnBatch func(Report)
 
 	// Clock is the system's by default. Package streamtest has a manual one.
 	Clock Clock
-}
-
-// A Report describes a batch that has been committed.
-type Report struct {
-	ID   int64
-	Time time.Time
-	// Early is set if the batch was made before its tick, because it was full
-	// or the run was ending.
-	Early bool
-	// Records is how many the sources gave the batch, and Rejected how many
-	// they have dropped since the last report. Late is how many EventTime set aside.
-	Records, Rejected, Late int
-	// Watermark is the job's event time after the batch, or zero if it has none.
-	Watermark time.Time
-	// Windows is how many batches of event-time windows followed this one. They
-	// have no reports of their own, and count in its times.
-	Windows int
-	// Finish, Emit and Commit are the time taken, after the batch was sealed,
-	// by its operators, its sinks and the checkpoint.
-	Finish, Emit, Commit time.Duration
 }
 
 // A Clock decides when batches are made.
@@ -120,18 +100,16 @@ func (c Config) withDefaults() Config {
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Savepoints, c.History = cmp.Or(c.Savepoints, 5), cmp.Or(c.History, time.Hour)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	if c.OnBatch == nil {
-		c.OnBatch = func(Report) {}
-	}
 	if c.Clock == nil {
 		c.Clock = systemClock{}
 	}
 	return c
 }
 
-func (c Config) forEngine(job string) engine.Config {
+func (j *Job) engineConfig() engine.Config {
+	c := j.config
 	return engine.Config{
-		Name:        job,
+		Name:        j.name,
 		Interval:    c.Interval,
 		Store:       c.Checkpoint,
 		Workers:     c.Workers,
@@ -140,7 +118,8 @@ func (c Config) forEngine(job string) engine.Config {
 		Lease:       max(c.Lease, 0),
 		History:     checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},
 		Clock:       c.Clock,
-		Log:         c.Logger.With("job", job),
-		Report:      func(r engine.Report) { c.OnBatch(Report(r)) },
+		Log:         c.Logger.With("job", j.name),
+		Report:      j.tell,
+		Board:       &j.board,
 	}
 }

@@ -41,8 +41,8 @@ func (s Stream[T]) EventTime(name string, timeOf func(T) time.Time, wait Waiting
 	clock := len(job.graph.Clocks)
 	job.graph.Clocks = append(job.graph.Clocks, watermark.Clock{Name: name, Sources: in.sources, Lateness: wait.Lateness, Idle: cmp.Or(wait.Idle, 30*time.Second)})
 
-	kept, aside := follow[T](in), follow[T](in)
-	kept.cadence.clock, kept.timed = recordClock, true
+	kept, aside := follow[T](in, site), follow[T](in, site)
+	kept.cadence.clock, kept.timed, aside.outlet = recordClock, true, "late"
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		sorter := timeSorter[T]{timeOf, lane, &lane.Seen[clock], kept.timedOutput(lane), aside.output(lane)}
 		return sorter.sort

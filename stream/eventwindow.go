@@ -36,7 +36,7 @@ func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *en
 	stored.Held = func() int { return sumOf(w.entries) * (table.SizeOf[Pair[K, A]]() + 32) }
 	job.store(stored)
 
-	partials, result := combineByPane(in, site, &w.timeline, create, add), newNode[Pair[K, A]](job, w.out)
+	partials, result := combineByPane(in, site, &w.timeline, create, add), newNode[Pair[K, A]](job, site, w.out)
 	job.barrier(site, func(step *engine.Step) {
 		change := w.absorb(step, partials)
 		switch {

@@ -34,7 +34,7 @@ func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) ([]T,
 	r := &waitingRoom[T]{codec: codecFor(job, site, codec.For[stamped[T]]), records: map[int64][]stamped[T]{}}
 	r.input = collect(stamp(in, site, func(record T, at int64) stamped[T] { return stamped[T]{at, record} }), site)
 	job.graph.Stored = append(job.graph.Stored, &engine.Stored{
-		Site: own, Restore: r.restore, Held: func() int { return r.count * table.SizeOf[stamped[T]]() },
+		Site: own, Of: site, Restore: r.restore, Held: func() int { return r.count * table.SizeOf[stamped[T]]() },
 		Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: r.codec.Schema, Window: "until the watermark", EventTime: true},
 	})
 	var due []stamped[T]

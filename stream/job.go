@@ -26,11 +26,20 @@ type Job struct {
 	mistakes []error
 	checks   []func() // that need the whole graph
 	started  atomic.Bool
+
+	sites     []*engine.Site // of its operators
+	index     map[*engine.Site]int
+	listeners []func(Report)
+	published map[string]Published
+	board     engine.Board
 }
 
 // NewJob returns an empty job. Its name picks its checkpoint within the store.
 func NewJob(name string, config Config) *Job {
-	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}}
+	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}, index: map[*engine.Site]int{}, published: map[string]Published{}}
+	if config.OnBatch != nil {
+		j.Subscribe(config.OnBatch)
+	}
 	site := newSite("NewJob")
 	j.report(site, config.check())
 	if name == "" {
@@ -46,10 +55,12 @@ func (j *Job) Run(ctx context.Context) error {
 	if j.started.Swap(true) {
 		return fmt.Errorf("stream: job %q has already run; build it again with NewJob", j.name)
 	}
-	if err := j.checkGraph(); err != nil {
-		return err
+	err := j.checkGraph()
+	if err == nil {
+		err = engine.Run(ctx, &j.graph, j.engineConfig())
 	}
-	return engine.Run(ctx, &j.graph, j.config.forEngine(j.name))
+	j.board.End(err)
+	return err
 }
 
 // Check returns the mistakes in the job, and the stored names, types and windows
@@ -59,7 +70,7 @@ func (j *Job) Check(ctx context.Context) error {
 	if err := j.checkGraph(); err != nil || !state.Durable(j.config.Checkpoint) {
 		return err
 	}
-	return engine.Check(ctx, &j.graph, j.config.forEngine(j.name))
+	return engine.Check(ctx, &j.graph, j.engineConfig())
 }
 
 func (j *Job) checkGraph() error {
@@ -67,7 +78,7 @@ func (j *Job) checkGraph() error {
 	for _, check := range j.checks {
 		check()
 	}
-	if len(j.graph.Sinks) == 0 {
+	if len(j.graph.Sinks)+len(j.published) == 0 {
 		j.mistakes = append(j.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.name))
 	}
 	return errors.Join(j.mistakes...)

@@ -24,6 +24,7 @@ type keyedState[K comparable, S any] struct {
 	ttl     time.Duration
 	// These are nil until someone asks for them.
 	snapshots, expired *node[Pair[K, S]]
+	committed          *Committed[K, S]
 
 	stored  bool // the checkpoint had this state, so the initial state is spent
 	running bool // this run has had a batch
@@ -90,6 +91,9 @@ func (s *keyedState[K, S]) eachBatch(update func(*engine.Step)) {
 			step.Serial(func(*engine.Lane) { s.start() })
 		}
 		update(step)
+		if s.committed != nil {
+			s.mirror(step)
+		}
 		s.finish(step)
 	})
 }

@@ -50,7 +50,7 @@ func (s Keyed[K, V]) Lookup[W, R any](fetch func(ctx context.Context, keys []K) 
 
 // enrich joins each batch, in order, with the map that find returns for it.
 func enrich[K comparable, V, W, R any](in *node[Pair[K, V]], site *engine.Site, f func(V, W, bool) R, find func(*engine.Step, []Pair[K, V]) map[K]W) *node[Pair[K, R]] {
-	input, times, result := collect(in, site), collectTimes(in, site), newNode[Pair[K, R]](in.job, in.cadence)
+	input, times, result := collect(in, site), collectTimes(in, site), newNode[Pair[K, R]](in.job, site, in.cadence)
 	result.timed = in.timed
 	result.finishWith(site, func(step *engine.Step) {
 		pairs, at := input.take(step), times.take(step)

@@ -36,9 +36,10 @@ func (s Stream[T]) MapPartitions[U any](f func(chunk []T) []U) Stream[U] {
 
 // TryMap is Map with a function that can fail. A record on which it fails goes,
 // through reject, to the second stream, which must have a consumer.
-func (s Stream[T]) TryMap[U, E any](f func(T) (U, error), reject func(T, error) E) (results Stream[U], deadLetters Stream[E]) {
-	site, bad := newSite("TryMap"), follow[E](s.node)
-	bad.timed = false
+func (s Stream[T]) TryMap[U, E any](f func(T) (U, error), reject func(T, error) E) (results Stream[U], rejected Stream[E]) {
+	site := newSite("TryMap")
+	bad := follow[E](s.node, site)
+	bad.timed, bad.outlet = false, deadLetters
 	good := fuse(s.node, site, func(out *output[U], chunk []T) {
 		var dead []E
 		for _, record := range chunk {

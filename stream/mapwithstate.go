@@ -72,5 +72,5 @@ func (m Mapped[K, S, U]) Expired() Keyed[K, S] { return keyed(m.mapper.expiredNo
 
 // StateSnapshots is [Stateful.StateSnapshots].
 func (m Mapped[K, S, U]) StateSnapshots() Keyed[K, S] {
-	return keyed(m.mapper.stream(&m.mapper.snapshots))
+	return keyed(m.mapper.stream(&m.mapper.snapshots, "state"))
 }

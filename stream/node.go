@@ -20,6 +20,8 @@ const taskSize = 16 * chunkSize
 // A chunk belongs to its sender, which reuses it: a consumer may neither change
 // nor keep it.
 type node[T any] struct {
+	site     *engine.Site // which makes its records
+	outlet   string       // empty unless it is a side stream of that
 	job      *Job
 	cadence  cadence
 	branches int // how many paths lead here through unions
@@ -36,13 +38,14 @@ type emitter[T any] struct {
 	restarts int // of its lane, when it was made
 }
 
-func newNode[T any](job *Job, c cadence) *node[T] {
-	return &node[T]{job: job, cadence: c, branches: 1, emitters: make([]emitter[T], job.lanes())}
+func newNode[T any](job *Job, site *engine.Site, c cadence) *node[T] {
+	job.list(site)
+	return &node[T]{job: job, site: site, cadence: c, branches: 1, emitters: make([]emitter[T], job.lanes())}
 }
 
 // follow returns a node for records that are made from in's as they pass.
-func follow[U, T any](in *node[T]) *node[U] {
-	result := newNode[U](in.job, in.cadence)
+func follow[U, T any](in *node[T], site *engine.Site) *node[U] {
+	result := newNode[U](in.job, site, in.cadence)
 	result.branches, result.sources, result.timed = in.branches, in.sources, in.timed
 	return result
 }
@@ -50,9 +53,13 @@ func follow[U, T any](in *node[T]) *node[U] {
 // consume adds a consumer. Start is called once for each lane, and returns the
 // function that takes that lane's chunks, which are never empty.
 func (n *node[T]) consume(site *engine.Site, start func(*engine.Lane) func([]T)) {
+	edge := n.job.connect(engine.Edge{From: n.site, To: site, Outlet: n.outlet})
 	n.consumers = append(n.consumers, func(lane *engine.Lane) func([]T) {
 		take := start(lane)
 		return func(chunk []T) {
+			if edge >= 0 {
+				lane.Flows[edge] += len(chunk)
+			}
 			caller := lane.Site
 			lane.Site = site // stays set if take panics
 			take(chunk)
@@ -97,7 +104,7 @@ func fuse[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], c
 	if !in.timed {
 		return fuseEach(in, site, apply)
 	}
-	result := follow[U](in)
+	result := follow[U](in, site)
 	in.consume(site, func(lane *engine.Lane) func([]T) { return byInstant(lane, result, apply) })
 	return result
 }
@@ -105,7 +112,7 @@ func fuse[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], c
 // fuseEach is fuse for an operator that makes one result of each record, so that
 // their times stay in line.
 func fuseEach[T, U any](in *node[T], site *engine.Site, apply func(out *output[U], chunk []T)) *node[U] {
-	result := follow[U](in)
+	result := follow[U](in, site)
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		out := result.output(lane)
 		return func(chunk []T) {

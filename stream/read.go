@@ -15,7 +15,7 @@ import (
 // source's positions under name.
 func (j *Job) Read[T any](name string, source Source[T]) Stream[T] {
 	site := j.namedSite("Read", name)
-	r := &reader[T]{node: newNode[T](j, cadence{period: j.config.Interval}), source: source, scratch: make([][]T, j.lanes())}
+	r := &reader[T]{node: newNode[T](j, site, cadence{period: j.config.Interval}), source: source, index: len(j.graph.Sources), scratch: make([][]T, j.lanes())}
 	r.node.sources = []string{name}
 	layout := checkpoint.Layout{Kind: checkpoint.Source}
 	if r.codec, r.unsavable = codec.For[T](); r.unsavable == nil {
@@ -40,6 +40,7 @@ func (j *Job) Read[T any](name string, source Source[T]) Stream[T] {
 type reader[T any] struct {
 	node      *node[T]
 	source    Source[T]
+	index     int   // among the job's sources
 	scratch   [][]T // by lane
 	codec     *codec.Codec[T]
 	unsavable error // why there is no codec
@@ -89,7 +90,7 @@ func (r *reader[T]) decode(lane *engine.Lane, decode func([]T, func([]T)) error)
 	}
 	emit := r.node.emitter(lane)
 	return decode(r.scratch[lane.Index], func(chunk []T) {
-		lane.Records += len(chunk)
+		lane.Records[r.index] += len(chunk)
 		emit(chunk)
 	})
 }

@@ -37,7 +37,7 @@ func windowRecords[T any](in *node[T], site *engine.Site, spec window.Spec) *nod
 		stored.Held = func() int { return w.count * table.SizeOf[T]() }
 	}
 	job.store(stored)
-	result := newNode[T](job, w.out)
+	result := newNode[T](job, site, w.out)
 	job.barrier(site, func(step *engine.Step) {
 		change := w.absorb(step)
 		if w.out.fires(step) {

@@ -78,7 +78,7 @@ func reduceAll[T any](in *node[T], site *engine.Site, reduce func(T, T) T) *node
 func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
 	partials := combine(in, site, create, add)
 	tables := perShard(in.job, func() *table.Table[K, A] { return table.New[K, A](identity) })
-	result := newNode[Pair[K, A]](in.job, in.cadence)
+	result := newNode[Pair[K, A]](in.job, site, in.cadence)
 	result.finishShards(site, func(step *engine.Step, shard int, out *output[Pair[K, A]]) {
 		partials[shard].drain(step, func(chunk []Pair[K, A]) { fold(tables[shard], chunk, identity, merge) })
 		empty(tables[shard], out)
@@ -99,7 +99,7 @@ func aggregate[T, A, U any](in *node[T], site *engine.Site, add func(A, []T) A, 
 			}
 		}
 	})
-	result := newNode[U](in.job, in.cadence)
+	result := newNode[U](in.job, site, in.cadence)
 	result.finishWith(site, func(step *engine.Step) {
 		step.Serial(func(lane *engine.Lane) {
 			var sum, zero A

@@ -45,7 +45,7 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 	partials := combine(pairs, site, func(first stamped[V]) []session[A] { return grower.add(nil, first) }, grower.add)
 
 	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), merge: merge, early: spec.Early}
-	w.result = newNode[window.Result[K, A]](job, in.cadence)
+	w.result = newNode[window.Result[K, A]](job, site, in.cadence)
 	w.result.timed = !spec.Early
 	if spec.Early {
 		w.result.cadence.early = site.Name

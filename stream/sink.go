@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 )
 
@@ -85,13 +86,18 @@ func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[
 
 func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
 	end := time.Unix(0, c.time(step))
-	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, CatchUp: step.CatchUp, Ranges: map[string][]Range{}, Records: records}
+	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, CatchUp: step.CatchUp, Ranges: rangesOf(step.Inputs), Records: records}
 	batch.Start, batch.Time = end.Add(-cmp.Or(c.length, c.period)), end
 	batch.Early = c.isEarly(step)
-	for source, input := range step.Inputs {
+	return batch
+}
+
+func rangesOf(inputs map[string]checkpoint.Input) map[string][]Range {
+	bySource := map[string][]Range{}
+	for source, input := range inputs {
 		if ranges := publicRanges(input.Ranges); ranges != nil {
-			batch.Ranges[source] = ranges
+			bySource[source] = ranges
 		}
 	}
-	return batch
+	return bySource
 }

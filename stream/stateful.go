@@ -36,7 +36,7 @@ func (s Stateful[K, S]) Expired() Keyed[K, S] { return keyed(s.state.expiredNode
 
 // StateSnapshots returns the stream of the whole state after each batch.
 func (s Stateful[K, S]) StateSnapshots() Keyed[K, S] {
-	return keyed(s.state.stream(&s.state.snapshots))
+	return keyed(s.state.stream(&s.state.snapshots, "state"))
 }
 
 func (s *keyedState[K, S]) setTTL(site *engine.Site, ttl time.Duration) {
@@ -52,13 +52,14 @@ func (s *keyedState[K, S]) expiredNode() *node[Pair[K, S]] {
 			s.job.report(site, errors.New("nothing expires without a TTL; add WithTTL"))
 		}
 	})
-	return s.stream(&s.expired)
+	return s.stream(&s.expired, "expired")
 }
 
 // stream returns one of the state's own streams, making it if need be.
-func (s *keyedState[K, S]) stream(n **node[Pair[K, S]]) *node[Pair[K, S]] {
+func (s *keyedState[K, S]) stream(n **node[Pair[K, S]], outlet string) *node[Pair[K, S]] {
 	if *n == nil {
-		*n = newNode[Pair[K, S]](s.job, s.cadence)
+		*n = newNode[Pair[K, S]](s.job, s.site, s.cadence)
+		(*n).outlet = outlet
 	}
 	return *n
 }
@@ -69,7 +70,7 @@ func (s Keyed[K, V]) RunningReduceByKey(name string, reduce func(V, V) V) Statef
 	job := s.node.job
 	site := job.namedSite("RunningReduceByKey", name)
 	partials, state := combine(s.node, site, ownCopy[V](), reduce), newKeyedState[K, V](job, site, s.node.cadence)
-	result := newNode[Pair[K, V]](job, s.node.cadence)
+	result := newNode[Pair[K, V]](job, site, s.node.cadence)
 	state.eachBatch(func(step *engine.Step) {
 		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
 			shard, out := state.shards[i], result.output(lane)

@@ -31,7 +31,7 @@ func (s Keyed[K, V]) Sort(compare func(a, b Pair[K, V]) int) Keyed[K, V] {
 
 // wholeBatch adds an operator that is given each batch's records, in order.
 func wholeBatch[T, U any](in *node[T], site *engine.Site, finish func(step *engine.Step, records []T, result *node[U])) *node[U] {
-	records, result := collect(in, site), newNode[U](in.job, in.cadence)
+	records, result := collect(in, site), newNode[U](in.job, site, in.cadence)
 	result.finishWith(site, func(step *engine.Step) { finish(step, records.take(step), result) })
 	return result
 }

@@ -17,7 +17,7 @@ func (s Stream[T]) Union(others ...Stream[T]) Stream[T] {
 }
 
 func union[T any](site *engine.Site, nodes ...*node[T]) *node[T] {
-	job, result := nodes[0].job, follow[T](nodes[0])
+	job, result := nodes[0].job, follow[T](nodes[0], site)
 	result.branches = 0
 	for _, in := range nodes {
 		result.cadence, result.timed = meet(job, site, result.cadence, in), result.timed && in.timed

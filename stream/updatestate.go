@@ -26,7 +26,7 @@ func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V
 			state.wake(step, lane, shard)
 		})
 	})
-	return Stateful[K, S]{keyed(state.stream(&state.snapshots)), state}
+	return Stateful[K, S]{keyed(state.stream(&state.snapshots, "")), state}
 }
 
 func updateAll[K comparable, V, S any](state *keyedState[K, S], shard *stateShard[K, S], groups groups[V], update func([]V, S, bool) (S, bool)) {

@@ -24,6 +24,9 @@ type Checkpoint struct {
 	// store's own server would. The lost commits are then not written again, so
 	// that the next run can repeat them. Set it before Acquire.
 	SinkIsBehind func(context.Context) (bool, error)
+	// Watch, which may be set then too, is given each call to the store and the
+	// function that repeats it until it succeeds.
+	Watch func(attempt func() error, retry func(func() error) error) error
 
 	store state.Store
 	job   string
@@ -61,6 +64,7 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 func newCheckpoint(store state.Store, job string, log *slog.Logger) *Checkpoint {
 	return &Checkpoint{
 		SinkIsBehind: func(context.Context) (bool, error) { return false, nil },
+		Watch:        func(attempt func() error, retry func(func() error) error) error { return retry(attempt) },
 		store:        store, job: job, log: log,
 		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]map[string]bool{},
 	}
@@ -116,17 +120,18 @@ func (c *Checkpoint) Manifest() Manifest {
 
 // Read calls read with each live frame of a log, in order.
 func (c *Checkpoint) Read(ctx context.Context, name string, read func(Frame) error) error {
-	log := c.logOf(name)
+	log := c.Log(name)
 	return c.readFrames(ctx, log.Segments, log.Expired, read)
 }
 
 // NeedsSnapshot reports whether a log's next change should be a snapshot.
 func (c *Checkpoint) NeedsSnapshot(name string, tag int64) bool {
-	log := c.logOf(name)
+	log := c.Log(name)
 	return log.NeedsSnapshot(tag)
 }
 
-func (c *Checkpoint) logOf(name string) Log {
+// Log returns the log that has a name.
+func (c *Checkpoint) Log(name string) Log {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.manifest.Entries[name].Log
@@ -190,7 +195,7 @@ func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit
 	logs := make(map[string]Log, len(changes))
 	var added, freed []Segment
 	for name, change := range changes {
-		before := c.logOf(name)
+		before := c.Log(name)
 		log, dropped, err := c.writeChange(ctx, before, change)
 		if err != nil {
 			return err
@@ -212,5 +217,5 @@ func (c *Checkpoint) retry(ctx context.Context, attempt func() error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return retry.Do(ctx, c.log, "checkpoint", attempt)
+	return c.Watch(attempt, func(attempt func() error) error { return retry.Do(ctx, c.log, "checkpoint", attempt) })
 }

@@ -8,29 +8,18 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 )
 
-// batch makes a batch whose input is settled, and then any that follow from it,
-// and reports on them all.
-func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent, then func(*Report) error, flush bool) error {
-	report := Report{ID: intent.Stamp.ID, Time: time.Unix(0, intent.Stamp.Time), Early: !intent.Stamp.Closes}
-	if intent.Stamp.Watermark > 0 {
-		report.Watermark = time.Unix(0, intent.Stamp.Watermark)
-	}
-	if err := r.step(ctx, round, intent, flush, &report); err != nil {
+// batch makes a batch whose input is settled, and reports on it.
+func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent) error {
+	report := r.newReport(intent)
+	if err := r.step(ctx, round, intent, false, report); err != nil {
 		return err
 	}
-	r.batches++
-	for _, a := range r.acknowledgers {
-		a.note(intent.Inputs[a.inlet.Name])
-	}
-	report.Rejected = int(r.intake.rejected.Swap(0))
-	for _, lane := range round.lanes {
-		report.Records, report.Late = report.Records+lane.Records, report.Late+lane.Late
-		lane.Records, lane.Late = 0, 0
-	}
-	if then != nil {
-		if err := then(&report); err != nil {
-			return err
-		}
+	return r.tell(report)
+}
+
+func (r *run) tell(report *Report) error {
+	for i, inlet := range r.inlets {
+		report.Rejected[i] = int(inlet.unreported.Swap(0))
 	}
 	return catch(func() error { r.Report(report); return nil })
 }
@@ -39,11 +28,22 @@ func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent,
 func (r *run) step(ctx context.Context, round *round, intent checkpoint.Intent, flush bool, report *Report) error {
 	step := &Step{
 		Intent: intent, Series: r.series, Flush: flush, Lanes: round.lanes,
-		log: r.Log, checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
+		log: r.Log, board: r.Board, checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
 	}
 	if err := r.runStep(ctx, step, report); err != nil {
 		return inBatch(intent.Stamp, err)
 	}
+	r.batches++
+	for _, a := range r.acknowledgers {
+		a.note(intent.Inputs[a.inlet.Name])
+	}
+	for _, inlet := range r.inlets {
+		inlet.changeFronts(func(f *fronts) { f.commit(intent.Inputs[inlet.Name]) })
+	}
+	for _, f := range step.afterCommit {
+		f()
+	}
+	r.tally(step, report)
 	return nil
 }
 

@@ -72,6 +72,6 @@ func catch(f func() error) error {
 
 // attempt calls a user's function until it succeeds, fails permanently, crashes
 // or ctx ends.
-func attempt(ctx context.Context, log *slog.Logger, what string, f func() error) error {
-	return retry.Do(ctx, log, what, func() error { return catch(f) })
+func (b *Board) attempt(ctx context.Context, site *Site, log *slog.Logger, what string, f func() error) error {
+	return b.watch(site.String(), func() error { return catch(f) }, func(attempt func() error) error { return retry.Do(ctx, log, what, attempt) })
 }

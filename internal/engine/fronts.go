@@ -15,21 +15,31 @@ const Finished = -1
 type fronts struct {
 	partitions map[string]watermark.Front
 	ended      bool
+	read       int64 // the offsets that this run has passed
 }
 
 func (f *fronts) start(positions map[string]checkpoint.Position) {
 	for partition, at := range positions {
 		if _, known := f.partitions[partition]; !known {
-			f.partitions[partition] = watermark.Front{Position: at.Offset}
+			f.partitions[partition] = watermark.Front{Committed: at.Offset, Position: at.Offset}
 		}
 	}
 }
 
 func (f *fronts) pass(r checkpoint.Range) {
 	front := f.partitions[r.Partition]
-	front.Position = r.Until.Offset
+	front.Position, f.read = r.Until.Offset, f.read+r.Until.Offset-r.From.Offset
 	if f.partitions[r.Partition] = front; r.Forget {
 		delete(f.partitions, r.Partition)
+	}
+}
+
+func (f *fronts) commit(input checkpoint.Input) {
+	for _, r := range input.Ranges {
+		if front, known := f.partitions[r.Partition]; known && !r.Forget {
+			front.Committed = r.Until.Offset
+			f.partitions[r.Partition] = front
+		}
 	}
 }
 

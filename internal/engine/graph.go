@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -24,6 +25,7 @@ type Graph struct {
 	Barriers []*Barrier
 	Sinks    []*Sink
 	Stored   []*Stored
+	Edges    []Edge
 	// Clocks are the operators that read event times.
 	Clocks []watermark.Clock
 	// Drop names what the checkpoint may discard.
@@ -87,6 +89,8 @@ type Sink struct {
 // Stored is an operator's state, as the checkpoint sees it.
 type Stored struct {
 	*Site
+	// Of is the operator that it is a part of, if it has a name of its own.
+	Of      *Site
 	Layout  checkpoint.Layout
 	Restore func(checkpoint.Frame) error
 	// Due, which only windows have, returns the first time after the given one
@@ -97,6 +101,9 @@ type Stored struct {
 	// Held, unless it is nil, estimates the bytes that wait for the watermark.
 	Held func() int
 }
+
+// Owner returns the operator whose state this is.
+func (s *Stored) Owner() *Site { return cmp.Or(s.Of, s.Site) }
 
 // Config is a job's settings, with no defaults left to fill in.
 type Config struct {
@@ -110,24 +117,14 @@ type Config struct {
 	History     checkpoint.History
 	Clock       Clock
 	Log         *slog.Logger
-	Report      func(Report)
+	Report      func(*Report)
+	Board       *Board
 }
 
 // A Clock tells the time and waits for it.
 type Clock interface {
 	Now() time.Time
 	At(time.Time) <-chan time.Time
-}
-
-// A Report describes a batch that has been committed.
-type Report struct {
-	ID                      int64
-	Time                    time.Time
-	Early                   bool
-	Records, Rejected, Late int
-	Watermark               time.Time
-	Windows                 int
-	Finish, Emit, Commit    time.Duration
 }
 
 // Layouts returns what the graph stores, by name.

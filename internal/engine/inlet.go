@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -21,9 +22,10 @@ type Inlet struct {
 	clock      Clock
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	// saved holds the journal's frames that no batch has taken.
-	saved  []checkpoint.Frame
-	skips  []checkpoint.Skip
-	fronts fronts
+	saved      []checkpoint.Frame
+	skips      []checkpoint.Skip
+	fronts     fronts
+	unreported atomic.Int64 // rejections
 
 	mu        sync.Mutex
 	positions map[string]checkpoint.Position // where the source resumes
@@ -64,7 +66,7 @@ const rejectionsLoggedPerSecond = 10
 
 // Reject counts records that were dropped, and logs that unless many have been.
 func (in *Inlet) Reject(n int64, message string, err error) {
-	in.intake.rejected.Add(n)
+	in.unreported.Add(n)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.rejected += n

@@ -35,7 +35,6 @@ type intake struct {
 	budget     int
 	wholeTicks bool
 	queue      chan task
-	rejected   atomic.Int64
 	clock      Clock
 	inlets     []*Inlet
 	eventTime  bool
@@ -62,7 +61,7 @@ type task struct {
 func newIntake(ctx context.Context, config Config, graph *Graph) *intake {
 	lanes := make([]*Lane, Lanes(config.Workers))
 	for i := range lanes {
-		lanes[i] = &Lane{Index: i, Seen: make([]watermark.Sighting, len(graph.Clocks))}
+		lanes[i] = &Lane{Index: i, Records: padded[int](len(graph.Sources)), Flows: padded[int](len(graph.Edges)), Seen: padded[watermark.Sighting](len(graph.Clocks))}
 	}
 	in := &intake{
 		ctx:        ctx,

@@ -18,9 +18,10 @@ type Lane struct {
 	Order Order
 	// Site is the operator that is running.
 	Site *Site
-	// Records counts what the sources have decoded in this round, and Late what
-	// event time has set aside.
-	Records, Late int
+	// Records counts what each source has decoded in this round, Flows what has
+	// passed along each edge, and Late what event time has set aside.
+	Records, Flows []int
+	Late           int
 	// Times are the event times of the chunk now passing, if it has any.
 	Times []int64
 	// Bounds are those of the round, and Seen is what each clock has seen of the block.
@@ -35,6 +36,9 @@ type Lane struct {
 
 	_ [64]byte // keeps lanes out of each other's cache lines
 }
+
+// padded returns a slice that shares no cache line with another lane's.
+func padded[T any](n int) []T { return make([]T, n, n+16) }
 
 // Lanes returns how many lanes a job has.
 func Lanes(workers int) int { return 2 * workers }

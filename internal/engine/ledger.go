@@ -54,7 +54,7 @@ func (r *run) claimLedgers(ctx context.Context, manifest *checkpoint.Manifest) (
 			continue
 		}
 		var own []checkpoint.Intent
-		err := attempt(ctx, r.Log.With("sink", sink.Name), "opening the sink", func() (err error) {
+		err := r.Board.attempt(ctx, sink.Site, r.Log.With("sink", sink.Name), "opening the sink", func() (err error) {
 			own, err = r.claim(ctx, l, manifest)
 			return err
 		})

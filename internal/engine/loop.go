@@ -51,6 +51,8 @@ func (r *run) end(ctx context.Context, failure error) error {
 func (r *run) seal(ctx context.Context, flush bool) error {
 	now := r.Clock.Now()
 	tick, passed := r.schedule.tickAt(now)
+	wait := max(now.Sub(r.schedule.deadline), 0)
+	r.Board.update(func() { r.Board.late = wait > max(r.Interval, time.Second) })
 	r.intake.shut() // what comes during a catch-up belongs to a later tick
 	if err := r.catchUp(ctx, nil, tick); err != nil {
 		return err
@@ -64,7 +66,15 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 	r.warnIfAhead(now)
 	intent.Inputs = round.taken()
 	r.settleTime(round, &intent, flush)
-	return r.batch(ctx, round, intent, func(report *Report) error { return r.closeWindows(ctx, flush, report) }, flush)
+	report := r.newReport(intent)
+	report.Wait = wait
+	if err := r.step(ctx, round, intent, flush, report); err != nil {
+		return err
+	}
+	if err := r.closeWindows(ctx, flush, report); err != nil {
+		return err
+	}
+	return r.tell(report)
 }
 
 // catchUp makes a batch, with no input, of each missed tick before the given
@@ -77,7 +87,7 @@ func (r *run) catchUp(ctx context.Context, stop <-chan struct{}, before int64) e
 		}
 		intent := r.schedule.next(tick, true)
 		intent.CatchUp = true
-		if err := r.batch(ctx, r.intake.spare(), intent, nil, false); err != nil {
+		if err := r.batch(ctx, r.intake.spare(), intent); err != nil {
 			return err
 		}
 		select {

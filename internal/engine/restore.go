@@ -40,6 +40,12 @@ func (r *run) acquire(ctx, stop context.Context) error {
 		return err
 	}
 	c.SinkIsBehind = r.sinkIsBehind
+	c.Watch = func(attempt func() error, retry func(func() error) error) error {
+		return r.Board.watch("the checkpoint store", attempt, retry)
+	}
+	if c.Manifest().Lease > 0 {
+		r.Board.enter(Standby)
+	}
 	if err := c.Acquire(ctx, stop, r.graph.claims(), r.Lease); stop.Err() != nil && errors.Is(err, context.Cause(stop)) {
 		return errStopped
 	} else if err != nil {
@@ -93,8 +99,16 @@ func (r *run) load(ctx context.Context) error {
 	manifest := r.checkpoint.Manifest()
 	r.schedule.last = manifest.Last
 	r.loadMarks(&manifest)
+	b := r.Board
 	for _, stored := range r.graph.Stored {
-		if err := r.checkpoint.Read(ctx, stored.Name, stored.Restore); err != nil {
+		b.update(func() { b.restored.of += manifest.Entries[stored.Name].Log.Bytes() })
+	}
+	for _, stored := range r.graph.Stored {
+		err := r.checkpoint.Read(ctx, stored.Name, func(frame checkpoint.Frame) error {
+			defer b.update(func() { b.restored.bytes += len(frame.Data) })
+			return stored.Restore(frame)
+		})
+		if err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)
 		}
 	}
@@ -111,7 +125,7 @@ func (r *run) load(ctx context.Context) error {
 
 func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {
 	inlet.positions, inlet.skips, inlet.checkpoint = entry.Positions, entry.Skips, r.checkpoint
-	inlet.fronts.start(entry.Positions)
+	inlet.changeFronts(func(f *fronts) { f.start(entry.Positions) })
 	latest := r.intake.journal.latest
 	latest[inlet.Name] = entry.Log.Expired
 	return r.checkpoint.Read(ctx, inlet.Name, func(frame checkpoint.Frame) error {
@@ -139,7 +153,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 		t.Observe(round.seen)
 		t.Watermark = intent.Stamp.Watermark
 	})
-	return r.batch(ctx, round, intent, nil, false)
+	return r.batch(ctx, round, intent)
 }
 
 // pastIntent names the commands that give up a batch which is being repeated.

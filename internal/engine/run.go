@@ -45,6 +45,7 @@ type run struct {
 	background  sync.WaitGroup
 	batches     int // how many this run has committed
 	warnedAhead bool
+	sizes       map[string]Size
 }
 
 // Run runs a graph until its sources end, it fails, or stop is cancelled. In
@@ -87,6 +88,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	r := &run{
 		Config:   config,
 		graph:    graph,
+		sizes:    map[string]Size{},
 		saving:   semaphore.NewWeighted(1),
 		ledgers:  newLedgers(config.Name, graph.Sinks),
 		intake:   newIntake(ctx, config, graph),
@@ -112,15 +114,18 @@ func (r *run) run(ctx, stop context.Context) error {
 	for worker := range r.Workers {
 		r.background.Go(func() { r.intake.work(worker) })
 	}
+	r.Board.update(func() { r.Board.run, r.Board.waits = r, map[*Wait]bool{} })
+	r.background.Go(func() { r.announce(ctx) })
 	if state.Durable(r.Store) {
 		if err := r.acquire(ctx, stop); err != nil {
 			return err
 		}
 	}
+	r.Board.enter(Restoring)
 	if err := r.restore(ctx); err != nil {
 		return err
 	}
-	if err := r.closeWindows(ctx, false, new(Report)); err != nil {
+	if err := r.closeWindows(ctx, false, r.newReport(checkpoint.Intent{})); err != nil {
 		return err
 	}
 	r.schedule.start(r.Clock.Now())
@@ -129,6 +134,7 @@ func (r *run) run(ctx, stop context.Context) error {
 	}
 	r.startAcknowledgers(ctx)
 	r.openRound()
+	r.Board.enter(Running)
 	ended := make(chan error, 1)
 	r.background.Go(func() { ended <- r.read(ctx, stop) })
 	return r.loop(ctx, ended)

@@ -22,12 +22,14 @@ type Step struct {
 	Lanes   []*Lane
 	Context context.Context
 
-	log        *slog.Logger
-	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
-	changes    map[string]checkpoint.Change
-	site       *Site
-	stage      int
-	err        error
+	log         *slog.Logger
+	board       *Board
+	afterCommit []func()
+	checkpoint  *checkpoint.Checkpoint // nil if nothing is saved
+	changes     map[string]checkpoint.Change
+	site        *Site
+	stage       int
+	err         error
 }
 
 // Parallel calls task with each number below n, on as many lanes as it can.
@@ -70,7 +72,7 @@ func (s *Step) Fail(err error) {
 // ctx ends. It is safe for concurrent use.
 func (s *Step) Retry(ctx context.Context, what string, f func() error) error {
 	log := s.log.With("operator", s.site.String(), "batch", s.Stamp.ID)
-	return attempt(ctx, log, what, f)
+	return s.board.attempt(ctx, s.site, log, what, f)
 }
 
 // Durable reports whether operators must save their changes.
@@ -84,6 +86,9 @@ func (s *Step) NeedsSnapshot(tag int64) bool {
 
 // Save adds a change to the running barrier's log, to commit with the batch.
 func (s *Step) Save(change checkpoint.Change) { s.changes[s.site.Name] = change }
+
+// AfterCommit has f called once the batch is committed.
+func (s *Step) AfterCommit(f func()) { s.afterCommit = append(s.afterCommit, f) }
 
 func (s *Step) finish(barriers []*Barrier) error {
 	for _, b := range barriers {

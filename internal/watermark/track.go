@@ -35,7 +35,7 @@ func (t *Tracker) listen(p *track, clock Clock, front Front, seal Seal) {
 	if p.spoke && (!reported || front.End != p.end) {
 		p.quiet, p.end = 0, front.End
 	}
-	caughtUp := seal.Now.Sub(p.counted) <= t.credit && front.Position >= front.End && (reported || !seal.Full)
+	caughtUp := seal.Now.Sub(p.counted) <= t.credit && front.Lag() == 0 && (reported || !seal.Full)
 	p.idle = front.Finished || clock.Idle >= 0 && p.quiet >= clock.Idle && caughtUp
 	p.spoke = false
 }

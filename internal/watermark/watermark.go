@@ -43,12 +43,15 @@ func (s Sighting) Merge(other Sighting) Sighting {
 
 // A Front is how far a partition has been read.
 type Front struct {
-	Position, End int64
+	Committed, Position, End int64
 	// Reports counts the times that the source has given End.
 	Reports int
 	// Finished says that the partition will have no more in this run.
 	Finished bool
 }
+
+// Lag returns how much is known to be waiting.
+func (f Front) Lag() int64 { return max(f.End-f.Position, 0) }
 
 // A Seal is what is known when a round is sealed.
 type Seal struct {

@@ -151,16 +151,13 @@ func (h *Harness) start() {
 	if state.Durable(config.Checkpoint) {
 		config.Checkpoint = mortalStore{config.Checkpoint, h, p}
 	}
-	config.OnBatch = func(r stream.Report) {
-		if h.config.OnBatch != nil {
-			h.config.OnBatch(r)
-		}
+	job := stream.NewJob("test", config)
+	h.build(job)
+	job.Subscribe(func(r stream.Report) {
 		if !r.Early {
 			h.update(func() { h.closeTick(r.Time) })
 		}
-	}
-	job := stream.NewJob("test", config)
-	h.build(job)
+	})
 	job.Read("streamtest", probe{h, p}).Write("streamtest's sink", probe{h, p})
 	h.run = p
 	for _, in := range h.inputs {

@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/engine"
+)
+
+// A Condition says in a word or two how a job is doing.
+type Condition string
+
+// The conditions.
+const (
+	Starting   Condition = "starting"
+	Standby    Condition = "standby"   // another copy holds the lease
+	Restoring  Condition = "restoring" // loading the checkpoint
+	KeepingUp  Condition = "keeping up"
+	CatchingUp Condition = "catching up" // behind its input, whether or not it is gaining
+	Blocked    Condition = "blocked"     // on a sink, a lookup or the store
+	Ended      Condition = "ended"
+)
+
+// A Status is how a job is doing at one moment.
+type Status struct {
+	Job       string
+	Interval  time.Duration
+	Condition Condition
+	// Done is the share of a restore or a catch-up that is behind it, and Left how
+	// long a catch-up has to go. Left is zero if the lag is unknown or not shrinking.
+	Done float64
+	Left time.Duration
+	// BlockedOn is what a blocked job has waited for since BlockedSince.
+	BlockedOn    string
+	BlockedSince time.Time
+	// Err is the last failure of that, if it has answered, or why the job ended.
+	Err        error
+	Partitions []PartitionStatus
+	// Watermark is the job's event time, or zero if it has none.
+	Watermark time.Time
+}
+
+// A PartitionStatus is how far the job has come in one partition.
+type PartitionStatus struct {
+	Source, Name string
+	// Committed is the offset in the checkpoint, and Position the one read up to.
+	Committed, Position int64
+	// End is where the source last saw the partition end, which for Kafka is the
+	// high watermark. Lag is how far that is past Position. Both are zero if the
+	// source does not say.
+	End, Lag int64
+	// Mark is the event time that the partition has reached, or zero. Holds is
+	// set if the watermark is waiting for it.
+	Mark  time.Time
+	Holds bool
+}
+
+// Status returns how the job is doing. Any goroutine may call it at any time.
+func (j *Job) Status() Status {
+	v := j.board.View()
+	s := Status{Job: j.name, Interval: j.config.Interval, Condition: Condition(v.Phase), Done: v.Done, Left: v.Left, Err: v.Err, Watermark: timeOrZero(v.Watermark)}
+	switch {
+	case v.Blocked != nil:
+		s.Condition, s.BlockedOn, s.BlockedSince, s.Err = Blocked, v.Blocked.On, v.Blocked.Since, v.Blocked.Err
+	case v.Behind:
+		s.Condition = CatchingUp
+	case v.Phase == engine.Running:
+		s.Condition = KeepingUp
+	}
+	for _, p := range v.Partitions {
+		s.Partitions = append(s.Partitions, PartitionStatus{p.Source, p.Name, p.Committed, p.Position, p.End, p.Lag(), timeOrZero(p.Mark), p.Partition == v.Holder})
+	}
+	return s
+}
