@@ -11,8 +11,9 @@ import (
 
 // The windows of query 5, and the gap of query 11.
 const (
-	Length, Slide = 10 * time.Second, 2 * time.Second
-	Gap           = 10 * time.Second
+	Length = 10 * time.Second
+	Slide  = 2 * time.Second
+	Gap    = 10 * time.Second
 )
 
 // A Bid is one line of the input.
