@@ -248,3 +248,60 @@ func TestARunningJobRefusesEditsButTakesSavepoints(t *testing.T) {
 	require.NoError(t, r.Stop())
 	requireTidy(t, store)
 }
+
+func TestSkippingABatchPassesOverItsWindow(t *testing.T) {
+	store := durable()
+	r := newRig(t, stream.Config{Checkpoint: store}, func(s stream.Stream[int]) stream.Stream[int] {
+		return s.ReduceByWindow("w", stream.Sum, seconds(2, 2)).Map(invert)
+	})
+	r.tick(0)
+	require.ErrorContains(t, r.Tick(), "weir intent skip")
+	edit(t, store, (*checkpoint.Edit).SkipIntent)
+	r.tick(1)
+	assert.Equal(t, []int{invert(1)}, r.tick())
+}
+
+func TestUndoingAnEditAfterAFailedStartRepeatsNothing(t *testing.T) {
+	p := newPayer(t)
+	p.in.Add(1)
+	require.NoError(t, p.CrashBeforeCommit())
+	undo := edit(t, p.store, func(e *checkpoint.Edit) error {
+		return e.Skip("in", checkpoint.Skip{Partition: "records", From: 9, Until: 10})
+	})
+	require.NoError(t, open(t, p.store).Acquire(t.Context(), t.Context(), checkpoint.Claims{Drop: []string{"in", "out"}}, 0))
+	assert.False(t, rewind(t, p.store, undo).Repeats)
+	p.pay(t, 1)
+	assert.Equal(t, 2, p.account.sum)
+}
+
+func TestARewindLeavesLaterSavepointsOutOfThePast(t *testing.T) {
+	p := newPayer(t)
+	for _, name := range []string{"good", "bad"} {
+		p.pay(t, 1)
+		_, err := open(t, p.store).CreateSavepoint(t.Context(), name, time.Now())
+		require.NoError(t, err)
+	}
+	latest := func() string {
+		m := open(t, p.store).Manifest()
+		return m.Past()[len(m.Past())-1].Name
+	}
+	rewind(t, p.store, "good")
+	assert.Equal(t, "good", latest())
+	rewind(t, p.store, "bad")
+	assert.Equal(t, "bad", latest())
+}
+
+func TestACopyCanReplaceADamagedCheckpoint(t *testing.T) {
+	store, backup := durable(), durable()
+	r := newRig(t, stream.Config{Checkpoint: store}, runningTotals)
+	r.tick("a")
+	r.Crash()
+	require.NoError(t, open(t, store).Copy(t.Context(), backup, false, func(int) {}))
+	head, err := store.Head(t.Context(), "test")
+	require.NoError(t, err)
+	require.NoError(t, store.Swap(t.Context(), "test", state.Swap{Old: head, New: []byte("damaged")}))
+	require.ErrorContains(t, r.Tick(), "weir copy --replace")
+	require.ErrorContains(t, open(t, backup).Copy(t.Context(), store, false, func(int) {}), "--replace")
+	require.NoError(t, open(t, backup).Copy(t.Context(), store, true, func(int) {}))
+	assert.Equal(t, []count{{"a", 2}}, r.tick("a"))
+}

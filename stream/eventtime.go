@@ -65,7 +65,8 @@ func (s timeSorter[T]) sort(chunk []T) {
 	for _, record := range chunk {
 		at := nanos(s.timeOf(record))
 		if 0 <= at && at <= bounds.Horizon {
-			seen.Seen, seen.Newest, seen.Last = true, max(seen.Newest, at), at
+			seen.Count, seen.Newest = seen.Count+1, max(seen.Newest, at)
+			seen.Recent = [3]int64{seen.Recent[1], seen.Recent[2], at}
 		}
 		if bounds.Floor <= at && at <= bounds.Horizon {
 			s.kept.add(record, at)

@@ -101,6 +101,7 @@ func TestAStrayTimeMovesNothing(t *testing.T) {
 	r.a.Add(at(10, 90_000, 12)...)
 	r.ticks(1)
 	assert.EqualValues(t, 7, r.report.Watermark.Unix(), "in a backlog")
+	r.both(today + 500)
 	r.both(today + 600)
 	assert.Equal(t, r.Now().Add(-5*time.Second), r.report.Watermark, "a little ahead of the clock")
 }

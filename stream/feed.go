@@ -98,13 +98,17 @@ func (f *Feed[T]) Forget(partition string) error {
 	return err
 }
 
-// Finished is the end of a partition that will have no more in this run.
-const Finished = engine.Finished
+// These stand for ends in [Feed.Ends].
+const (
+	Finished = engine.Finished // the partition will have no more in this run
+	Gone     = engine.Gone     // it no longer exists
+)
 
 // Ends says where partitions end, as the source has just seen. A source that
 // knows calls it before it emits, and then at least every second. That gives the
 // job its lag, and keeps event time from passing over a partition that has
-// records waiting, or that cannot be reached.
+// records waiting, or that cannot be reached. A source that must connect first
+// begins with Ends(nil), which holds event time back until its next call.
 func (f *Feed[T]) Ends(ends map[string]int64) { f.inlet.Ends(ends) }
 
 // Ahead returns the partitions that are so far ahead in event time that the

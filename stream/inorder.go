@@ -7,7 +7,6 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 	"github.com/weirstream/weir/window"
 )
@@ -21,6 +20,7 @@ type waitingRoom[T any] struct {
 	seconds []int64 // those that have records, in order
 	records map[int64][]stamped[T]
 	count   int
+	weight  int // about the bytes of a record
 }
 
 // inTimeOrder returns a function that gives each batch of a node in order of
@@ -30,11 +30,11 @@ func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) ([]T,
 		input := collect(in, site)
 		return func(step *engine.Step) ([]T, []int64) { return input.take(step), nil }
 	}
-	job, own := in.job, in.job.namedSite(site.Operator, site.Name+" (waiting)")
+	job, own := in.job, in.job.namedSite(site.Operator, site.Name+checkpoint.Waiting)
 	r := &waitingRoom[T]{codec: codecFor(job, site, codec.For[stamped[T]]), records: map[int64][]stamped[T]{}}
 	r.input = collect(stamp(in, site, func(record T, at int64) stamped[T] { return stamped[T]{at, record} }), site)
 	job.graph.Stored = append(job.graph.Stored, &engine.Stored{
-		Site: own, Of: site, Restore: r.restore, Held: func() int { return r.count * table.SizeOf[stamped[T]]() },
+		Site: own, Of: site, Restore: r.restore, Held: func() int { return r.count * r.weight },
 		Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: r.codec.Schema, Window: "until the watermark", EventTime: true},
 	})
 	var due []stamped[T]
@@ -82,7 +82,7 @@ func (r *waitingRoom[T]) add(records []stamped[T]) {
 		}
 		r.records[second] = append(r.records[second], run...)
 	}
-	r.count += len(records)
+	r.count, r.weight = r.count+len(records), weigh(records)/len(records)
 }
 
 // release leaves out those that an earlier run gave out, and the log still had.

@@ -16,6 +16,7 @@ import (
 type keyedState[K comparable, S any] struct {
 	job     *Job
 	site    *engine.Site
+	entry   *engine.Stored
 	cadence cadence
 	codec   entry.Codec[K, S]
 	shards  []*stateShard[K, S]
@@ -51,11 +52,12 @@ func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) 
 	s := &keyedState[K, S]{job: job, site: site, cadence: c, codec: entryCodec[K, S](job, site)}
 	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.codec.Keys.Clone)} })
 	c.checkFinal(job, site)
-	job.store(&engine.Stored{
+	s.entry = &engine.Stored{
 		Site:    site,
 		Layout:  checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.codec.Keys.Schema, Value: s.codec.Values.Schema, EventTime: c.clock != batchClock},
 		Restore: s.restore,
-	})
+	}
+	job.store(s.entry)
 	return s
 }
 

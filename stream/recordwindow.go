@@ -6,7 +6,6 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 	"github.com/weirstream/weir/window"
 )
@@ -14,11 +13,12 @@ import (
 // A recordWindow keeps every record. Its log has them in order, tagged by pane.
 type recordWindow[T any] struct {
 	timeline
-	codec *codec.Codec[T]
-	input buffer[T]
-	times buffer[int64]
-	parts map[int64][][]T // by pane
-	count int
+	codec  *codec.Codec[T]
+	input  buffer[T]
+	times  buffer[int64]
+	parts  map[int64][][]T // by pane
+	count  int
+	weight int // about the bytes of a record
 }
 
 type windowPart[T any] struct {
@@ -34,7 +34,7 @@ func windowRecords[T any](in *node[T], site *engine.Site, spec window.Spec) *nod
 	}
 	stored := w.stored(site, checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: w.codec.Schema}, w.restore)
 	if in.timed {
-		stored.Held = func() int { return w.count * table.SizeOf[T]() }
+		stored.Held = func() int { return w.count * w.weight }
 	}
 	job.store(stored)
 	result := newNode[T](job, site, w.out)
@@ -81,6 +81,7 @@ func (w *recordWindow[T]) byPane(step *engine.Step) map[int64][]T {
 
 func (w *recordWindow[T]) add(pane int64, records []T) {
 	w.note(pane)
+	w.weight = weigh(records) / max(len(records), 1)
 	w.parts[pane], w.count = append(w.parts[pane], records), w.count+len(records)
 }
 

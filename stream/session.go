@@ -45,13 +45,18 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 	partials := combine(pairs, site, func(first stamped[V]) []session[A] { return grower.add(nil, first) }, grower.add)
 
 	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), merge: merge, early: spec.Early}
+	w.open = make([]int, len(w.shards))
+	w.entry.Held = func() int { return sumOf(w.open) * table.SizeOf[session[A]]() }
 	w.result = newNode[window.Result[K, A]](job, site, in.cadence)
 	w.result.timed = !spec.Early
 	if spec.Early {
 		w.result.cadence.early = site.Name
 	}
 	w.eachBatch(func(step *engine.Step) {
-		step.Parallel(len(w.shards), func(lane *engine.Lane, i int) { w.update(step, lane, w.shards[i], partials[i]) })
+		step.Parallel(len(w.shards), func(lane *engine.Lane, i int) {
+			grown := w.update(step, lane, w.shards[i], partials[i])
+			w.open[i] = max(w.open[i]+grown, w.shards[i].Len())
+		})
 	})
 	return w.result
 }
@@ -86,13 +91,18 @@ type sessionWindow[K comparable, A any] struct {
 	*keyedState[K, []session[A]]
 	merge  func(A, A) A
 	early  bool
+	open   []int // by shard, about how many sessions
 	result *node[window.Result[K, A]]
 }
 
-func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard *stateShard[K, []session[A]], partials buffer[Pair[K, []session[A]]]) {
+// update returns how many more sessions are open than were.
+func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard *stateShard[K, []session[A]], partials buffer[Pair[K, []session[A]]]) (grown int) {
 	partials.drain(step, func(chunk []Pair[K, []session[A]]) {
 		for i, id := range shard.Insert(table.KeysOf(chunk)) {
-			shard.set(id.Abs(), w.unite(shard.At(id.Abs()).value, chunk[i].Value), true)
+			before := shard.At(id.Abs()).value
+			after := w.unite(before, chunk[i].Value)
+			shard.set(id.Abs(), after, true)
+			grown += len(after) - len(before)
 		}
 	})
 	out, until := w.result.timedOutput(lane), step.Stamp.Watermark
@@ -100,15 +110,16 @@ func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard
 		until = 2*farFuture - 1
 	}
 	for _, id := range shard.changed {
-		if w.close(shard, id, until, out); w.early {
+		if grown -= w.close(shard, id, until, out); w.early {
 			w.emit(out, shard.Key(id), w.codec.Values.Clone(shard.At(id).value), true)
 		}
 	}
 	for _, key := range shard.agenda.Due(until) {
-		w.close(shard, table.ID(key), until, out)
+		grown -= w.close(shard, table.ID(key), until, out)
 		w.arm(shard, table.ID(key))
 	}
 	out.flush()
+	return grown
 }
 
 func (w *sessionWindow[K, A]) unite(a, b []session[A]) []session[A] {
@@ -127,8 +138,8 @@ func (w *sessionWindow[K, A]) unite(a, b []session[A]) []session[A] {
 	return united
 }
 
-// close emits those of a key's sessions that have ended.
-func (w *sessionWindow[K, A]) close(shard *stateShard[K, []session[A]], id table.ID, until int64, out *timedOutput[window.Result[K, A]]) {
+// close emits those of a key's sessions that have ended, and counts them.
+func (w *sessionWindow[K, A]) close(shard *stateShard[K, []session[A]], id table.ID, until int64, out *timedOutput[window.Result[K, A]]) int {
 	sessions, n := shard.At(id).value, 0
 	for n < len(sessions) && sessions[n].End <= until {
 		n++
@@ -142,6 +153,7 @@ func (w *sessionWindow[K, A]) close(shard *stateShard[K, []session[A]], id table
 		times.Timer = sessions[n].End
 	}
 	shard.setTimes(id, times)
+	return n
 }
 
 func (*sessionWindow[K, A]) emit(out *timedOutput[window.Result[K, A]], key K, sessions []session[A], early bool) {

@@ -18,6 +18,7 @@ The original stays as it is. Run the job from only one of the two afterwards.`
 
 func (a *app) copyCommand() *cobra.Command {
 	var to string
+	var replace bool
 	cmd := command("copy", copyHelp, func(ctx context.Context, _ []string) error {
 		address := cmp.Or(to, a.getenv("WEIR_COPY_TO"))
 		if address == "" {
@@ -27,18 +28,19 @@ func (a *app) copyCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("--to: %w", err)
 		}
-		return a.copyTo(ctx, other)
+		return a.copyTo(ctx, other, replace)
 	})
 	cmd.Flags().StringVar(&to, "to", "", "the other store's `URL` or folder; $WEIR_COPY_TO keeps a password out of sight")
+	cmd.Flags().BoolVar(&replace, "replace", false, "replace the job that the other store has, even a damaged one; this cannot be undone")
 	return a.changing(cmd)
 }
 
-func (a *app) copyTo(ctx context.Context, other state.Store) error {
+func (a *app) copyTo(ctx context.Context, other state.Store, replace bool) error {
 	j, err := a.open(ctx, false)
 	if err != nil {
 		return err
 	}
-	if err := j.CheckCopy(ctx, other); err != nil {
+	if err := j.CheckCopy(ctx, other, replace); err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
 	segments, err := j.Segments(ctx)
@@ -52,7 +54,7 @@ func (a *app) copyTo(ctx context.Context, other state.Store) error {
 	m, changes, progress := j.Manifest(), newChanges(), a.progress()
 	changes.add(j.name, "in the other store", nil, fmt.Sprintf("batch %d, %s, %v", m.Last.ID, count(len(m.Savepoints), "savepoint"), total))
 	return a.conclude(j, outcome{Changes: changes}, func() (string, error) {
-		return "", j.Copy(ctx, other, func(bytes int) {
+		return "", j.Copy(ctx, other, replace, func(bytes int) {
 			done += size(bytes)
 			progress("copied %v of %v", done, total)
 		})

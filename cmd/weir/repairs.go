@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -27,19 +28,22 @@ func (a *app) skipIntent(_ context.Context, e *checkpoint.Edit, _ []string) erro
 	if err := e.SkipIntent(); err != nil {
 		return err
 	}
-	a.note("state never sees the records of batch %d, and nor does a sink that had not taken it; `weir skip` passes over single records", e.Before.Intent.Stamp.ID)
+	a.note("state never sees the records of batch %d, and a sink that had not taken it gets neither those nor its windows; `weir skip` passes over single records", e.Before.Intent.Stamp.ID)
 	return nil
 }
 
 func (a *app) ledgerCommand() *cobra.Command {
 	const help = `Have the next run write to sinks whatever their ledgers say.
 
-With no name, it resets every transactional sink that the checkpoint knows.`
+Name only the sinks that disagree. A job with one transactional sink needs no name.`
 	return family("ledger", "Override a sink that disagrees with the checkpoint.", a.editCommand("reset [SINK...]", help, a.resetLedgers))
 }
 
 func (a *app) resetLedgers(_ context.Context, e *checkpoint.Edit, sinks []string) error {
 	known := e.Before.Names(checkpoint.Sink)
+	if len(sinks) == 0 && len(known) > 1 {
+		return fmt.Errorf("name the sink in the job's error, since resetting one that agrees may repeat its output; the job has %s", list(known, ""))
+	}
 	if len(sinks) == 0 {
 		sinks = known
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +52,7 @@ func (a *app) resetCommand() *cobra.Command {
 	flags.Var(decimal{&r.shift}, "shift-by", "move by `N`, which may be negative")
 	flags.StringVar(&r.file, "from-file", "", "go to the offsets in a CSV `FILE` of topic,partition,offset, or - for stdin")
 	flags.BoolVar(&r.keepState, "keep-state", false, "leave keyed state and windows as they are")
-	flags.BoolVar(&r.clearState, "clear-state", false, "empty all keyed state and windows")
+	flags.BoolVar(&r.clearState, "clear-state", false, "empty all keyed state and windows, and start event time afresh")
 	targets := []string{"to-offset", "to-earliest", "to-latest", "to-datetime", "by-duration", "shift-by", "from-file"}
 	cmd.MarkFlagsOneRequired(targets...)
 	cmd.MarkFlagsMutuallyExclusive(targets...)
@@ -100,7 +101,10 @@ func (r *reset) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error 
 }
 
 func (r *reset) settleState(e *checkpoint.Edit) error {
-	names := e.Before.Names(checkpoint.KeyedState, checkpoint.KeyedWindow, checkpoint.RecordWindow)
+	names := e.Before.Names(checkpoint.KeyedState, checkpoint.KeyedWindow, checkpoint.RecordWindow, checkpoint.EventClock)
+	if r.keepState && e.Before.Last.Watermark > 0 {
+		r.note("the watermark stays at %s, so any earlier record that is read again is late", show(time.Unix(0, e.Before.Last.Watermark)))
+	}
 	switch {
 	case r.keepState, len(names) == 0:
 		return nil
@@ -109,6 +113,9 @@ func (r *reset) settleState(e *checkpoint.Edit) error {
 			"executing needs --keep-state or --clear-state, or use `weir rewind` to take both back", list(names, ""))
 	}
 	for _, name := range names {
+		if e.After.Entries[name] == nil { // it went with its operator
+			continue
+		}
 		if err := e.Drop(name); err != nil {
 			return err
 		}

@@ -50,10 +50,13 @@ func (r *rewind) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error
 	if effects.Repeats {
 		r.note("sinks get the output since batch %d again; rows that were added to, or that the fixed code will not write, must be put back by hand", p.Batch)
 	}
-	if len(effects.Lossy) > 0 && !r.acceptLoss {
+	if len(effects.Added) > 0 && !r.acceptLoss {
+		err = r.object("%s is newer than the savepoint, so it starts afresh, and if that is at the latest offsets it misses what it has read; executing needs --accept-loss", list(effects.Added, ""))
+	}
+	if err == nil && len(effects.Lossy) > 0 && !r.acceptLoss {
 		return r.object("%s cannot read its records again, so state loses those since the savepoint; executing needs --accept-loss", list(effects.Lossy, ""))
 	}
-	return nil
+	return err
 }
 
 func (r *rewind) pick(m *checkpoint.Manifest) (checkpoint.Savepoint, error) {
@@ -72,7 +75,7 @@ func (r *rewind) pick(m *checkpoint.Manifest) (checkpoint.Savepoint, error) {
 // latestAt goes by the millisecond, so that a time which is copied from the list
 // picks its own savepoint.
 func (r *rewind) latestAt(m *checkpoint.Manifest, at time.Time) (checkpoint.Savepoint, error) {
-	earlier := slices.DeleteFunc(slices.Clone(m.Savepoints), func(p checkpoint.Savepoint) bool {
+	earlier := slices.DeleteFunc(m.Past(), func(p checkpoint.Savepoint) bool {
 		return time.Unix(0, p.Taken).UnixMilli() > at.UnixMilli()
 	})
 	if len(earlier) == 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func (c *Checkpoint) load(ctx context.Context) (blobs []string, err error) {
 	}
 	switch err = c.loadHead(ctx); {
 	case errors.Is(err, state.ErrNotFound) && len(blobs) > 0:
-		err = corrupt("it has blobs but no manifest")
+		err = retry.Permanent(fmt.Errorf("%w: it has blobs but no manifest; put a backup in its place with `weir copy`", ErrCorrupt))
 	case errors.Is(err, state.ErrNotFound):
 		c.manifest, err = Manifest{Identity: RandomID(), Entries: map[string]*Entry{}}, nil
 	}

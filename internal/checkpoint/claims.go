@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/state/codec"
@@ -59,6 +60,7 @@ func (m *Manifest) expendable(name string, claims Claims) bool {
 	_, claimed := claims.Layouts[name]
 	_, isRead := m.intent().Inputs[name]
 	inUse := e.Layout.Kind == Source && len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
+	name = strings.TrimSuffix(name, Waiting)
 	spent := claimed && slices.Contains(m.Drops, name)
 	return slices.Contains(claims.Drop, name) && !spent || !claimed && !inUse
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"time"
 
@@ -20,37 +20,36 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 	if from <= now.UnixNano() {
 		return errors.New("batch time is not ahead of this machine's clock")
 	}
-	specs, err := e.After.windows()
-	if err := errors.Join(err, e.settled()); err != nil {
+	err := e.settled()
+	if err != nil {
 		return err
 	}
+	specs := e.After.windows()
+	maps.DeleteFunc(specs, func(name string, _ window.Spec) bool { return e.After.Entries[name].Layout.EventTime })
 	to := e.After.earliestTime(specs, from, now.UnixNano())
 	for name, spec := range specs {
 		err = errors.Join(err, e.shiftPanes(ctx, name, slidesBetween(spec, from, to)))
 	}
-	for _, name := range e.After.onBatchTime(KeyedState) {
-		err = errors.Join(err, e.shiftTimes(ctx, name, from-to))
+	for _, name := range e.After.Names(KeyedState) {
+		if !e.After.Entries[name].Layout.EventTime {
+			err = errors.Join(err, e.shiftTimes(ctx, name, from-to))
+		}
 	}
 	e.After.Last.Time, e.After.Last.Closes = to, true
 	return err
 }
 
-func (m *Manifest) onBatchTime(kinds ...Kind) []string {
-	return slices.DeleteFunc(m.Names(kinds...), func(name string) bool { return m.Entries[name].Layout.EventTime })
-}
-
-func (m *Manifest) windows() (map[string]window.Spec, error) {
+// windows returns the spec of each entry that has one.
+func (m *Manifest) windows() map[string]window.Spec {
 	specs := map[string]window.Spec{}
-	for _, name := range m.onBatchTime(KeyedWindow, RecordWindow) {
-		first, second, _ := strings.Cut(m.Entries[name].Layout.Window, " every ")
-		length, lengthErr := time.ParseDuration(first)
-		slide, slideErr := time.ParseDuration(second)
-		if err := errors.Join(lengthErr, slideErr); err != nil || min(length, slide) <= 0 {
-			return nil, corrupt("%q has the window %q", name, m.Entries[name].Layout.Window)
+	for name, e := range m.Entries {
+		first, second, _ := strings.Cut(e.Layout.Window, " every ")
+		length, _ := time.ParseDuration(first)
+		if slide, _ := time.ParseDuration(second); min(length, slide) > 0 {
+			specs[name] = window.Sliding(length, slide)
 		}
-		specs[name] = window.Spec{Length: length, Slide: slide}
 	}
-	return specs, nil
+	return specs
 }
 
 // slidesBetween returns how far the window that is next at from must move to be

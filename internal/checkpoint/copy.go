@@ -28,26 +28,38 @@ func (c *Checkpoint) Segments(ctx context.Context) ([]Segment, error) {
 }
 
 // CheckCopy returns why the checkpoint cannot be copied to a store, if it cannot.
-func (c *Checkpoint) CheckCopy(ctx context.Context, to state.Store) error {
-	if err := check(ctx, to); err != nil {
-		return err
-	}
-	_, err := to.Head(ctx, c.job)
-	switch {
-	case err == nil:
-		return fmt.Errorf("the other store already has a job %q; copy to another, or delete that job there", c.job)
-	case errors.Is(err, state.ErrNotFound):
-		return nil
-	}
+// Replace allows the store to have a job of that name.
+func (c *Checkpoint) CheckCopy(ctx context.Context, to state.Store, replace bool) error {
+	_, err := c.twin(ctx, to, replace)
 	return err
 }
 
-// Copy writes a stopped job's checkpoint, with its savepoints, to a store that
-// has none of that name. It calls copied with the size of each segment. If it is
-// interrupted, a job refuses what it leaves, and it can be called again.
-func (c *Checkpoint) Copy(ctx context.Context, to state.Store, copied func(bytes int)) error {
-	if err := c.CheckCopy(ctx, to); err != nil {
+// twin opens the job in another store, where its manifest may be damaged.
+func (c *Checkpoint) twin(ctx context.Context, to state.Store, replace bool) (*Checkpoint, error) {
+	twin := newCheckpoint(to, c.job, c.log)
+	if err := check(ctx, to); err != nil {
+		return nil, err
+	}
+	err := twin.loadHead(ctx)
+	switch {
+	case twin.Exists() && !replace:
+		return nil, fmt.Errorf("the other store already has a job %q; to lose that for good, add --replace", c.job)
+	case twin.Exists(), errors.Is(err, state.ErrNotFound):
+		return twin, nil
+	}
+	return nil, err
+}
+
+// Copy writes a stopped job's checkpoint, with its savepoints, to another store.
+// It calls copied with the size of each segment. If it is interrupted, no job
+// runs from half a copy, and it can be called again.
+func (c *Checkpoint) Copy(ctx context.Context, to state.Store, replace bool, copied func(bytes int)) error {
+	twin, err := c.twin(ctx, to, replace)
+	if err != nil {
 		return err
+	}
+	if err := twin.awaitRest(ctx); err != nil {
+		return fmt.Errorf("in the other store, %w", err)
 	}
 	if err := c.borrow(ctx); err != nil {
 		return err
@@ -56,8 +68,7 @@ func (c *Checkpoint) Copy(ctx context.Context, to state.Store, copied func(bytes
 	if err != nil {
 		return err
 	}
-	twin := newCheckpoint(to, c.job, c.log)
-	twin.run, twin.kept = c.run, c.kept
+	twin.run, twin.kept, twin.manifest = c.run, c.kept, Manifest{}
 	for _, s := range segments {
 		data, err := c.readWhole(ctx, s)
 		if err == nil {

@@ -52,7 +52,7 @@ func (e *Edit) Apply(ctx context.Context, now time.Time) (undo string, err error
 func (e *Edit) install(m *Manifest) {
 	e.c.sign(m)
 	m.Last, m.Intent, m.Drops, m.Entries = e.After.Last, e.After.Intent, e.After.Drops, e.After.Entries
-	m.Edited = m.Intent == nil
+	m.Abandoned, m.Edited = e.After.Abandoned, m.Intent == nil
 	if undos := m.savepoints(Undo); len(undos) > mostUndos {
 		m.forget(undos[0].Name)
 	}
@@ -69,24 +69,26 @@ func (c *Checkpoint) DeleteSavepoint(ctx context.Context, name string) error {
 	}))
 }
 
-// borrow gets ready for one swap by someone who is not a run of the job. If the
-// owner has crashed, it waits for the lease to lapse.
+// borrow gets ready for one swap by someone who is not a run of the job.
 func (c *Checkpoint) borrow(ctx context.Context) error {
+	if err := c.awaitRest(ctx); err != nil {
+		return err
+	}
+	c.run = RandomID()
+	return c.learnSavepoints(ctx)
+}
+
+// awaitRest refuses a job that is running. If its owner has crashed, it waits for
+// the lease to lapse.
+func (c *Checkpoint) awaitRest(ctx context.Context) error {
 	if c.manifest.Lease > 0 {
 		c.log.Info("watching the lease, to see whether its owner is alive", "lease", c.manifest.Lease)
 	}
 	head, err := c.watch(ctx, c.head, c.manifest.Lease)
-	if err != nil {
-		return err
-	}
-	if !bytes.Equal(head, c.head) {
+	if err == nil && !bytes.Equal(head, c.head) {
 		return ErrRunning
 	}
-	if err := c.learnSavepoints(ctx); err != nil {
-		return err
-	}
-	c.run = RandomID()
-	return nil
+	return err
 }
 
 // sign deposes an owner that is only frozen. The epoch stays, so it tells

@@ -17,7 +17,7 @@ type History struct {
 func (c *Checkpoint) KeepStart(ctx context.Context, h History, now time.Time) error {
 	newest, count, last := c.history()
 	switch {
-	case h.Count > 0 && last > newest.Batch:
+	case h.Count > 0 && (last > newest.Batch || c.Manifest().Edited):
 		return c.keepAutomatic(ctx, h, now)
 	case count > h.Count:
 		return c.rearrange(ctx, func(m *Manifest) { h.thin(m, now) })

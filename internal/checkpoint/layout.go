@@ -24,6 +24,10 @@ const (
 	EventClock   Kind = "event-time clock"
 )
 
+// Waiting ends the name under which an operator keeps the records that wait for
+// the watermark.
+const Waiting = " (waiting)"
+
 // A Layout is the shape of what an operator stores.
 type Layout struct {
 	Kind       Kind

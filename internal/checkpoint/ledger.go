@@ -140,6 +140,5 @@ func Longer(a, b []Intent) ([]Intent, error) {
 }
 
 func disagree(format string, args ...any) error {
-	return fmt.Errorf("%w: %s; restore whichever went back, take both back with `weir rewind`, or write on regardless with `weir ledger reset`",
-		ErrLedger, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %s", ErrLedger, fmt.Sprintf(format, args...))
 }

@@ -31,7 +31,7 @@ type Segment struct {
 	Name     string
 	Bytes    int
 	Checksum uint32
-	// First and Last are its lowest and highest tags.
+	// First and Last are the lowest and highest of its tags that still count.
 	First, Last int64
 	// Level is how many times its frames have been merged.
 	Level int
@@ -92,7 +92,10 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 	next.Segments, next.Expired, next.Keys = nil, max(l.Expired, change.Expired), change.Keys
 	snapshot := change.Snapshot && added != nil
 	for _, s := range l.Segments {
-		if change.Rewrite || s.Last <= next.Expired || snapshot && s.First >= added.First {
+		if snapshot {
+			s.Last = min(s.Last, added.First-1)
+		}
+		if change.Rewrite || s.Last <= next.Expired || s.Last < s.First {
 			dropped = append(dropped, s)
 		} else {
 			next.Segments = append(next.Segments, s)
@@ -107,6 +110,8 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 	}
 	return next, dropped
 }
+
+func (l *Log) expire(tag int64) { *l, _ = l.with(Change{Expired: tag, Keys: l.Keys}, nil) }
 
 // latest returns the highest tag that the log has had.
 func (l Log) latest() int64 {

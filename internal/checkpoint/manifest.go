@@ -44,6 +44,8 @@ type Manifest struct {
 	Entries map[string]*Entry
 	// Savepoints are oldest first.
 	Savepoints []Savepoint
+	// Abandoned names those that a rewind has left on another path.
+	Abandoned []string
 	// Edited is set from an edit until the next intent. A sink can then have no
 	// later batch that agrees with the manifest.
 	Edited bool
@@ -187,12 +189,12 @@ func decodeManifest(head []byte) (Manifest, error) {
 	case errors.Is(err, errNewer):
 		return m, retry.Permanent(fmt.Errorf("the checkpoint %w", err))
 	case err != nil:
-		return m, corrupt("its manifest %v", err)
+		return m, retry.Permanent(fmt.Errorf("%w: its manifest %w; put a backup in its place with `weir copy --replace`", ErrCorrupt, err))
 	}
 	return m, nil
 }
 
 func corrupt(format string, args ...any) error {
-	return retry.Permanent(fmt.Errorf("%w: %s; `weir verify` shows what is whole, and `weir rewind` goes back to that; or put a backup in its place",
+	return retry.Permanent(fmt.Errorf("%w: %s; `weir verify` shows what is whole, and `weir rewind` goes back to that; or put a backup in its place with `weir copy --replace`",
 		ErrCorrupt, fmt.Sprintf(format, args...)))
 }

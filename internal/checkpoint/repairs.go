@@ -62,6 +62,7 @@ func (e *Edit) Drop(name string) error {
 	case entry.Layout.Kind == Sink:
 		return fmt.Errorf("%q is a sink, which has no state here; to override its ledger, use `weir ledger reset`", name)
 	}
+	delete(e.After.Entries, name+Waiting)
 	if e.After.dropEntry(name); entry.Layout.Kind == Source {
 		return e.settled()
 	}
@@ -91,12 +92,25 @@ func (e *Edit) DropIntent() error {
 	return nil
 }
 
-// SkipIntent gives up the unfinished batch and its input, which state never sees.
+// SkipIntent gives up the unfinished batch with its input, which state never sees,
+// and with the windows that it was to emit.
 func (e *Edit) SkipIntent() error {
 	for name, input := range e.After.intent().Inputs {
 		entry := e.After.Entries[name]
 		input.Advance(entry.Positions)
-		entry.Log, _ = entry.Log.with(Change{Expired: input.Journal}, nil)
+		entry.Log.expire(input.Journal)
+	}
+	last, intent := &e.After.Last, e.After.intent()
+	last.Fired = max(last.Fired, intent.Stamp.Fired)
+	if intent.Stamp.Closes {
+		last.Time, last.Closes = intent.Stamp.Time, true
+	}
+	for name, spec := range e.After.windows() {
+		if stored := e.After.Entries[name]; stored.Layout.EventTime {
+			stored.Log.expire(spec.Expired(last.Fired + 1))
+		} else {
+			stored.Log.expire(spec.Expired(last.Closed() + 1))
+		}
 	}
 	return e.DropIntent()
 }

@@ -46,6 +46,7 @@ func (m *Manifest) savepoints(reason Reason) []Savepoint {
 
 func (m *Manifest) forget(name string) {
 	m.Savepoints = slices.DeleteFunc(m.Savepoints, func(p Savepoint) bool { return p.Name == name })
+	m.Abandoned = slices.DeleteFunc(m.Abandoned, func(other string) bool { return other == name })
 }
 
 // nameFor returns a name that no savepoint has, such as auto-20260308-173005.

@@ -85,7 +85,7 @@ func (r *run) emit(step *Step) (err error) {
 			err = step.Retry(step.Context, "writing a batch", func() error { return write(step.Context, LedgerSwap{}) })
 		}
 		if err != nil {
-			return step.locate(fmt.Errorf("%v: %w", sink.Site, err))
+			return step.locate(sink.failed(err))
 		}
 	}
 	return nil

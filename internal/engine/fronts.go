@@ -7,15 +7,19 @@ import (
 	"github.com/weirstream/weir/internal/watermark"
 )
 
-// Finished is the end of a partition that will have no more in this run.
-const Finished = -1
+// These stand for the end of a partition that will have no more in this run, and
+// of one that no longer exists.
+const (
+	Finished = -1
+	Gone     = -2
+)
 
 // fronts are how far each of a source's partitions has been read. They belong to
 // the intake's lock.
 type fronts struct {
-	partitions map[string]watermark.Front
-	ended      bool
-	read       int64 // the offsets that this run has passed
+	partitions     map[string]watermark.Front
+	ended, awaited bool
+	read           int64 // the offsets that this run has passed
 }
 
 func (f *fronts) start(positions map[string]checkpoint.Position) {
@@ -50,7 +54,7 @@ func (f *fronts) snapshot() map[string]watermark.Front {
 		all[""] = watermark.Front{}
 	}
 	for partition, front := range all {
-		front.Finished = front.Finished || f.ended
+		front.Finished, front.Awaited = front.Finished || f.ended, f.awaited
 		all[partition] = front
 	}
 	return all
@@ -65,12 +69,15 @@ func (in *Inlet) changeFronts(change func(*fronts)) {
 // Ends notes where partitions end, as the source has just seen.
 func (in *Inlet) Ends(ends map[string]int64) {
 	in.changeFronts(func(f *fronts) {
+		f.awaited = ends == nil
 		for partition, end := range ends {
 			front := f.partitions[partition]
 			if front.Reports, front.Finished = front.Reports+1, end == Finished; !front.Finished {
 				front.End = end
 			}
-			f.partitions[partition] = front
+			if f.partitions[partition] = front; end == Gone {
+				delete(f.partitions, partition)
+			}
 		}
 	})
 }
@@ -92,11 +99,11 @@ func (in *intake) track(use func(*watermark.Tracker)) {
 // noteTimes takes in what the clocks saw in a task. It needs the lock.
 func (in *intake) noteTimes(t task, lane *Lane) {
 	for clock, seen := range lane.Seen {
-		if seen.Seen {
+		if seen.Count > 0 {
 			key := watermark.Key{Clock: clock, Partition: watermark.Partition{Source: t.source.Name, Name: t.Range.Partition}}
 			seen.Block = t.order.Seq
 			t.round.seen[key] = t.round.seen[key].Merge(seen)
-			in.tracker.Reach(key, t.round.seen[key].Last)
+			in.tracker.Reach(key, t.round.seen[key])
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/state"
 )
 
 // A Block is a source's unit of work.
@@ -69,7 +70,7 @@ func newIntake(ctx context.Context, config Config, graph *Graph) *intake {
 		wholeTicks: graph.WholeTicks,
 		clock:      config.Clock,
 		eventTime:  len(graph.Clocks) > 0,
-		tracker:    watermark.New(graph.Clocks, config.Interval),
+		tracker:    watermark.New(graph.Clocks, config.Interval, state.Durable(config.Store)),
 		queue:      make(chan task, 2*config.Workers),
 		idle:       lanes[config.Workers:],
 		journal:    newJournal(),

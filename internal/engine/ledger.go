@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/state"
 )
 
@@ -62,10 +63,17 @@ func (r *run) claimLedgers(ctx context.Context, manifest *checkpoint.Manifest) (
 			ahead, err = checkpoint.Longer(ahead, own)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%v: %w", sink.Site, err)
+			return nil, sink.failed(err)
 		}
 	}
 	return ahead, nil
+}
+
+func (s *Sink) failed(err error) error {
+	if errors.Is(err, checkpoint.ErrLedger) {
+		err = fmt.Errorf("%w; restore whichever went back, take both back with `weir rewind`, or write on regardless with `weir ledger reset %s`", err, terminal.Quote(s.Name))
+	}
+	return fmt.Errorf("%v: %w", s.Site, err)
 }
 
 // claim confirms the lease between reading the ledger and swapping it. A run

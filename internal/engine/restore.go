@@ -159,7 +159,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 // pastIntent names the commands that give up a batch which is being repeated.
 func (r *run) pastIntent() string {
 	if r.checkpoint.Manifest().Intent == nil { // only a sink knows of it
-		return "have the job ignore that a sink has it, with `weir ledger reset`"
+		return "have the job ignore that a sink has it, with `weir ledger reset SINK`"
 	}
 	return checkpoint.PastIntent
 }

@@ -8,10 +8,15 @@ import (
 // A track is what a clock knows of one partition.
 type track struct {
 	mark int64
-	// reached is the time of its latest record, even in the round that is filling.
+	// claimed is the time of a last record that leapt too far to be believed,
+	// until the next bears it out or the partition goes idle.
+	claimed int64
+	// reached is about the time of its latest record, even in the round that is filling.
 	reached int64
-	spoke   bool // in this round
-	idle    bool
+	seen    Sighting
+	// spoke says that it had records in this round, and hasSpoken in this run.
+	spoke, hasSpoken bool
+	idle, finished   bool
 
 	// quiet is how long it has had nothing new, as of counted.
 	quiet   time.Duration
@@ -20,11 +25,34 @@ type track struct {
 	end     int64 // when its records last broke the quiet
 }
 
+// believableLeap is how far one record may move its partition by itself.
+const believableLeap = time.Hour
+
+// observe moves the mark to the round's newest time, unless the records around
+// it make that look like a stray.
+func (p *track) observe(round Sighting, lateness time.Duration) {
+	p.seen.Block, p.claimed, p.spoke, p.hasSpoken = 0, 0, true, true
+	p.seen = p.seen.Merge(round)
+	level, isLast := p.seen.level(), round.Newest == round.Recent[2]
+	switch leap := time.Duration(round.Newest - level); {
+	case leap <= lateness, isLast && leap <= believableLeap:
+		level = round.Newest
+	case isLast:
+		p.claimed = round.Newest
+	default:
+		if last := round.Recent[2]; last-level <= int64(believableLeap) {
+			level = max(level, last)
+		}
+	}
+	p.mark = max(p.mark, level)
+}
+
 // listen decides whether a partition is idle: it has been quiet for long
 // enough, and it is known, of late, to have nothing waiting.
 func (t *Tracker) listen(p *track, clock Clock, front Front, seal Seal) {
 	reported := front.Reports > 0
-	if reported && front.Reports != p.reports || !reported && !seal.Full {
+	unheard := !reported && !front.Awaited && !seal.Full // so only its silence can tell
+	if front.Reports != p.reports || unheard || front.Finished {
 		if !p.counted.IsZero() {
 			p.quiet += t.credited(seal.Now, p.counted)
 		}
@@ -35,13 +63,18 @@ func (t *Tracker) listen(p *track, clock Clock, front Front, seal Seal) {
 	if p.spoke && (!reported || front.End != p.end) {
 		p.quiet, p.end = 0, front.End
 	}
-	caughtUp := seal.Now.Sub(p.counted) <= t.credit && front.Lag() == 0 && (reported || !seal.Full)
-	p.idle = front.Finished || clock.Idle >= 0 && p.quiet >= clock.Idle && caughtUp
-	p.spoke = false
+	caughtUp := front.Finished || seal.Now.Sub(p.counted) <= t.credit && front.Lag() == 0 && (reported || unheard)
+	// One that is finished may yet have more for the next run, so it is judged as
+	// a live one would be, unless it had nothing at all for this.
+	silent := p.quiet >= clock.Idle || front.Finished && !p.hasSpoken
+	p.idle = front.Finished && !t.resumes || clock.Idle >= 0 && silent && caughtUp
+	if p.finished, p.spoke = front.Finished, false; p.idle {
+		p.mark = max(p.mark, p.claimed)
+	}
 }
 
-// Reach notes the time of a partition's latest record.
-func (t *Tracker) Reach(key Key, last int64) { t.track(key).reached = last }
+// Reach notes what the round that is filling has seen of a partition so far.
+func (t *Tracker) Reach(key Key, seen Sighting) { t.track(key).reached = seen.level() }
 
 // leastLead is how far ahead a partition may always be. It is above the gaps
 // that live partitions have before they are idle.
@@ -51,7 +84,7 @@ const leastLead = time.Minute
 func (t *Tracker) Ahead(source string) map[string]bool {
 	slowest := int64(math.MaxInt64)
 	for _, p := range t.tracks {
-		if !p.idle {
+		if !p.idle && !p.finished {
 			slowest = min(slowest, p.reached)
 		}
 	}

@@ -4,6 +4,7 @@ package watermark
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -26,19 +27,31 @@ type Key struct {
 
 // A Sighting is what a clock saw of a partition's times in a run of records.
 type Sighting struct {
-	Seen         bool
-	Newest, Last int64
+	Count  int
+	Newest int64
+	// Recent has the last three times, the latest last, as far as there are any.
+	Recent [3]int64
 	// Block places the last record among the round's.
 	Block int
 }
 
 // Merge returns the sighting of both runs.
 func (s Sighting) Merge(other Sighting) Sighting {
-	if !s.Seen || other.Seen && other.Block >= s.Block {
+	if other.Block < s.Block {
 		s, other = other, s
 	}
-	s.Newest = max(s.Newest, other.Newest)
-	return s
+	n := min(other.Count, len(other.Recent))
+	copy(other.Recent[:], s.Recent[n:])
+	other.Count, other.Newest = s.Count+other.Count, max(s.Newest, other.Newest)
+	return other
+}
+
+// level returns a time that a single stray record cannot set: the median of the
+// recent ones, or of two the earlier.
+func (s Sighting) level() int64 {
+	recent := s.Recent[max(len(s.Recent)-s.Count, 0):]
+	slices.Sort(recent)
+	return recent[(len(recent)-1)/2]
 }
 
 // A Front is how far a partition has been read.
@@ -46,8 +59,9 @@ type Front struct {
 	Committed, Position, End int64
 	// Reports counts the times that the source has given End.
 	Reports int
-	// Finished says that the partition will have no more in this run.
-	Finished bool
+	// Finished says that the partition will have no more in this run, and Awaited
+	// that the source will give End, but has not yet been able to.
+	Finished, Awaited bool
 }
 
 // Lag returns how much is known to be waiting.
@@ -71,7 +85,9 @@ type Tracker struct {
 	Holder Partition
 
 	clocks []Clock
-	tracks map[Key]*track
+	// resumes says that a later run may go on from here.
+	resumes bool
+	tracks  map[Key]*track
 	// credit is the most that one gap between observations counts for, so that
 	// time in which the job could not look is never taken for silence.
 	credit     time.Duration
@@ -79,8 +95,8 @@ type Tracker struct {
 }
 
 // New returns a tracker for a job that seals a round every interval.
-func New(clocks []Clock, interval time.Duration) *Tracker {
-	return &Tracker{clocks: clocks, tracks: map[Key]*track{}, credit: 2 * max(interval, time.Second)}
+func New(clocks []Clock, interval time.Duration, resumes bool) *Tracker {
+	return &Tracker{clocks: clocks, resumes: resumes, tracks: map[Key]*track{}, credit: 2 * max(interval, time.Second)}
 }
 
 func (t *Tracker) track(key Key) *track {
@@ -93,7 +109,7 @@ func (t *Tracker) track(key Key) *track {
 // Restore gives a partition the mark that an earlier run left it with.
 func (t *Tracker) Restore(key Key, mark int64) {
 	p := t.track(key)
-	p.mark, p.reached = mark, mark
+	p.mark, p.reached, p.seen = mark, mark, Sighting{Count: 1, Recent: [3]int64{2: mark}}
 }
 
 // Marks calls take with the time that each partition has reached.
@@ -106,17 +122,10 @@ func (t *Tracker) Marks(take func(key Key, mark int64)) {
 }
 
 // Observe takes in all that a round has seen, and returns its latest time.
-//
-// A partition's mark is its newest time, unless that is further ahead of its
-// last record than the lateness allows. One of the two is then wrong, and the
-// earlier is the safe one, so a stray time in a backlog moves nothing.
 func (t *Tracker) Observe(seen map[Key]Sighting) (newest int64) {
 	for key, s := range seen {
-		p, mark := t.track(key), s.Newest
-		if s.Newest-s.Last > int64(t.clocks[key.Clock].Lateness) {
-			mark = s.Last
-		}
-		p.mark, p.spoke, newest = max(p.mark, mark), true, max(newest, s.Newest)
+		t.track(key).observe(s, t.clocks[key.Clock].Lateness)
+		newest = max(newest, s.Newest)
 	}
 	t.Newest = max(t.Newest, newest)
 	return newest

@@ -21,7 +21,7 @@ type bench struct {
 
 func newBench() *bench {
 	clocks := []watermark.Clock{{Sources: []string{"in"}, Idle: 10 * time.Second}}
-	return &bench{watermark.New(clocks, time.Second), time.Unix(1e6, 0), map[string]watermark.Front{}}
+	return &bench{watermark.New(clocks, time.Second, true), time.Unix(1e6, 0), map[string]watermark.Front{}}
 }
 
 func key(partition string) watermark.Key {
@@ -34,8 +34,9 @@ func (b *bench) read(partition string, seconds, waiting int64) {
 	front.Position++
 	front.End = front.Position + waiting
 	b.fronts[partition] = front
-	b.Reach(key(partition), seconds*second)
-	b.Observe(map[watermark.Key]watermark.Sighting{key(partition): {Seen: true, Newest: seconds * second, Last: seconds * second}})
+	seen := watermark.Sighting{Count: 1, Newest: seconds * second, Recent: [3]int64{2: seconds * second}}
+	b.Reach(key(partition), seen)
+	b.Observe(map[watermark.Key]watermark.Sighting{key(partition): seen})
 }
 
 // ticks seals n rounds, in each of which some partitions answer.
@@ -84,4 +85,31 @@ func TestAFrozenProcessSeesNoSilence(t *testing.T) {
 	b.ticks(1, "only")
 	b.now = b.now.Add(time.Hour)
 	assert.EqualValues(t, 5, b.ticks(2, "only"))
+}
+
+func TestALeapWaitsForTheNextRecordOrForSilence(t *testing.T) {
+	b := newBench()
+	for _, step := range [][2]int64{{10, 10}, {11, 11}, {90_000, 11}, {12, 12}, {13, 13}, {80_000, 13}, {80_001, 80_001}, {200_000, 80_001}} {
+		b.read("only", step[0], 0)
+		assert.Equal(t, step[1], b.ticks(1, "only"), "after %d", step[0])
+	}
+	assert.EqualValues(t, 200_000, b.ticks(10, "only"))
+}
+
+func TestAFinishedPartitionMayHaveMoreForTheNextRun(t *testing.T) {
+	b := newBench()
+	b.read("slow", 100, 0)
+	b.read("fast", 200, 0)
+	for _, partition := range []string{"slow", "fast", "empty"} {
+		b.fronts[partition] = watermark.Front{Finished: true}
+	}
+	assert.EqualValues(t, 100, b.ticks(1))
+	assert.Empty(t, b.Ahead("in"), "nothing can come of waiting")
+}
+
+func TestASourceThatHasNotConnectedIsNeverIdle(t *testing.T) {
+	b := newBench()
+	b.read("fine", 500, 0)
+	b.fronts["unknown"] = watermark.Front{Awaited: true}
+	assert.Zero(t, b.ticks(100, "fine"))
 }

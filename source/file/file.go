@@ -95,7 +95,8 @@ type run struct {
 	format    lines.Format
 	feed      *stream.Feed[string]
 	positions map[string]stream.Position // as emitted so far, by path
-	finished  map[string]os.FileInfo     // how each file looked when last read to its end
+	announced []match
+	finished  map[string]os.FileInfo // how each file looked when last read to its end
 }
 
 func (s *Source) with(feed *stream.Feed[string], do func(*run) error) error {

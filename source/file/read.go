@@ -87,6 +87,10 @@ func (r *run) poll(ctx context.Context) error {
 // position, even if a line is unfinished there.
 func (r *run) announce(files []match) {
 	ends := make(map[string]int64, len(files))
+	for _, file := range r.announced {
+		ends[file.path] = stream.Gone
+	}
+	r.announced = files
 	for _, file := range files {
 		if ends[file.path] = file.info.Size(); r.untouched(file) {
 			ends[file.path] = r.positions[file.path].Offset

@@ -20,6 +20,7 @@ const unmatched = "kafka:unmatched"
 // read follows the subscription, in a job that is not repeating a batch.
 func (r *reader) read(ctx context.Context) error {
 	r.growing, r.pacer.rate = !r.job.Once(), int64(r.config.MaxRate)
+	r.job.Ends(nil)
 	err := r.begin(ctx)
 	if ctx.Err() != nil {
 		return nil

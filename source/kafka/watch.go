@@ -58,7 +58,7 @@ func (r *reader) adopt(layout kafkawire.Layout) error {
 	for p, c := range r.cursors {
 		if r.gone(p, layout) && !r.gone(p, r.layout) {
 			r.job.Logger().Warn("a Kafka partition was deleted, with whatever the job had not read", "partition", p.String(), "offset", c.at.Offset)
-			r.pieces <- piece{ends: map[string]int64{p.String(): stream.Finished}}
+			r.pieces <- piece{ends: map[string]int64{p.String(): stream.Gone}}
 		}
 		if err := c.follow(layout[p]); err != nil {
 			return err
