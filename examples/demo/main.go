@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/examples/internal/board"
+	"github.com/weirstream/weir/monitor"
 	"github.com/weirstream/weir/source/socket"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
@@ -20,7 +22,10 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
+var address = flag.String("http", "", "serve the dashboard at `ADDR`, and run until interrupted")
+
 func main() {
+	flag.Parse()
 	if err := run(); err != nil {
 		log.Fatal(err)
 	}
@@ -29,8 +34,9 @@ func main() {
 func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
+	if *address == "" {
+		time.AfterFunc(10*time.Second, stop)
+	}
 
 	folder, err := os.MkdirTemp("", "weir-demo-")
 	if err != nil {
@@ -49,12 +55,21 @@ func run() error {
 
 	fmt.Println("The top 3 searches of the last 4 seconds, every 2 seconds:")
 	job := stream.NewJob("demo", stream.Config{Checkpoint: state.Dir(folder)})
-	job.Read("queries", socket.Serve(listener)).
+	hottest := job.Read("queries", socket.Serve(listener)).
 		FlatMapAppend(text.AppendWords).
 		MapToPair(func(term string) (string, int) { return term, 1 }).
 		ReduceByKeyAndWindow("hot", stream.Sum, window.Sliding(4*time.Second, 2*time.Second)).
-		TopN(3, stream.ByValue).
-		ForEachBatch(board.Table(os.Stdout, 3))
+		TopN(3, stream.ByValue)
+	hottest.ForEachBatch(board.Table(os.Stdout, 3))
+	hottest.Publish("board")
+	if *address != "" {
+		server, err := monitor.Listen(job, *address)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+		fmt.Fprintln(os.Stderr, "The dashboard is at", server.URL)
+	}
 	return job.Run(ctx)
 }
 

@@ -28,6 +28,7 @@ func main() {
 		ReduceByKeyAndWindow("hot", stream.Sum, app.Window).
 		TopN(app.Top, stream.ByValue)
 
+	hottest.Publish("board") // for -http
 	app.Show(hottest)
 	app.Run()
 }

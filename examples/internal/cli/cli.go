@@ -16,6 +16,7 @@ import (
 
 	"github.com/weirstream/weir/examples/internal/board"
 	"github.com/weirstream/weir/internal/storeurl"
+	"github.com/weirstream/weir/monitor"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/window"
@@ -28,8 +29,8 @@ type App struct {
 	// Top is how many of the largest counts to show, or zero for all.
 	Top int
 
-	name, source, encoding string
-	json                   bool
+	name, source, encoding, http string
+	json                         bool
 }
 
 // Parse adds the shared flags to the program's own, and parses them all.
@@ -52,6 +53,7 @@ func ParseWithWindow(name string, top int, usual window.Spec) *App {
 	flag.BoolVar(&app.json, "json", false, "write each batch as a line of JSON")
 	flag.BoolVar(&config.Once, "once", false, "stop at the end that the input had at the start")
 	flag.StringVar(&app.encoding, "encoding", "", "the encoding of a text source, such as gbk (default: UTF-8)")
+	flag.StringVar(&app.http, "http", "", "serve the dashboard and metrics at `ADDR`: a port on loopback, or host:port")
 	flag.Parse()
 
 	if !Given("slide") && (usual.Slide == usual.Length || usual.Slide > app.Window.Length) {
@@ -124,6 +126,9 @@ func (a *App) show(counts stream.Keyed[string, int], asJSON func(context.Context
 
 // Run runs the job until it ends or a signal stops it. A second signal kills it.
 func (a *App) Run() {
+	if a.http != "" {
+		defer a.serve().Close()
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	err := a.Job.Run(ctx)
@@ -135,6 +140,15 @@ func (a *App) Run() {
 	case err != nil:
 		a.Exit(err)
 	}
+}
+
+func (a *App) serve() *monitor.Server {
+	server, err := monitor.Listen(a.Job, a.http)
+	if err != nil {
+		a.Exit(fmt.Errorf("-http: %w", err))
+	}
+	fmt.Fprintf(os.Stderr, "%s: the dashboard is at %s\n", a.name, server.URL)
+	return server
 }
 
 // Exit reports a failure and ends the program.

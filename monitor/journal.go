@@ -1,0 +1,92 @@
+package monitor
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/stream"
+)
+
+const recentBatches = 10
+
+// A journal is what the monitor remembers of a job's reports. Its lock is held
+// only to add and to copy.
+type journal struct {
+	job *stream.Job
+
+	mu      sync.Mutex
+	totals  tally
+	recent  []stream.Report
+	history history
+}
+
+// A tally is the sum of a run's reports, with the pipeline that they describe.
+type tally struct {
+	Batches     int        `json:"batches"`
+	Records     int        `json:"records"`
+	Rejected    int        `json:"rejected"`
+	Late        int        `json:"late"`
+	DeadLetters int        `json:"deadLetters"`
+	LastCommit  time.Time  `json:"lastCommit,omitzero"`
+	Operators   []operator `json:"operators"`
+
+	published map[string]stream.Published
+}
+
+func newJournal(job *stream.Job) *journal {
+	return &journal{job: job, totals: newTally(job), history: history{interval: job.Status().Interval}}
+}
+
+func newTally(job *stream.Job) tally {
+	return tally{Operators: operatorsOf(job), published: job.Published()}
+}
+
+func (t *tally) add(r stream.Report, now time.Time) {
+	t.Batches += 1 + r.Windows
+	t.Records += r.Records
+	t.Rejected += r.Rejected
+	t.Late += r.Late
+	t.DeadLetters += r.DeadLetters
+	t.LastCommit = now
+	for i, did := range r.Operators {
+		t.Operators[i].add(did)
+	}
+}
+
+// record is the job's subscriber.
+func (j *journal) record(r stream.Report) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	now := time.Now()
+	if j.totals.Batches == 0 {
+		j.totals = newTally(j.job) // the pipeline may have grown since New
+	}
+	j.totals.add(r, now)
+	j.recent = appendBounded(j.recent, r, recentBatches)
+	j.history.add(r, now, j.job.Status)
+}
+
+func (j *journal) tally() tally {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	totals := j.totals
+	totals.Operators = slices.Clone(totals.Operators)
+	return totals
+}
+
+// past returns the recent reports and the history up to status, oldest first.
+func (j *journal) past(status stream.Status) ([]stream.Report, []point) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.history.markStall(time.Now(), status)
+	return slices.Clone(j.recent), slices.Clone(j.history.points)
+}
+
+// appendBounded appends, dropping the oldest item if there would be more than limit.
+func appendBounded[T any](items []T, item T, limit int) []T {
+	if len(items) == limit {
+		items = slices.Delete(items, 0, 1)
+	}
+	return append(items, item)
+}
