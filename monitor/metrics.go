@@ -43,8 +43,8 @@ var (
 	sourceRecords    = define(counter, "source_records_total", "Records read and committed.", "source")
 	sourceRejected   = define(counter, "source_rejected_records_total", "Records that a source dropped.", "source")
 	sourcePartitions = define(gauge, "source_partitions", "Partitions that a source reads.", "source")
-	sourceLag        = define(gauge, "source_lag", "Offsets yet to be read, over all partitions.", "source")
-	sourceMaxLag     = define(gauge, "source_max_partition_lag", "Offsets yet to be read in the partition furthest behind.", "source")
+	sourceLag        = define(gauge, "source_lag", "Offsets yet to be committed, over all partitions.", "source")
+	sourceMaxLag     = define(gauge, "source_max_partition_lag", "Offsets yet to be committed in the partition furthest behind.", "source")
 
 	operatorLabels = []string{"operator", "kind", "name"}
 	operatorIn     = define(counter, "operator_records_in_total", "Records that an operator took.", operatorLabels...)

@@ -110,7 +110,7 @@ func (l *laneBuffer[T]) recycle() {
 
 // take returns a batch's records in order, in a slice that is the caller's.
 func (b buffer[T]) take(step *engine.Step) []T {
-	records := make([]T, 0, b.len(step))
+	records := table.Make[T](0, b.len(step))
 	b.drain(step, func(chunk []T) { records = append(records, chunk...) })
 	return records
 }

@@ -4,7 +4,6 @@ import (
 	"reflect"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/state/codec"
 )
 
@@ -73,17 +72,6 @@ func reduceAll[T any](in *node[T], site *engine.Site, reduce func(T, T) T) *node
 		return result
 	}
 	return aggregate(in, site, add, add, identity)
-}
-
-func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
-	partials := combine(in, site, create, add)
-	tables := perShard(in.job, func() *table.Table[K, A] { return table.New[K, A](identity) })
-	result := newNode[Pair[K, A]](in.job, site, in.cadence)
-	result.finishShards(site, func(step *engine.Step, shard int, out *output[Pair[K, A]]) {
-		partials[shard].drain(step, func(chunk []Pair[K, A]) { fold(tables[shard], chunk, identity, merge) })
-		empty(tables[shard], out)
-	})
-	return result
 }
 
 // aggregate folds a node's chunks into a zero value on each lane, merges those,

@@ -79,17 +79,34 @@ func scatter[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) shuff
 // combine folds the values of each key on each lane as they arrive, and
 // shuffles only those partial results.
 func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) shuffle[K, A] {
-	c, tables := newCombiner[K](create, add), make([]*table.Table[K, A], in.job.lanes())
+	tables := foldOnLanes(in, site, create, add)
+	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, A]]) {
+		if tables[lane] != nil {
+			empty(tables[lane], out)
+		}
+	})
+}
+
+// laneTables has the partial results of each lane that has had a record.
+type laneTables[K comparable, A any] []*table.Table[K, A]
+
+func foldOnLanes[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) laneTables[K, A] {
+	c, tables := newCombiner[K](create, add), make(laneTables[K, A], in.job.lanes())
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
 		partials := table.New[K, A](nil)
 		tables[lane.Index] = partials
 		return func(chunk []Pair[K, V]) { c.fold(lane, partials, chunk) }
 	})
-	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, A]]) {
-		if partials := tables[lane]; partials != nil && partials.Len() > 0 {
-			empty(partials, out)
+	return tables
+}
+
+func (l laneTables[K, A]) of(step *engine.Step) (tables []*table.Table[K, A]) {
+	for _, lane := range step.Lanes {
+		if l[lane.Index] != nil {
+			tables = append(tables, l[lane.Index])
 		}
-	})
+	}
+	return tables
 }
 
 // shuffleAtSeal shuffles what drain takes from each lane once a batch is sealed.

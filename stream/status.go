@@ -45,8 +45,8 @@ type PartitionStatus struct {
 	// Committed is the offset in the checkpoint, and Position the one read up to.
 	Committed, Position int64
 	// End is where the source last saw the partition end, which for Kafka is the
-	// high watermark. Lag is how far that is past Position. Both are zero if the
-	// source does not say.
+	// high watermark, or Position if that is further. Lag is how far it is past
+	// Committed, so it grows while the job is blocked, until the job stops reading.
 	End, Lag int64
 	// Mark is the event time that the partition has reached, or zero. Holds is
 	// set if the watermark is waiting for it.
@@ -67,7 +67,8 @@ func (j *Job) Status() Status {
 		s.Condition = KeepingUp
 	}
 	for _, p := range v.Partitions {
-		s.Partitions = append(s.Partitions, PartitionStatus{p.Source, p.Name, p.Committed, p.Position, p.End, p.Lag(), timeOrZero(p.Mark), p.Partition == v.Holder})
+		end := max(p.End, p.Position)
+		s.Partitions = append(s.Partitions, PartitionStatus{p.Source, p.Name, p.Committed, p.Position, end, max(end-p.Committed, 0), timeOrZero(p.Mark), p.Partition == v.Holder})
 	}
 	return s
 }

@@ -3,6 +3,8 @@ package lines
 import (
 	"io"
 	"unsafe"
+
+	"github.com/segmentio/asm/utf8" // several times as fast as the standard library's, on text that is not ASCII
 )
 
 const (
@@ -20,6 +22,8 @@ type buffer struct {
 func (b *buffer) String() string {
 	return unsafe.String(unsafe.SliceData(b.bytes), len(b.bytes))
 }
+
+func validUTF8(s string) bool { return utf8.Valid(unsafe.Slice(unsafe.StringData(s), len(s))) }
 
 func (b *buffer) take(n int) string {
 	taken := b.String()[:n]

@@ -111,7 +111,7 @@ func (c *charset) lines(data string) iter.Seq[string] {
 // the one sign of a binary file, or of unmarked UTF-16, that is also valid UTF-8.
 func (c *charset) decode(data string) (text string, ok bool) {
 	if c.encoding == nil {
-		return data, utf8.ValidString(data) && !strings.Contains(data, "\x00")
+		return data, validUTF8(data) && !strings.Contains(data, "\x00")
 	}
 	text, err := c.encoding.NewDecoder().String(data)
 	// Decoders turn bad bytes into U+FFFD. Only a real one survives the way back.

@@ -6,10 +6,7 @@
 // that index them are only four bytes each.
 package table
 
-import (
-	"iter"
-	"slices"
-)
+import "iter"
 
 // An ID names an entry until the entry is deleted. IDs are small, so they can
 // index slices kept beside the table. Zero is no entry.
@@ -28,8 +25,10 @@ type Table[K comparable, V any] struct {
 	text    slab
 	extra   int // bytes of spilled text
 
-	ids    []ID
-	misses []int32
+	ids     []ID
+	misses  []int32
+	spills  []int32
+	touched byte // keeps the loads that only warm the cache
 }
 
 type entry[V any] struct {
@@ -49,6 +48,12 @@ func New[K comparable, V any](own func(K) K) *Table[K, V] {
 		entries: make([]entry[V], 1),
 		own:     own,
 	}
+}
+
+// View returns a table that shares t's entries. Several goroutines may use one
+// each to find keys and change different values, while t is left alone.
+func (t *Table[K, V]) View() *Table[K, V] {
+	return &Table[K, V]{Hasher: Hasher[K]{kind: t.kind}, slots: t.slots, entries: t.entries, spilled: t.spilled}
 }
 
 // Len returns the number of keys.
@@ -113,10 +118,32 @@ func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
 	t.ids, t.misses = resize(t.ids, keys.n), resize(t.misses, keys.n)
 	misses := t.misses[:matchHomes(t.ids, t.misses, t.hashes, t.codes, t.slots, codesOf(t.entries))]
 	if anySpilled {
-		for i, id := range t.ids {
-			if c := t.codes[i]; c.spilled() && c == t.entries[id].code && t.spilled[id] != *keys.at(i) {
-				misses = append(misses, int32(i))
-			}
+		return t.confirm(keys, misses)
+	}
+	return misses
+}
+
+// confirm adds to misses the spilled keys that have only their hash in common
+// with their entries.
+func (t *Table[K, V]) confirm(keys Keys[K], misses []int32) []int32 {
+	spills, n := resize(t.spills, keys.n), 0
+	for i, id := range t.ids {
+		want, have := &t.codes[i], &t.entries[id].code
+		diff := (want.lo ^ have.lo) | (want.hi ^ have.hi)
+		spills[n] = int32(i)
+		n += int((want.hi &^ (diff | -diff)) >> 63)
+	}
+	if t.spills = spills[:n]; t.kind == stringKey {
+		var touched byte
+		for _, i := range t.spills {
+			s := *asString(&t.spilled[t.ids[i]])
+			touched |= s[0] | s[len(s)-1]
+		}
+		t.touched = touched
+	}
+	for _, i := range t.spills {
+		if t.spilled[t.ids[i]] != *keys.at(int(i)) {
+			misses = append(misses, i)
 		}
 	}
 	return misses
@@ -160,8 +187,24 @@ func (t *Table[K, V]) allocate() ID {
 		t.free = t.free[:n-1]
 		return id
 	}
-	t.entries = Extend(t.entries, len(t.entries)+1)
+	if len(t.entries) == cap(t.entries) {
+		t.Reserve(t.growth())
+	}
+	t.entries = t.entries[:len(t.entries)+1]
 	return ID(len(t.entries) - 1)
+}
+
+// growth is quick in a table that is soon reset, and thrifty in a large one that lasts.
+func (t *Table[K, V]) growth() int {
+	if n := len(t.entries); t.own != nil && n > 1<<16 {
+		return n / 4
+	}
+	return len(t.entries)
+}
+
+// Reserve makes room for n more entries.
+func (t *Table[K, V]) Reserve(n int) {
+	t.entries = extend(t.entries, len(t.entries)+n, 0)[:len(t.entries)]
 }
 
 func (t *Table[K, V]) spill(id ID, key K) {
@@ -179,15 +222,22 @@ func (t *Table[K, V]) spill(id ID, key K) {
 // reindex goes in order of arrival, so early keys, which tend to be the
 // frequent ones, get their home slots.
 func (t *Table[K, V]) reindex(size int) {
-	slots, mask := make([]uint32, size), uint32(size-1)
-	for id := range t.entries {
-		if c := t.entries[id].code; c.hi != 0 {
-			hash := uint32(c.hash())
-			at := hash & mask
-			for slots[at] != 0 {
-				at = (at + 1) & mask
+	slots, mask := Make[uint32](size, size), uint32(size-1)
+	clear(slots) // so that each page faults once, for writing
+	var hashes [256]uint32
+	for first := 0; first < len(t.entries); first += len(hashes) {
+		chunk := t.entries[first:min(first+len(hashes), len(t.entries))]
+		for i := range chunk { // with no branch, so that the cache misses overlap
+			hashes[i] = uint32(chunk[i].code.hash())
+			t.touched |= byte(slots[hashes[i]&mask])
+		}
+		for i := range chunk {
+			if hash, at := hashes[i], hashes[i]&mask; chunk[i].code.hi != 0 {
+				for slots[at] != 0 {
+					at = (at + 1) & mask
+				}
+				slots[at] = hash&^mask | uint32(first+i)
 			}
-			slots[at] = hash&^mask | uint32(id)
 		}
 	}
 	t.slots = slots
@@ -229,14 +279,3 @@ func (t *Table[K, V]) Reset() {
 
 // Abs returns the ID of a key, whether or not Insert found it new.
 func (id ID) Abs() ID { return max(id, -id) }
-
-// Extend lengthens s to at least n elements, doubling its capacity when it must
-// grow. What lies between its length and its capacity must be zero.
-func Extend[T any](s []T, n int) []T {
-	if n > cap(s) {
-		s = append(make([]T, 0, max(n, 2*cap(s))), s...)
-	}
-	return s[:max(n, len(s))]
-}
-
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

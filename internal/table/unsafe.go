@@ -40,6 +40,10 @@ func SizeOf[T any]() int {
 	return int(unsafe.Sizeof(zero))
 }
 
+func bytesOf[T any](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*SizeOf[T]())
+}
+
 func asString[K any](key *K) *string { return (*string)(unsafe.Pointer(key)) }
 
 func integerBits[K any](key *K) uint64 {

@@ -27,7 +27,7 @@ function catchingUp(s) {
     const detail = `${percent(s.done)} done, with ${compact(s.lag)} offsets and about ${duration(Math.ceil(s.left))} to go.`;
     return { tone, headline: "Catching up", detail, done: s.done };
   }
-  const why = s.lag > 0 ? `${compact(s.lag)} offsets wait to be read, and that is not shrinking.` : "Input is waiting for the job.";
+  const why = s.lag > 0 ? `${compact(s.lag)} offsets are waiting, and that is not shrinking.` : "Input is waiting for the job.";
   return { tone, headline: "Behind", detail: `${why} ${pace(s)}` };
 }
 
