@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -106,11 +107,19 @@ func runningTotals(b *testing.B, keys int) keyedJob {
 }
 
 func (j keyedJob) timeTicks(d draw) {
-	before := j.store.bytes.Load()
+	var written []int64
 	for j.b.Loop() {
+		j.store.bytes.Store(0)
 		j.tick(d)
+		written = append(written, j.store.bytes.Load())
 	}
-	j.b.ReportMetric(float64(j.store.bytes.Load()-before)/float64(j.b.N), "stored-B/op")
+	var total int64
+	for _, n := range written {
+		total += n
+	}
+	slices.Sort(written)
+	j.b.ReportMetric(float64(written[len(written)/2]), "median-stored-B")
+	j.b.ReportMetric(float64(total)/float64(len(written)), "mean-stored-B") // with merges and snapshots
 }
 
 // BenchmarkTouch times a batch that changes 1,000 keys of a state, with its commit.

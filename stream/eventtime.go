@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -44,7 +46,7 @@ func (s Stream[T]) EventTime(name string, timeOf func(T) time.Time, wait Waiting
 	kept, aside := follow[T](in, site), follow[T](in, site)
 	kept.cadence.clock, kept.timed, aside.outlet = recordClock, true, "late"
 	in.consume(site, func(lane *engine.Lane) func([]T) {
-		sorter := timeSorter[T]{timeOf, lane, &lane.Seen[clock], kept.timedOutput(lane), aside.output(lane)}
+		sorter := &timeSorter[T]{timeOf: timeOf, lane: lane, seen: &lane.Seen[clock], kept: kept.timedOutput(lane), aside: aside.output(lane)}
 		return sorter.sort
 	})
 	aside.needConsumer(site, "its late records would be lost unseen; write or count them")
@@ -58,26 +60,49 @@ type timeSorter[T any] struct {
 	seen   *watermark.Sighting
 	kept   *timedOutput[T]
 	aside  *output[T]
+	times  []int64
 }
 
-func (s timeSorter[T]) sort(chunk []T) {
-	bounds, seen := s.lane.Bounds, *s.seen
-	for _, record := range chunk {
-		at := nanos(s.timeOf(record))
+func (s *timeSorter[T]) sort(chunk []T) {
+	s.times = slices.Grow(s.times[:0], len(chunk))
+	times, bounds := s.times[:len(chunk)], s.lane.Bounds
+	earliest, newest := int64(math.MaxInt64), int64(0)
+	for i := range chunk {
+		at := nanos(s.timeOf(chunk[i]))
+		times[i], earliest, newest = at, min(earliest, at), max(newest, at)
+	}
+	if earliest < bounds.Floor || newest > bounds.Horizon {
+		s.sift(chunk, times)
+		return
+	}
+	s.see(times, newest)
+	s.lane.Times = times
+	s.kept.emit(chunk)
+}
+
+// sift is for a chunk of which some records must be set aside.
+func (s *timeSorter[T]) sift(chunk []T, times []int64) {
+	bounds := s.lane.Bounds
+	for i, at := range times {
 		if 0 <= at && at <= bounds.Horizon {
-			seen.Count, seen.Newest = seen.Count+1, max(seen.Newest, at)
-			seen.Recent = [3]int64{seen.Recent[1], seen.Recent[2], at}
+			s.see(times[i:i+1], at)
 		}
 		if bounds.Floor <= at && at <= bounds.Horizon {
-			s.kept.add(record, at)
+			s.kept.add(chunk[i], at)
 		} else {
 			s.lane.Late++
-			s.aside.add(record)
+			s.aside.add(chunk[i])
 		}
 	}
-	*s.seen = seen
 	s.kept.flush()
 	s.aside.flush()
+}
+
+func (s *timeSorter[T]) see(times []int64, newest int64) {
+	seen := watermark.Sighting{Count: len(times), Newest: newest}
+	n := min(len(times), len(seen.Recent))
+	copy(seen.Recent[len(seen.Recent)-n:], times[len(times)-n:])
+	*s.seen = s.seen.Merge(seen)
 }
 
 // nanos is UnixNano, but negative for a time that it cannot hold.

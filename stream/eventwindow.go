@@ -136,7 +136,7 @@ func (w *eventWindow[K, A]) promote(i int, end int64) {
 
 // preview emits what a window has so far, and changes nothing.
 func (w *eventWindow[K, A]) preview(step *engine.Step, i int, out *output[Pair[K, A]]) {
-	sums := table.New[K, A](identity)
+	sums := table.Scratch[K, A](identity)
 	all := &output[Pair[K, A]]{emit: func(chunk []Pair[K, A]) { fold(sums, chunk, identity, w.merge) }}
 	w.shards[i].emitAll(all)
 	for _, end := range w.after(step.Window-int64(w.spec.Length), step.Window) {

@@ -26,7 +26,7 @@ func groupByKey[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) *n
 }
 
 // newKeySet returns a table for the keys of one batch, which it need not copy.
-func newKeySet[K comparable]() *table.Table[K, struct{}] { return table.New[K, struct{}](identity) }
+func newKeySet[K comparable]() *table.Table[K, struct{}] { return table.Scratch[K, struct{}](identity) }
 
 // groups holds a batch's values by the ID of their key, in order of arrival.
 type groups[V any] struct {

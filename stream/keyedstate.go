@@ -56,6 +56,7 @@ func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) 
 		Site:    site,
 		Layout:  checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.codec.Keys.Schema, Value: s.codec.Values.Schema, EventTime: c.clock != batchClock},
 		Restore: s.restore,
+		Expect:  s.expect,
 	}
 	job.store(s.entry)
 	return s

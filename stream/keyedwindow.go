@@ -47,8 +47,12 @@ func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.
 func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, t timeline, merge func(A, A) A) *keyedWindow[K, A] {
 	w := &keyedWindow[K, A]{timeline: t, job: job, codec: entryCodec[K, A](job, site), merge: merge}
 	w.codec.Bare = true
+	var clone func(A) A
+	if w.codec.Values.Mutable {
+		clone = w.codec.Values.Clone
+	}
 	w.shards = perShard(job, func() *windowShard[K, A] {
-		return &windowShard[K, A]{keys: table.New[K, windowKey](w.codec.Keys.Clone), panes: window.NewPanes(merge, unshared(w.codec.Values))}
+		return &windowShard[K, A]{keys: table.New[K, windowKey](w.codec.Keys.Clone), panes: window.NewPanes(merge, clone)}
 	})
 	return w
 }

@@ -20,7 +20,7 @@ func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Si
 		return func(chunk []Pair[K, V]) {
 			for end, pairs := range splitter.split(chunk, lane.Times) {
 				if tables[end] == nil {
-					tables[end] = table.New[K, A](nil)
+					tables[end] = table.Scratch[K, A](c.ownKey)
 					lane.Hold(tableCost)
 				}
 				c.fold(lane, tables[end], pairs)

@@ -38,10 +38,8 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 	job := in.job
 	in.needTimes(site)
 	job.report(site, spec.Check())
-	pairs := stamp(in, site, func(p Pair[K, V], at int64) Pair[K, stamped[V]] {
-		return Pair[K, stamped[V]]{p.Key, stamped[V]{at, p.Value}}
-	})
-	grower := sessionGrower[V, A]{int64(spec.Gap), create, add, merge}
+	pairs := fuseEach(in, site, stampValues[K, V])
+	grower := &sessionGrower[V, A]{int64(spec.Gap), create, add, merge}
 	partials := combine(pairs, site, func(first stamped[V]) []session[A] { return grower.add(nil, first) }, grower.add)
 
 	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), merge: merge, early: spec.Early}
@@ -61,6 +59,13 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 	return w.result
 }
 
+func stampValues[K, V any](out *output[Pair[K, stamped[V]]], chunk []Pair[K, V]) {
+	results, times := out.resize(len(chunk)), out.lane.Times[:len(chunk)]
+	for i, pair := range chunk {
+		results[i] = Pair[K, stamped[V]]{pair.Key, stamped[V]{times[i], pair.Value}}
+	}
+}
+
 type sessionGrower[V, A any] struct {
 	gap    int64
 	create func(V) A
@@ -68,7 +73,7 @@ type sessionGrower[V, A any] struct {
 	merge  func(A, A) A
 }
 
-func (g sessionGrower[V, A]) add(sessions []session[A], v stamped[V]) []session[A] {
+func (g *sessionGrower[V, A]) add(sessions []session[A], v stamped[V]) []session[A] {
 	start, end := v.At, v.At+g.gap
 	i := len(sessions) - 1 // the first that ends after start, which is nearly always the last
 	if i < 0 || sessions[i].Start > start || sessions[i].End <= start {

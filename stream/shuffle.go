@@ -1,12 +1,10 @@
 package stream
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // A router splits chunks of pairs by shard. Every router in a process sends a
@@ -74,95 +72,6 @@ func scatter[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) shuff
 		}
 	})
 	return s
-}
-
-// combine folds the values of each key on each lane as they arrive, and
-// shuffles only those partial results.
-func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) shuffle[K, A] {
-	tables := foldOnLanes(in, site, create, add)
-	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, A]]) {
-		if tables[lane] != nil {
-			empty(tables[lane], out)
-		}
-	})
-}
-
-// laneTables has the partial results of each lane that has had a record.
-type laneTables[K comparable, A any] []*table.Table[K, A]
-
-func foldOnLanes[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) laneTables[K, A] {
-	c, tables := newCombiner[K](create, add), make(laneTables[K, A], in.job.lanes())
-	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
-		partials := table.New[K, A](nil)
-		tables[lane.Index] = partials
-		return func(chunk []Pair[K, V]) { c.fold(lane, partials, chunk) }
-	})
-	return tables
-}
-
-func (l laneTables[K, A]) of(step *engine.Step) (tables []*table.Table[K, A]) {
-	for _, lane := range step.Lanes {
-		if l[lane.Index] != nil {
-			tables = append(tables, l[lane.Index])
-		}
-	}
-	return tables
-}
-
-// shuffleAtSeal shuffles what drain takes from each lane once a batch is sealed.
-func shuffleAtSeal[K comparable, A any](job *Job, site *engine.Site, drain func(lane int, out *output[Pair[K, A]])) shuffle[K, A] {
-	s := newShuffle[K, A](job)
-	job.barrier(site, func(step *engine.Step) {
-		step.Parallel(len(step.Lanes), func(lane *engine.Lane, i int) {
-			out := &output[Pair[K, A]]{emit: s.sender(job, lane)}
-			drain(step.Lanes[i].Index, out)
-			out.flush()
-		})
-	})
-	return s
-}
-
-// A combiner folds records as they arrive, and charges the budget for that.
-type combiner[K comparable, V, A any] struct {
-	create func(V) A
-	add    func(A, V) A
-	pins   bool
-}
-
-func newCombiner[K comparable, V, A any](create func(V) A, add func(A, V) A) combiner[K, V, A] {
-	key := reflect.TypeFor[K]()
-	return combiner[K, V, A]{create, add, codec.Refers(reflect.TypeFor[A]()) || codec.Refers(key) && key.Kind() != reflect.String} // the table copies strings
-}
-
-func (c *combiner[K, V, A]) fold(lane *engine.Lane, partials *table.Table[K, A], chunk []Pair[K, V]) {
-	before := partials.Bytes()
-	fold(partials, chunk, c.create, c.add)
-	lane.Hold(partials.Bytes() - before)
-	if c.pins {
-		lane.Pin()
-	}
-}
-
-// fold adds a chunk's values to those of their keys.
-func fold[K comparable, V, A any](t *table.Table[K, A], chunk []Pair[K, V], create func(V) A, add func(A, V) A) {
-	ids := t.Insert(table.KeysOf(chunk))
-	chunk = chunk[:len(ids)]
-	for i, id := range ids {
-		if id < 0 {
-			*t.At(-id) = create(chunk[i].Value)
-		} else {
-			sum := t.At(id)
-			*sum = add(*sum, chunk[i].Value)
-		}
-	}
-}
-
-// empty moves a table's entries to an output.
-func empty[K comparable, V any](t *table.Table[K, V], out *output[Pair[K, V]]) {
-	for id, value := range t.All() {
-		out.add(Pair[K, V]{t.Key(id), *value})
-	}
-	t.Reset()
 }
 
 // perShard returns a value from create for each of a job's shards.

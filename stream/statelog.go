@@ -16,6 +16,13 @@ func (s *keyedState[K, S]) write(w *codec.Writer, shard *stateShard[K, S], snaps
 	}
 }
 
+// expect allows for keys that do not divide evenly.
+func (s *keyedState[K, S]) expect(keys int) {
+	for _, shard := range s.shards {
+		shard.Reserve(keys/len(s.shards) + keys/len(s.shards)/32)
+	}
+}
+
 // restore applies a frame, in which no key occurs twice.
 func (s *keyedState[K, S]) restore(frame checkpoint.Frame) error {
 	s.stored = true

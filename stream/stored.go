@@ -132,10 +132,3 @@ func changedOrAll[K comparable, V any](t *table.Table[K, V], changed []table.ID,
 		}
 	}
 }
-
-// restoreByShard reads a frame of entries and passes each to its shard.
-func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, c *entry.Codec[K, V], apply func(shard int, entries []Pair[K, entry.State[V]])) error {
-	router := newRouter[K, entry.State[V]](job)
-	read := func(r *codec.Reader) (e Pair[K, entry.State[V]]) { e.Key, e.Value = c.Read(r); return e }
-	return readFrame(frame.Data, read, func(chunk []Pair[K, entry.State[V]]) { router.route(chunk, apply) })
-}

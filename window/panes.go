@@ -39,7 +39,7 @@ type entry[V any] struct {
 
 // NewPanes returns an empty queue. Merge must be associative; it may change its
 // first argument and keep parts of its second. Clone copies a value so that
-// merge cannot harm the original.
+// merge cannot harm the original, and is nil if a plain copy will do.
 func NewPanes[V any](merge func(V, V) V, clone func(V) V) *Panes[V] {
 	return &Panes[V]{merge: merge, clone: clone}
 }
@@ -84,7 +84,7 @@ func (p *Panes[V]) OpenKeys() iter.Seq[int32] {
 func (p *Panes[V]) Aggregate(key int32) (sum V) {
 	c := &p.cells[key]
 	if c.hasFront {
-		sum = p.clone(c.front)
+		sum = p.copy(c.front)
 	}
 	if c.hasBack {
 		sum = p.add(sum, c.hasFront, c.back)
@@ -95,12 +95,19 @@ func (p *Panes[V]) Aggregate(key int32) (sum V) {
 	return sum
 }
 
+func (p *Panes[V]) copy(v V) V {
+	if p.clone == nil {
+		return v
+	}
+	return p.clone(v)
+}
+
 // add merges a copy of v into sum, if there is a sum.
 func (p *Panes[V]) add(sum V, hasSum bool, v V) V {
 	if !hasSum {
-		return p.clone(v)
+		return p.copy(v)
 	}
-	return p.merge(sum, p.clone(v))
+	return p.merge(sum, p.copy(v))
 }
 
 // Evict drops the panes that end at or before expired, and calls gone with
@@ -147,7 +154,7 @@ func (p *Panes[V]) flip() {
 			c := &p.cells[e.key]
 			entries[j].value, entries[j].present = c.front, c.hasFront
 			if c.hasFront {
-				e.value = p.merge(e.value, p.clone(c.front))
+				e.value = p.merge(e.value, p.copy(c.front))
 			}
 			c.front, c.hasFront, c.back, c.hasBack = e.value, true, zero, false
 		}

@@ -56,7 +56,9 @@ func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int
 		Level:    level,
 	}
 	return s, s.eachBlob(data, func(name string, part []byte) error {
-		c.recent.add(name, part)
+		if len(data) <= recentBytes { // a part would keep it all alive
+			c.recent.add(name, part)
+		}
 		return c.put(ctx, name, part)
 	})
 }

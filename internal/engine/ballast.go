@@ -10,7 +10,7 @@ type ballast struct {
 }
 
 const (
-	ballastSize  = 32 << 20
+	ballastSize  = 16 << 20
 	ballastAfter = 4 << 20 // of input, so that a small job never has one
 )
 

@@ -93,6 +93,8 @@ type Stored struct {
 	Of      *Site
 	Layout  checkpoint.Layout
 	Restore func(checkpoint.Frame) error
+	// Expect, unless it is nil, is told how many keys Restore will be given.
+	Expect func(keys int)
 	// Due, which only windows have, returns the first time after the given one
 	// at which the window has records to emit.
 	Due func(after int64) (end int64, ok bool)

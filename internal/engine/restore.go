@@ -101,7 +101,11 @@ func (r *run) load(ctx context.Context) error {
 	r.loadMarks(&manifest)
 	b := r.Board
 	for _, stored := range r.graph.Stored {
-		b.update(func() { b.restored.of += manifest.Entries[stored.Name].Log.Bytes() })
+		log := manifest.Entries[stored.Name].Log
+		b.update(func() { b.restored.of += log.Bytes() })
+		if stored.Expect != nil {
+			stored.Expect(min(log.Keys, log.Bytes()))
+		}
 	}
 	for _, stored := range r.graph.Stored {
 		err := r.checkpoint.Read(ctx, stored.Name, func(frame checkpoint.Frame) error {

@@ -11,8 +11,8 @@ import (
 
 const (
 	// The sizes are soft: a broker sends its first batch whole, however large.
-	fetchBytes     = 16 << 20
-	partitionBytes = 4 << 20
+	fetchBytes     = 4 << 20
+	partitionBytes = fetchBytes
 	// fetchWait is how long a broker holds a fetch while it has nothing new.
 	fetchWait = 500 * time.Millisecond
 	// bulkTimeout lets a full load of records cross a slow link.

@@ -26,6 +26,12 @@ func (s *scanner) varlong() int64 {
 
 // varint is varlong for a field of 32 bits.
 func (s *scanner) varint() int64 {
+	if rest := s.rest; len(rest) > 1 && rest[0]&rest[1] < 0x80 { // one or two bytes, as nearly all are
+		more := int64(rest[0] >> 7)
+		zigzag := int64(rest[0]&0x7f) | int64(rest[1])<<7&-more
+		s.rest = rest[1+more:]
+		return zigzag>>1 ^ -(zigzag & 1)
+	}
 	before := len(s.rest)
 	value := s.varlong()
 	if before-len(s.rest) > binary.MaxVarintLen32 || value != int64(int32(value)) {

@@ -22,6 +22,7 @@ type Table[K comparable, V any] struct {
 	spilled []K        // by ID: the keys that their codes do not hold
 	free    []ID
 	own     func(K) K
+	scratch bool
 	text    slab
 	extra   int // bytes of spilled text
 
@@ -36,18 +37,22 @@ type entry[V any] struct {
 	code  code // zero if the entry is not in use
 }
 
-const minSlots = 16
+const (
+	minSlots    = 16
+	cachedSlots = 1 << 19 // beyond this, most lookups go to memory
+)
 
-// New returns an empty table. It calls own to copy a key that it must keep. If
-// own is nil it copies strings into shared slabs, which suits a table that is
-// soon reset, and keeps other keys as they are.
+// New returns an empty table that lasts. It calls own to copy a key that it must keep.
 func New[K comparable, V any](own func(K) K) *Table[K, V] {
-	return &Table[K, V]{
-		Hasher:  NewHasher[K](),
-		slots:   make([]uint32, minSlots),
-		entries: make([]entry[V], 1),
-		own:     own,
-	}
+	return &Table[K, V]{Hasher: NewHasher[K](), slots: make([]uint32, minSlots), entries: make([]entry[V], 1), own: own}
+}
+
+// Scratch is New for a table that is soon reset, which grows in larger steps. If
+// own is nil it copies strings into shared slabs, and keeps other keys as they are.
+func Scratch[K comparable, V any](own func(K) K) *Table[K, V] {
+	t := New[K, V](own)
+	t.scratch = true
+	return t
 }
 
 // View returns a table that shares t's entries. Several goroutines may use one
@@ -111,59 +116,6 @@ func (t *Table[K, V]) Find(keys Keys[K]) []ID {
 	return t.ids
 }
 
-// guess finds the keys that are at or next to their home slots, and returns the
-// positions of the others.
-func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
-	anySpilled := t.load(keys, t.slots)
-	t.ids, t.misses = resize(t.ids, keys.n), resize(t.misses, keys.n)
-	misses := t.misses[:matchHomes(t.ids, t.misses, t.hashes, t.codes, t.slots, codesOf(t.entries))]
-	if anySpilled {
-		return t.confirm(keys, misses)
-	}
-	return misses
-}
-
-// confirm adds to misses the spilled keys that have only their hash in common
-// with their entries.
-func (t *Table[K, V]) confirm(keys Keys[K], misses []int32) []int32 {
-	spills, n := resize(t.spills, keys.n), 0
-	for i, id := range t.ids {
-		want, have := &t.codes[i], &t.entries[id].code
-		diff := (want.lo ^ have.lo) | (want.hi ^ have.hi)
-		spills[n] = int32(i)
-		n += int((want.hi &^ (diff | -diff)) >> 63)
-	}
-	if t.spills = spills[:n]; t.kind == stringKey {
-		var touched byte
-		for _, i := range t.spills {
-			s := *asString(&t.spilled[t.ids[i]])
-			touched |= s[0] | s[len(s)-1]
-		}
-		t.touched = touched
-	}
-	for _, i := range t.spills {
-		if t.spilled[t.ids[i]] != *keys.at(int(i)) {
-			misses = append(misses, i)
-		}
-	}
-	return misses
-}
-
-// probe returns the ID of key i, or zero and the free slot where it belongs.
-func (t *Table[K, V]) probe(keys Keys[K], i int32) (ID, uint32) {
-	c, hash, mask := t.codes[i], uint32(t.hashes[i]), uint32(len(t.slots)-1)
-	for at := hash & mask; ; at = (at + 1) & mask {
-		slot := t.slots[at]
-		if slot == 0 {
-			return 0, at
-		}
-		id := ID(slot & mask)
-		if (slot^hash)&^mask == 0 && t.entries[id].code == c && (!c.spilled() || t.spilled[id] == *keys.at(int(i))) {
-			return id, at
-		}
-	}
-}
-
 func (t *Table[K, V]) add(keys Keys[K], i int32, slot uint32) ID {
 	id := t.allocate()
 	t.entries[id].code = t.codes[i]
@@ -172,75 +124,22 @@ func (t *Table[K, V]) add(keys Keys[K], i int32, slot uint32) ID {
 	}
 	t.slots[slot] = uint32(t.hashes[i])&^uint32(len(t.slots)-1) | uint32(id)
 	if len(t.slots) < slotsFor(len(t.entries)) {
-		t.reindex(2 * len(t.slots))
+		t.reindex(len(t.slots) * t.slotGrowth())
 	}
 	return id
-}
-
-// slotsFor keeps a table at most half full, and emptier while its slots fit in
-// the second-level cache, since a collision costs a mispredicted branch.
-func slotsFor(entries int) int { return max(2*entries, min(8*entries, 1<<16)) }
-
-func (t *Table[K, V]) allocate() ID {
-	if n := len(t.free); n > 0 {
-		id := t.free[n-1]
-		t.free = t.free[:n-1]
-		return id
-	}
-	if len(t.entries) == cap(t.entries) {
-		t.Reserve(t.growth())
-	}
-	t.entries = t.entries[:len(t.entries)+1]
-	return ID(len(t.entries) - 1)
-}
-
-// growth is quick in a table that is soon reset, and thrifty in a large one that lasts.
-func (t *Table[K, V]) growth() int {
-	if n := len(t.entries); t.own != nil && n > 1<<16 {
-		return n / 4
-	}
-	return len(t.entries)
-}
-
-// Reserve makes room for n more entries.
-func (t *Table[K, V]) Reserve(n int) {
-	t.entries = extend(t.entries, len(t.entries)+n, 0)[:len(t.entries)]
 }
 
 func (t *Table[K, V]) spill(id ID, key K) {
 	switch {
 	case t.own != nil:
 		key = t.own(key)
+		t.extra += 2 * SizeOf[K]() // a guess
 	case t.kind == stringKey:
 		*asString(&key) = t.text.copy(*asString(&key))
 		t.extra += len(*asString(&key))
 	}
 	t.spilled = Extend(t.spilled, int(id)+1)
 	t.spilled[id] = key
-}
-
-// reindex goes in order of arrival, so early keys, which tend to be the
-// frequent ones, get their home slots.
-func (t *Table[K, V]) reindex(size int) {
-	slots, mask := Make[uint32](size, size), uint32(size-1)
-	clear(slots) // so that each page faults once, for writing
-	var hashes [256]uint32
-	for first := 0; first < len(t.entries); first += len(hashes) {
-		chunk := t.entries[first:min(first+len(hashes), len(t.entries))]
-		for i := range chunk { // with no branch, so that the cache misses overlap
-			hashes[i] = uint32(chunk[i].code.hash())
-			t.touched |= byte(slots[hashes[i]&mask])
-		}
-		for i := range chunk {
-			if hash, at := hashes[i], hashes[i]&mask; chunk[i].code.hi != 0 {
-				for slots[at] != 0 {
-					at = (at + 1) & mask
-				}
-				slots[at] = hash&^mask | uint32(first+i)
-			}
-		}
-	}
-	t.slots = slots
 }
 
 // Delete removes an entry. Its ID may be used again.
@@ -268,7 +167,9 @@ func (t *Table[K, V]) Delete(id ID) {
 // Reset empties the table. It keeps the memory unless little of it was in use.
 func (t *Table[K, V]) Reset() {
 	if 8*slotsFor(len(t.entries)) < len(t.slots) {
+		scratch := t.scratch
 		*t = *New[K, V](t.own)
+		t.scratch = scratch
 		return
 	}
 	clear(t.slots)

@@ -13,7 +13,7 @@ import (
 
 // readAhead is how many pieces may wait for the job: about one full fetch, so
 // that the workers have something to do during the next.
-const readAhead = 64
+const readAhead = 24
 
 // A job is a [stream.Feed], less what depends on the type of its records.
 type job interface {
