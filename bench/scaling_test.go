@@ -21,7 +21,7 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-// A meteredStore is Redis, under a job name of its own, with a count of the
+// A meteredStore is a store under a job name of its own, with a count of the
 // bytes that are written to it.
 type meteredStore struct {
 	state.Store
@@ -66,7 +66,7 @@ func (d draw) appendKeys(keys []string) []string {
 	return keys
 }
 
-// A keyedJob runs a pipeline of counts, with its checkpoint in Redis.
+// A keyedJob runs a pipeline of counts.
 type keyedJob struct {
 	*streamtest.Harness
 	b     *testing.B
@@ -74,10 +74,16 @@ type keyedJob struct {
 	store *meteredStore
 }
 
-func newKeyedJob(b *testing.B, pipeline func(counts) counts) keyedJob {
-	redis, err := storeurl.Open(testserver.Redis(b))
+func inRedis(b *testing.B) state.Store {
+	store, err := storeurl.Open(testserver.Redis(b))
 	require.NoError(b, err)
-	j := keyedJob{b: b, store: &meteredStore{Store: redis, job: testserver.Name()}}
+	return store
+}
+
+func keepTotals(s counts) counts { return s.RunningReduceByKey("totals", stream.Sum).Keyed }
+
+func newKeyedJob(b *testing.B, store state.Store, pipeline func(counts) counts) keyedJob {
+	j := keyedJob{b: b, store: &meteredStore{Store: store, job: testserver.Name()}}
 	j.Harness = streamtest.New(stream.Config{Checkpoint: j.store})
 	j.in = j.Input[draw]()
 	j.Deploy(func(job *stream.Job) {
@@ -96,7 +102,7 @@ func (j keyedJob) tick(draws ...draw) {
 }
 
 func runningTotals(b *testing.B, keys int) keyedJob {
-	j := newKeyedJob(b, func(s counts) counts { return s.RunningReduceByKey("totals", stream.Sum).Keyed })
+	j := newKeyedJob(b, inRedis(b), keepTotals)
 	for first := 0; first < keys; first += 10_000 {
 		if j.in.Add(draw{First: first, N: 10_000}); first%1_000_000 == 0 {
 			j.tick()
@@ -134,7 +140,7 @@ func BenchmarkSlide(b *testing.B) {
 	for _, panes := range []int{10, 3600} {
 		b.Run(fmt.Sprint(panes, " panes"), func(b *testing.B) {
 			spec := window.Sliding(time.Duration(panes)*time.Second, time.Second)
-			j := newKeyedJob(b, func(s counts) counts { return s.ReduceByKeyAndWindow("w", stream.Sum, spec) })
+			j := newKeyedJob(b, inRedis(b), func(s counts) counts { return s.ReduceByKeyAndWindow("w", stream.Sum, spec) })
 			for range panes {
 				j.tick(draw{N: 1000})
 			}

@@ -76,7 +76,7 @@ func (f *Feed[T]) save(block *Block[T]) (frame []byte, err error) {
 	decoded := blockOf(records)
 	block.Decode, block.Slice = decoded.Decode, decoded.Slice
 	w := codec.Writer{Bytes: make([]byte, 0, block.Size)}
-	writeRecords(&w, f.reader.codec, records)
+	f.reader.codec.WriteAll(&w, records)
 	return w.Bytes, w.Err
 }
 

@@ -64,7 +64,7 @@ func (r *waitingRoom[T]) admit(step *engine.Step) *draft {
 			}
 		}
 		if staying != nil {
-			change.writeTagged(i, slices.MaxFunc(staying, byTime).At+1, func(out *codec.Writer) { writeRecords(out, r.codec, staying) })
+			change.writeTagged(i, slices.MaxFunc(staying, byTime).At+1, func(out *codec.Writer) { r.codec.WriteAll(out, staying) })
 		}
 	})
 	for _, part := range parts {

@@ -67,7 +67,7 @@ type migration[OldKey, Key comparable, OldValue, Value any] struct {
 // rewrite gives each tag one frame, with the latest entry of each key.
 func (m migration[OldKey, Key, OldValue, Value]) rewrite(kind checkpoint.Kind, frames []checkpoint.Frame) (rewritten []checkpoint.Frame, _ error) {
 	m.from.Bare, m.to.Bare = kind == checkpoint.KeyedWindow, kind == checkpoint.KeyedWindow
-	err := checkpoint.Latest(&m.from, frames, func(tag int64, states map[OldKey]entry.State[OldValue]) error {
+	err := checkpoint.Latest(&m.from, frames, nil, func(tag int64, states map[OldKey]entry.State[OldValue]) error {
 		data, err := m.convertAll(states)
 		rewritten = append(rewritten, checkpoint.Frame{Tag: tag, Data: data})
 		return err

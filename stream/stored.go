@@ -47,12 +47,6 @@ func ownCopy[T any]() func(T) T {
 
 func identity[T any](v T) T { return v }
 
-func writeRecords[T any](w *codec.Writer, c *codec.Codec[T], records []T) {
-	for _, record := range records {
-		c.Write(w, record)
-	}
-}
-
 func readRecords[T any](frame []byte, c *codec.Codec[T]) (records []T, err error) {
 	err = readFrame(frame, c.Read, func(chunk []T) { records = append(records, chunk...) })
 	return records, err

@@ -38,8 +38,15 @@ func (c contents) rows(wanted func(key any) bool, emit func(row ...any) error) e
 	if c.Layout.Key == nil {
 		return c.records(emit)
 	}
-	return checkpoint.Latest(c.Layout.Entries(), c.frames, func(tag int64, states map[string]entry.State[string]) error {
-		keys, err := c.sortedKeys(states, wanted)
+	pick := func(encoded string) bool {
+		if wanted == nil {
+			return true
+		}
+		key, err := decode(c.Layout.Key, encoded)
+		return err != nil || wanted(key) // sortedKeys reports the error
+	}
+	return checkpoint.Latest(c.Layout.Entries(), c.frames, pick, func(tag int64, states map[string]entry.State[string]) error {
+		keys, err := c.sortedKeys(states)
 		for i := 0; err == nil && i < len(keys); i++ {
 			err = c.keyRow(tag, keys[i].plain, states[keys[i].encoded], emit)
 		}
@@ -53,17 +60,18 @@ type storedKey struct {
 	text    string
 }
 
-func (c contents) sortedKeys(states map[string]entry.State[string], wanted func(any) bool) (keys []storedKey, _ error) {
+func (c contents) sortedKeys(states map[string]entry.State[string]) (keys []storedKey, _ error) {
 	for encoded := range states {
 		key, err := decode(c.Layout.Key, encoded)
 		if err != nil {
 			return nil, err
 		}
-		if wanted(key) {
-			keys = append(keys, storedKey{encoded, key, keyText(key)})
-		}
+		keys = append(keys, storedKey{encoded, key, keyText(key)})
 	}
 	slices.SortFunc(keys, func(a, b storedKey) int {
+		if _, isText := a.plain.(string); isText {
+			return cmp.Compare(a.text, b.text)
+		}
 		return cmp.Or(compareAs[int64](a, b), compareAs[uint64](a, b), compareAs[float64](a, b), cmp.Compare(a.text, b.text))
 	})
 	return keys, nil

@@ -67,7 +67,7 @@ func (a *app) dumpState(ctx context.Context, args []string) error {
 		return err
 	}
 	t, out := c.newTable(), bufio.NewWriter(a.stdout)
-	err = c.rows(func(any) bool { return true }, func(row ...any) error {
+	err = c.rows(nil, func(row ...any) error {
 		if a.json {
 			fmt.Fprintln(out, t.object(row)) // Flush reports a failure
 		} else {

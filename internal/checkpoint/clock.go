@@ -86,7 +86,7 @@ func (e *Edit) shiftTimes(ctx context.Context, name string, back int64) error {
 	}
 	shift := func(t int64) int64 { return max(t-back, min(t, 1)) } // zero stays none
 	entries := stored.Layout.Entries()
-	return Latest(entries, frames, func(tag int64, states map[string]entry.State[string]) error {
+	return Latest(entries, frames, nil, func(tag int64, states map[string]entry.State[string]) error {
 		var w codec.Writer
 		for key, s := range states {
 			s.Times = entry.Times{Touched: shift(s.Times.Touched), Timer: shift(s.Times.Timer)}

@@ -29,8 +29,8 @@ func (l Layout) Entries() *entry.Codec[string, string] {
 }
 
 // Latest calls take for each tag of a keyed log, with what its keys hold in the
-// end. Take must not keep the map.
-func Latest[K comparable, V any](c *entry.Codec[K, V], frames []Frame, take func(tag int64, states map[K]entry.State[V]) error) error {
+// end. Unless wanted is nil, it picks the keys. Take must not keep the map.
+func Latest[K comparable, V any](c *entry.Codec[K, V], frames []Frame, wanted func(K) bool, take func(tag int64, states map[K]entry.State[V]) error) error {
 	frames = slices.SortedStableFunc(slices.Values(frames), ByTag)
 	states := map[K]entry.State[V]{}
 	for i, frame := range frames {
@@ -38,7 +38,7 @@ func Latest[K comparable, V any](c *entry.Codec[K, V], frames []Frame, take func
 		for r.More() {
 			if key, state := c.Read(&r); state.Removed() {
 				delete(states, key)
-			} else {
+			} else if wanted == nil || wanted(key) {
 				states[key] = state
 			}
 		}

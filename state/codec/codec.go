@@ -31,12 +31,27 @@ type Codec[T any] struct {
 	// Mutable is set if a plain copy of a value can be changed through the
 	// original, as a map or a slice can.
 	Mutable bool
+
+	detach detachFunc
+	// writeAt, unless it is nil, is Write without the allocation of a copy.
+	writeAt func(*Writer, *T)
 }
 
 // Detach replaces each value with a clone of it.
 func (c *Codec[T]) Detach(values []T) {
-	for i, v := range values {
-		values[i] = c.Clone(v)
+	for i := 0; c.detach != nil && i < len(values); i++ {
+		_ = c.detach(reflect.ValueOf(&values[i]).Elem()) // what cannot be copied fails again when written
+	}
+}
+
+// WriteAll is Write for each value.
+func (c *Codec[T]) WriteAll(w *Writer, values []T) {
+	for i := range values {
+		if c.writeAt != nil {
+			c.writeAt(w, &values[i])
+		} else {
+			c.Write(w, values[i])
+		}
 	}
 }
 
@@ -49,7 +64,7 @@ func For[T any]() (*Codec[T], error) {
 	}
 	c := &Codec[T]{Schema: found.schema, Mutable: found.mutable}
 	detach := detacher(t, map[reflect.Type]*detachFunc{})
-	c.Clone = cloner[T](detach)
+	c.Clone, c.detach = cloner[T](detach), detach
 	if !c.useDirect(t) {
 		c.useCBOR(found.hasTime, detach)
 	}
@@ -69,6 +84,7 @@ func ForKey[K comparable]() (*Codec[K], error) {
 			"use numbers and strings, such as a time's UnixNano", t)
 	}
 	write := c.Write
+	c.writeAt = nil
 	c.Write = func(w *Writer, key K) {
 		if key != key { // true of a NaN
 			w.fail(fmt.Errorf("a key of type %v holds a NaN, which equals nothing; filter such records out", t))
@@ -116,13 +132,19 @@ func (c *Codec[T]) useDirect(t reflect.Type) bool {
 const emptyMap = 0xa0 // the CBOR of a struct with no fields
 
 func (c *Codec[T]) useCBOR(hasTime bool, detach detachFunc) {
+	encode := func(w *Writer, v *T) {
+		w.scratch.Reset()
+		w.fail(encoder.MarshalToBuffer(v, &w.scratch))
+		w.Blob(w.scratch.Bytes())
+	}
 	c.Write = func(w *Writer, v T) {
 		if hasTime { // detaching also brings times within what CBOR can say
 			w.fail(detach(reflect.ValueOf(&v).Elem()))
 		}
-		w.scratch.Reset()
-		w.fail(encoder.MarshalToBuffer(&v, &w.scratch))
-		w.Blob(w.scratch.Bytes())
+		encode(w, &v)
+	}
+	if !hasTime {
+		c.writeAt = encode
 	}
 	c.Read = func(r *Reader) (v T) {
 		r.fail(decoder.Unmarshal(r.Blob(), &v))

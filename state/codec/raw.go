@@ -1,17 +1,17 @@
 package codec
 
-import (
-	"regexp"
-)
-
-var sizedNumber = regexp.MustCompile(`^(u?int|float)\d+$`)
-
 // wire names the encoding of the type as a whole.
 func (s Schema) wire() string {
-	if number := sizedNumber.FindStringSubmatch(s[""]); number != nil {
-		return number[1]
+	switch kind := s[""]; kind {
+	case "int8", "int16", "int32", "int64":
+		return "int"
+	case "uint8", "uint16", "uint32", "uint64":
+		return "uint"
+	case "float32", "float64":
+		return "float"
+	default:
+		return kind
 	}
-	return s[""]
 }
 
 // Raw returns a codec for a program that has the schema but not the type. Its
