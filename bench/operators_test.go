@@ -3,9 +3,9 @@ package bench
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -38,6 +38,17 @@ func mergeMeans(a, b mean) mean { return mean{a.Sum + b.Sum, a.N + b.N} }
 
 func byShop(p count) (shop, mean) { return shop{p.Key, 1}, mean{p.Value, 1} }
 
+type wide [32]int
+
+func widen(n int) wide { return wide{n} }
+
+func addWide(a, b wide) wide {
+	for i := range a {
+		a[i] += b[i]
+	}
+	return a
+}
+
 func enriched(value, found int, _ bool) int { return value + found }
 
 func lengths(_ context.Context, keys []string) (map[string]int, error) {
@@ -64,6 +75,7 @@ var operators = []struct {
 	{"Union", func(s counts) stream.Stream[int] { return s.Union(s).Count() }},
 	{"ReduceByKey", func(s counts) stream.Stream[int] { return s.ReduceByKey(stream.Sum).Count() }},
 	{"ReduceByKey of structs", func(s counts) stream.Stream[int] { return s.MapToPair(byShop).ReduceByKey(mergeMeans).Count() }},
+	{"ReduceByKey of wide values", func(s counts) stream.Stream[int] { return s.MapValues(widen).ReduceByKey(addWide).Count() }},
 	{"GroupByKey", func(s counts) stream.Stream[int] { return s.GroupByKey().Count() }},
 	{"TopN", func(s counts) stream.Stream[int] { return s.TopN(10, stream.ByValue).Count() }},
 	{"TopNByKey", func(s counts) stream.Stream[int] { return s.TopNByKey(3, cmp.Compare).Count() }},
@@ -89,10 +101,22 @@ func BenchmarkOperators(b *testing.B) {
 	for _, size := range []struct {
 		name          string
 		records, keys int
-	}{{"small", 100, 10}, {"large", 1_000_000, 100_000}} {
+		key           string
+		hot           float64 // the share of one key
+	}{
+		{"small", 100, 10, "user-%d", 0},
+		{"medium", 100_000, 10_000, "user-%d", 0},
+		{"large", 1_000_000, 100_000, "user-%d", 0},
+		{"long keys", 1_000_000, 100_000, "https://example.com/%080d", 0},
+		{"hot key", 1_000_000, 100_000, "user-%d", 0.9},
+	} {
 		random, batch := rand.New(rand.NewPCG(1, 2)), make([]count, size.records)
 		for i := range batch {
-			batch[i] = count{Key: "user-" + strconv.Itoa(random.IntN(size.keys)), Value: random.IntN(1e6)}
+			key := random.IntN(size.keys)
+			if random.Float64() < size.hot {
+				key = 0
+			}
+			batch[i] = count{Key: fmt.Sprintf(size.key, key), Value: random.IntN(1e6)}
 		}
 		for _, op := range operators {
 			b.Run(size.name+"/"+op.name, func(b *testing.B) { timeBatches(b, batch, op.apply) })

@@ -86,3 +86,30 @@ func BenchmarkWordCount(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSources times the sources that need no server or file.
+func BenchmarkSources(b *testing.B) {
+	numbers := make([]int, 1_000_000)
+	for name, open := range map[string]func() stream.Source[int]{
+		"Queue": func() stream.Source[int] { return stream.Queue(numbers) },
+		"Channel": func() stream.Source[int] {
+			c := make(chan int, 1024)
+			go func() {
+				defer close(c)
+				for _, n := range numbers {
+					c <- n
+				}
+			}()
+			return stream.Channel(c)
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				job := stream.NewJob("bench", stream.Config{})
+				job.Read("numbers", open()).Count().Publish("count")
+				require.NoError(b, job.Run(b.Context()))
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(numbers)), "ns/record")
+		})
+	}
+}

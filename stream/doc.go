@@ -17,6 +17,9 @@
 // Sources, stateful operators and sinks take a name. The checkpoint finds them
 // by that name alone, so the code around them is free to change.
 //
+// Some methods give the name a type parameter, which is always inferred. That
+// keeps the compiler from building them for every stream that does not use them.
+//
 // # Your functions
 //
 // Functions given to operators are called from many goroutines at once, and are

@@ -31,9 +31,9 @@ type Waiting struct {
 // its time, or if that time is before 1970 or an hour ahead of the clock. That
 // stream must have a consumer. The checkpoint keeps each partition's time under
 // name. Only operators that work on each record may come before this one.
-func (s Stream[T]) EventTime(name string, timeOf func(T) time.Time, wait Waiting) (timely, late Stream[T]) {
+func (s Stream[T]) EventTime[N ~string](name N, timeOf func(T) time.Time, wait Waiting) (timely, late Stream[T]) {
 	in, job := s.node, s.node.job
-	site := job.namedSite("EventTime", name)
+	site := job.namedSite("EventTime", string(name))
 	if wait.Lateness < 0 || wait.Lateness > farFuture {
 		job.report(site, fmt.Errorf("the lateness %v is out of range; try 5*time.Second", wait.Lateness))
 	}
@@ -41,7 +41,7 @@ func (s Stream[T]) EventTime(name string, timeOf func(T) time.Time, wait Waiting
 		job.report(site, errors.New("it must know each record's partition, so put it before any operator that gathers a batch, and use it once"))
 	}
 	clock := len(job.graph.Clocks)
-	job.graph.Clocks = append(job.graph.Clocks, watermark.Clock{Name: name, Sources: in.sources, Lateness: wait.Lateness, Idle: cmp.Or(wait.Idle, 30*time.Second)})
+	job.graph.Clocks = append(job.graph.Clocks, watermark.Clock{Name: site.Name, Sources: in.sources, Lateness: wait.Lateness, Idle: cmp.Or(wait.Idle, 30*time.Second)})
 
 	kept, aside := follow[T](in, site), follow[T](in, site)
 	kept.cadence.clock, kept.timed, aside.outlet = recordClock, true, "late"

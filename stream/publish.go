@@ -45,9 +45,9 @@ type Latest[T any] struct{ batch atomic.Pointer[Batch[T]] }
 
 // Publish keeps the stream's latest batch, for Go code and for package monitor,
 // which shows it to whoever can reach its page.
-func (s Stream[T]) Publish(name string) *Latest[T] {
+func (s Stream[T]) Publish[N ~string](name N) *Latest[T] {
 	in, site, latest := s.node, newSite("Publish"), new(Latest[T])
-	in.job.publish(site, name, latest)
+	in.job.publish(site, string(name), latest)
 	records := collect(in, site)
 	in.job.graph.Sinks = append(in.job.graph.Sinks, &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context, engine.LedgerSwap) error {
 		if in.cadence.fires(step) {

@@ -16,8 +16,8 @@ import (
 // that are less than a gap apart in event time. A session ends a gap after its
 // last record, and is emitted once, when the watermark gets there. The checkpoint
 // keeps the open sessions under name.
-func (s Keyed[K, V]) ReduceByKeyAndSession(name string, reduce func(V, V) V, spec window.SessionSpec) Stream[window.Result[K, V]] {
-	site := s.node.job.namedSite("ReduceByKeyAndSession", name)
+func (s Keyed[K, V]) ReduceByKeyAndSession[N ~string](name N, reduce func(V, V) V, spec window.SessionSpec) Stream[window.Result[K, V]] {
+	site := s.node.job.namedSite("ReduceByKeyAndSession", string(name))
 	return Stream[window.Result[K, V]]{combineBySession(s.node, site, ownCopy[V](), reduce, reduce, spec)}
 }
 

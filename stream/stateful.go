@@ -66,9 +66,9 @@ func (s *keyedState[K, S]) stream(n **node[Pair[K, S]], outlet string) *node[Pai
 
 // RunningReduceByKey is ReduceByKey since the job began. Each batch gives the
 // new totals of the keys that it had, and costs only as much as those.
-func (s Keyed[K, V]) RunningReduceByKey(name string, reduce func(V, V) V) Stateful[K, V] {
+func (s Keyed[K, V]) RunningReduceByKey[N ~string](name N, reduce func(V, V) V) Stateful[K, V] {
 	job := s.node.job
-	site := job.namedSite("RunningReduceByKey", name)
+	site := job.namedSite("RunningReduceByKey", string(name))
 	partials, state := combine(s.node, site, ownCopy[V](), reduce), newKeyedState[K, V](job, site, s.node.cadence)
 	result := newNode[Pair[K, V]](job, site, s.node.cadence)
 	state.eachBatch(func(step *engine.Step) {

@@ -8,18 +8,18 @@ import (
 // Window emits, once every slide, all the records of the window's last length,
 // in order. The checkpoint keeps them under name. To aggregate a window,
 // ReduceByKeyAndWindow and its kin keep far less.
-func (s Stream[T]) Window(name string, spec window.Spec) Stream[T] {
-	return Stream[T]{windowRecords(s.node, s.node.job.namedSite("Window", name), spec)}
+func (s Stream[T]) Window[N ~string](name N, spec window.Spec) Stream[T] {
+	return Stream[T]{windowRecords(s.node, s.node.job.namedSite("Window", string(name)), spec)}
 }
 
 // Window is [Stream.Window] for pairs.
-func (s Keyed[K, V]) Window(name string, spec window.Spec) Keyed[K, V] {
-	return Keyed[K, V]{s.Stream.Window(name, spec)}
+func (s Keyed[K, V]) Window[N ~string](name N, spec window.Spec) Keyed[K, V] {
+	return Keyed[K, V]{s.Stream.Window(string(name), spec)}
 }
 
 // GroupByKeyAndWindow is GroupByKey over each window.
-func (s Keyed[K, V]) GroupByKeyAndWindow(name string, spec window.Spec) Stream[Pair[K, []V]] {
-	site := s.node.job.namedSite("GroupByKeyAndWindow", name)
+func (s Keyed[K, V]) GroupByKeyAndWindow[N ~string](name N, spec window.Spec) Stream[Pair[K, []V]] {
+	site := s.node.job.namedSite("GroupByKeyAndWindow", string(name))
 	return Stream[Pair[K, []V]]{groupByKey(windowRecords(s.node, site, spec), site)}
 }
 
@@ -28,8 +28,8 @@ func (s Keyed[K, V]) GroupByKeyAndWindow(name string, spec window.Spec) Stream[P
 //
 // It needs no inverse function: the cost of a slide does not grow with the
 // window's length, and a key that has left the window is gone.
-func (s Keyed[K, V]) ReduceByKeyAndWindow(name string, reduce func(V, V) V, spec window.Spec) Keyed[K, V] {
-	site := s.node.job.namedSite("ReduceByKeyAndWindow", name)
+func (s Keyed[K, V]) ReduceByKeyAndWindow[N ~string](name N, reduce func(V, V) V, spec window.Spec) Keyed[K, V] {
+	site := s.node.job.namedSite("ReduceByKeyAndWindow", string(name))
 	return keyed(combineByWindow(s.node, site, ownCopy[V](), reduce, reduce, spec))
 }
 
@@ -48,8 +48,8 @@ func CountByValueAndWindow[T comparable](s Stream[T], name string, spec window.S
 }
 
 // ReduceByWindow is Reduce over each window.
-func (s Stream[T]) ReduceByWindow(name string, reduce func(T, T) T, spec window.Spec) Stream[T] {
-	site := s.node.job.namedSite("ReduceByWindow", name)
+func (s Stream[T]) ReduceByWindow[N ~string](name N, reduce func(T, T) T, spec window.Spec) Stream[T] {
+	site := s.node.job.namedSite("ReduceByWindow", string(name))
 	in := s.node
 	if !in.timed { // one result a batch will do
 		in = reduceAll(in, site, reduce)
@@ -58,8 +58,8 @@ func (s Stream[T]) ReduceByWindow(name string, reduce func(T, T) T, spec window.
 }
 
 // CountByWindow is Count over each window, so an empty window counts 0.
-func (s Stream[T]) CountByWindow(name string, spec window.Spec) Stream[int] {
-	site := s.node.job.namedSite("CountByWindow", name)
+func (s Stream[T]) CountByWindow[N ~string](name N, spec window.Spec) Stream[int] {
+	site := s.node.job.namedSite("CountByWindow", string(name))
 	sizes := fuse(s.node, site, func(out *output[int], chunk []T) { out.add(len(chunk)) })
 	return Stream[int]{total(reduceByWindow(sizes, site, Sum[int], spec), site, sumOf)}
 }

@@ -104,9 +104,10 @@ func (b *Board) glance() (View, *run) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v, r := View{Phase: cmp.Or(b.phase, Starting), Err: b.err}, b.run
-	if v.Phase == Running {
+	switch v.Phase {
+	case Running:
 		v.Behind, v.Done, v.Left = b.pace.Behind, b.pace.Done, b.pace.Left
-	} else if v.Phase == Restoring {
+	case Restoring:
 		v.Done = min(float64(b.restored.bytes)/float64(max(b.restored.of, 1)), 1)
 	}
 	for w := range b.waits {

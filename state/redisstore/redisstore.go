@@ -61,9 +61,9 @@ func (s store) Jobs(ctx context.Context) ([]string, error) {
 	jobs := map[string]bool{} // a scan may give a key twice
 	scan := func(ctx context.Context, server redis.Cmdable) error {
 		keys := server.Scan(ctx, 0, "weir:{*}:head", 10_000).Iterator()
-		for keys.Next(ctx) {
-			job, _ := url.QueryUnescape(strings.TrimSuffix(strings.TrimPrefix(keys.Val(), "weir:{"), "}:head"))
-			if key(job, "head") == keys.Val() {
+		for found := range keys.Vals(ctx) {
+			job, _ := url.QueryUnescape(strings.TrimSuffix(strings.TrimPrefix(found, "weir:{"), "}:head"))
+			if key(job, "head") == found {
 				mu.Lock()
 				jobs[job] = true
 				mu.Unlock()
