@@ -4,15 +4,23 @@ export GOTOOLCHAIN := $(shell scripts/go-toolchain)
 
 TEST := go test $(if $(filter 1,$(RACE)),-race)
 
+# Lists the packages whose tests use a server or a browser.
+SERVED := go list -tags real -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/testserver|chromedp/ {print $$1}'
+
+# With what they import, these are the library's packages that differ by platform.
+PORTED := ./stream ./text ./source/file
+
 .PHONY: test test-real chaos chaos-short lint bench bench-peers run
 
 # Everything that runs on embedded servers. Needs only Go.
+# The simulation is ten times as slow under the race detector, which gets a sample.
 test:
-	$(TEST) ./...
+	$(TEST) -short ./...
+	go test ./internal/simulation
 
 # The same suites and more, on real servers: see scripts/with-servers.
 test-real:
-	scripts/with-servers $(TEST) -count=1 -tags real $$(go list ./... | grep -v /internal/simulation) # which uses no server
+	scripts/with-servers $(TEST) -count=1 -tags real $$($(SERVED))
 
 # Worker processes and real servers through 500 kills and other faults: see
 # internal/chaos. SEED repeats a run, and the workers' logs go to bin/_artifacts.
@@ -33,8 +41,8 @@ lint:
 	go vet -tags real,chaos ./...
 	scripts/golangci-lint run --build-tags real,chaos
 	go mod tidy -diff
-	GOOS=linux GOARCH=arm64 go build ./...
-	GOOS=windows GOARCH=amd64 go build ./...
+	GOOS=linux GOARCH=arm64 go build $(PORTED)
+	GOOS=windows GOARCH=amd64 go build $(PORTED)
 
 bench:
 	go test -run '^$$' -bench . ./...

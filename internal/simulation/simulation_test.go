@@ -22,7 +22,7 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-var schedules = flag.Int("schedules", 750, "how many seeded schedules each scenario gets")
+var schedules = flag.Int("schedules", 1500, "how many seeded schedules each scenario gets")
 
 type count = stream.Pair[string, int]
 
@@ -173,11 +173,19 @@ func (s scenario) undisturbedCalls(t *testing.T) int {
 	return w.calls
 }
 
+// stride makes -short take a sample.
+func stride() int {
+	if testing.Short() {
+		return 19
+	}
+	return 1
+}
+
 func TestEachCallFailsInTurn(t *testing.T) { eachScenario(t, failEachCall) }
 
 func failEachCall(t *testing.T, s scenario) {
 	calls, met := s.undisturbedCalls(t), 0
-	for call := 1; call <= calls; call++ {
+	for call := stride(); call <= calls; call += stride() {
 		for f := none + 1; f < faults; f++ {
 			w := &world{schedule: schedule{call: f}, seed: 3 * call}
 			require.NoError(t, s.simulate(t, w), "%v at call %d", f, call)
@@ -185,14 +193,14 @@ func failEachCall(t *testing.T, s scenario) {
 		}
 	}
 	t.Logf("%d calls, %d faults", calls, met)
-	assert.Greater(t, met, calls*int(faults-2))
+	assert.Greater(t, met, calls/stride()*int(faults-2))
 }
 
 func TestSeededSchedules(t *testing.T) { eachScenario(t, runSeededSchedules) }
 
 func runSeededSchedules(t *testing.T, s scenario) {
 	calls, met := s.undisturbedCalls(t), 0
-	for seed := range *schedules {
+	for seed := range *schedules / stride() {
 		random, w := rand.New(rand.NewPCG(uint64(seed), 0)), &world{schedule: schedule{}, seed: seed}
 		// Faults come in bursts, so that they hit the recovery from one another.
 		for n, call := 2+random.IntN(4), 0; n > 0; n-- {
@@ -202,7 +210,7 @@ func runSeededSchedules(t *testing.T, s scenario) {
 		require.NoError(t, s.simulate(t, w), "seed %d: %v", seed, w.schedule)
 		met += w.met
 	}
-	t.Logf("%d schedules, %d faults", *schedules, met)
+	t.Logf("%d schedules, %d faults", *schedules/stride(), met)
 }
 
 func TestTheSimulationCatchesASinkThatIgnoresItsLedger(t *testing.T) {
