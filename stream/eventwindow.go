@@ -44,8 +44,7 @@ func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *en
 		case step.Preview != "":
 			result.eachShard(step, w.preview)
 		default:
-			step.Parallel(len(w.shards), func(_ *engine.Lane, shard int) { w.promote(shard, step.Window) })
-			w.emit(step, result)
+			w.emit(step, result, func(shard int) { w.promote(shard, step.Window) })
 		}
 		change.save(w.keys()+sumOf(w.entries), w.expired)
 	})
@@ -85,6 +84,9 @@ func (w *eventWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, stampe
 func (w *eventWindow[K, A]) waitingPane(shard int, end int64) *waitingPane[K, A] {
 	if w.waiting[shard][end] == nil {
 		w.waiting[shard][end] = &waitingPane[K, A]{Table: table.New[K, waitingValue[A]](w.codec.Keys.Clone)}
+		if before := w.waiting[shard][end-int64(w.width)]; before != nil { // the best guess at its size
+			w.waiting[shard][end].Reserve(before.Len())
+		}
 	}
 	return w.waiting[shard][end]
 }

@@ -37,7 +37,7 @@ func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.
 	in.job.barrier(site, func(step *engine.Step) {
 		change := w.absorb(step, partials)
 		if w.out.fires(step) {
-			w.emit(step, result)
+			w.emit(step, result, func(int) {})
 		}
 		change.save(w.keys(), w.expired)
 	})
@@ -119,21 +119,23 @@ func (s *windowShard[K, A]) emitAll(out *output[Pair[K, A]]) {
 }
 
 // emit sends a window's aggregates on, and then drops the panes that have expired.
-func (w *keyedWindow[K, A]) emit(step *engine.Step, result *node[Pair[K, A]]) {
-	w.slide(step)
+func (w *keyedWindow[K, A]) emit(step *engine.Step, result *node[Pair[K, A]], prepare func(shard int)) {
+	expired := w.spec.Expired(w.out.time(step) + 1)
+	defer w.slide(step)
 	result.eachShard(step, func(_ *engine.Step, i int, out *output[Pair[K, A]]) {
+		prepare(i)
 		w.shards[i].emitAll(out)
-		w.evict(w.shards[i])
+		w.shards[i].evict(expired)
 	})
 }
 
-func (w *keyedWindow[K, A]) evict(shard *windowShard[K, A]) {
-	if shard.panes.Newest() <= w.expired {
-		shard.keys.Reset()
-		shard.panes.Clear()
+func (s *windowShard[K, A]) evict(expired int64) {
+	if s.panes.Newest() <= expired {
+		s.keys.Reset()
+		s.panes.Clear()
 		return
 	}
-	shard.panes.Evict(w.expired, func(key int32) { shard.keys.Delete(table.ID(key)) })
+	s.panes.Evict(expired, func(key int32) { s.keys.Delete(table.ID(key)) })
 }
 
 func (w *keyedWindow[K, A]) write(out *codec.Writer, shard *windowShard[K, A], snapshot bool) {

@@ -21,6 +21,9 @@ func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Si
 			for end, pairs := range splitter.split(chunk, lane.Times) {
 				if tables[end] == nil {
 					tables[end] = table.Scratch[K, A](c.ownKey)
+					if before := tables[end-int64(t.width)]; before != nil { // the best guess at its size
+						tables[end].Reserve(before.Len())
+					}
 					lane.Hold(tableCost)
 				}
 				c.fold(lane, tables[end], pairs)

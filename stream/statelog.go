@@ -16,10 +16,9 @@ func (s *keyedState[K, S]) write(w *codec.Writer, shard *stateShard[K, S], snaps
 	}
 }
 
-// expect allows for keys that do not divide evenly.
 func (s *keyedState[K, S]) expect(keys int) {
 	for _, shard := range s.shards {
-		shard.Reserve(keys/len(s.shards) + keys/len(s.shards)/32)
+		shard.Reserve(keys / len(s.shards))
 	}
 }
 

@@ -34,8 +34,9 @@ func (t *Table[K, V]) slotGrowth() int {
 	return 2
 }
 
-// Reserve makes room for n keys.
+// Reserve makes room for n keys, and a few more.
 func (t *Table[K, V]) Reserve(n int) {
+	n += n / 32
 	t.entries = extend(t.entries, n+1, 0)[:len(t.entries)]
 	if size := 1 << bits.Len(uint(slotsFor(n+1)-1)); size > len(t.slots) {
 		t.reindex(size)

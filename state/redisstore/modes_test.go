@@ -24,7 +24,7 @@ import (
 )
 
 // leastPermissions is what docs/redis.md grants.
-const leastPermissions = "~weir:* +ping +info +eval +evalsha +get +set +hget +hset +hdel +hexists +hkeys"
+const leastPermissions = "~weir:* +ping +info +eval +evalsha +get +set +hget +hset +hdel +hexists +hkeys +scan"
 
 func addUser(server *daemon.Redis, permissions string) {
 	server.Do("ACL SETUSER weir reset on >" + password + " " + permissions)

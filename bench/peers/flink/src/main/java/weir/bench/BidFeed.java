@@ -9,10 +9,10 @@ final class BidFeed extends Feed<Bid> {
   private final int watermarks;
   private final long lateness;
 
-  BidFeed(Options options) {
+  BidFeed(Options options, int bidsBetweenWatermarks) {
     file = new Slice(options.text("file"), 0, Bid.load(options.text("file")).length);
-    // Every watermark empties the combiners, so they are about as rare as Flink's five a second.
-    watermarks = 1 + file.size() / options.number("watermark", 1_000_000);
+    // Every watermark empties the combiners, but lets windows go. The best rate depends on the query.
+    watermarks = 1 + file.size() / options.number("watermark", bidsBetweenWatermarks);
     lateness = options.number("lateness");
   }
 

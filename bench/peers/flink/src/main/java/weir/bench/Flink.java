@@ -16,8 +16,8 @@ public final class Flink {
       Harness.repeat(options, switch (options.workload()) {
         case "words" -> files::words;
         case "join" -> files::join;
-        case "hot-items" -> new Nexmark(options, HotItems::query);
-        case "sessions" -> new Nexmark(options, Sessions::query);
+        case "hot-items" -> new Nexmark(options, 100_000, HotItems::query);
+        case "sessions" -> new Nexmark(options, 1_000_000, Sessions::query);
         case "counts" -> kafka::counts;
         case "orders" -> kafka::orders;
         default -> throw options.unknownWorkload();

@@ -7,11 +7,11 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
 /** Runs a query on a file of bids, on event time and with no checkpoint. */
-record Nexmark(Options options, Function<DataStream<Bid>, DataStream<Tuple2<String, Long>>> query) implements Harness.Workload {
+record Nexmark(Options options, int bidsBetweenWatermarks, Function<DataStream<Bid>, DataStream<Tuple2<String, Long>>> query) implements Harness.Workload {
   @Override
   public Result run(Pass pass) throws Exception {
     StreamExecutionEnvironment env = Settings.plain(options, pass);
-    var feed = new BidFeed(options);
+    var feed = new BidFeed(options, bidsBetweenWatermarks);
     var rows = query.apply(feed.stream(env, Types.POJO(Bid.class)));
     rows.sinkTo(Sinks.rows()).setParallelism(rows.getParallelism());
     env.execute();
