@@ -10,8 +10,8 @@ import (
 
 // combine folds the values of each key on each lane as they arrive, and
 // shuffles only those partial results.
-func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) shuffle[K, A] {
-	tables := foldOnLanes(in, site, create, add)
+func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, f folder[K, V, A]) shuffle[K, A] {
+	tables := foldOnLanes(in, site, f)
 	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, A]]) {
 		if tables[lane] != nil {
 			empty(tables[lane], out)
@@ -22,8 +22,8 @@ func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, cr
 // laneTables has the partial results of each lane that has had a record.
 type laneTables[K comparable, A any] []*table.Table[K, A]
 
-func foldOnLanes[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A) laneTables[K, A] {
-	c, tables := newCombiner[K](create, add), make(laneTables[K, A], in.job.lanes())
+func foldOnLanes[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, f folder[K, V, A]) laneTables[K, A] {
+	c, tables := newCombiner(f), make(laneTables[K, A], in.job.lanes())
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
 		partials := table.Scratch[K, A](c.ownKey)
 		tables[lane.Index] = partials
@@ -54,16 +54,22 @@ func shuffleAtSeal[K comparable, A any](job *Job, site *engine.Site, drain func(
 	return s
 }
 
+// A folder adds a chunk that is passing down a lane to a table.
+type folder[K comparable, V, A any] func(*engine.Lane, *table.Table[K, A], []Pair[K, V])
+
+func folding[K comparable, V, A any](create func(V) A, add func(A, V) A) folder[K, V, A] {
+	return func(_ *engine.Lane, t *table.Table[K, A], chunk []Pair[K, V]) { fold(t, chunk, create, add) }
+}
+
 // A combiner folds records as they arrive, and charges the budget for that.
 type combiner[K comparable, V, A any] struct {
-	create func(V) A
-	add    func(A, V) A
+	folder folder[K, V, A]
 	ownKey func(K) K
 	pins   bool
 }
 
-func newCombiner[K comparable, V, A any](create func(V) A, add func(A, V) A) combiner[K, V, A] {
-	c := combiner[K, V, A]{create: create, add: add, pins: codec.Refers(reflect.TypeFor[A]())}
+func newCombiner[K comparable, V, A any](f folder[K, V, A]) combiner[K, V, A] {
+	c := combiner[K, V, A]{folder: f, pins: codec.Refers(reflect.TypeFor[A]())}
 	if key := reflect.TypeFor[K](); codec.Refers(key) && key.Kind() != reflect.String { // the table copies strings itself
 		if keys, err := codec.ForKey[K](); err == nil {
 			c.ownKey = keys.Clone
@@ -76,7 +82,7 @@ func newCombiner[K comparable, V, A any](create func(V) A, add func(A, V) A) com
 
 func (c *combiner[K, V, A]) fold(lane *engine.Lane, partials *table.Table[K, A], chunk []Pair[K, V]) {
 	before := partials.Bytes()
-	fold(partials, chunk, c.create, c.add)
+	c.folder(lane, partials, chunk)
 	lane.Hold(partials.Bytes() - before)
 	if c.pins {
 		lane.Pin()

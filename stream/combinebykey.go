@@ -11,7 +11,7 @@ import (
 // lie. Only the keys that it lacks are shuffled.
 func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
 	job := in.job
-	lanes, rest := foldOnLanes(in, site, create, add), newShuffle[K, A](job)
+	lanes, rest := foldOnLanes(in, site, folding[K](create, add)), newShuffle[K, A](job)
 	shards := perShard(job, func() *table.Table[K, A] { return table.Scratch[K, A](identity) })
 	result := newNode[Pair[K, A]](job, site, in.cadence)
 	result.finishWith(site, func(step *engine.Step) {

@@ -1,9 +1,12 @@
 package stream_test
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"time"
 
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"
 	"github.com/weirstream/weir/window"
@@ -86,4 +89,47 @@ func ExampleKeyed_CombineByKeyAndWindow() {
 	// 1s: [(home,2)]
 	// 2s: [(home,3)]
 	// 3s: [(home,2)]
+}
+
+func ExampleStream_EventTime() {
+	type sale struct{ Second, Cents int }
+	job := stream.NewJob("revenue", stream.Config{Checkpoint: state.Memory()})
+	sales, late := job.Read("sales", stream.Queue([]sale{{58, 100}, {61, 20}, {59, 3}})).
+		EventTime("time", func(s sale) time.Time { return time.Unix(int64(s.Second), 0) }, stream.Waiting{Lateness: 5 * time.Second})
+	late.Count().Publish("late")
+
+	sales.Map(func(s sale) int { return s.Cents }).
+		ReduceByWindow("revenue", stream.Sum, window.Tumbling(time.Minute)).
+		ForEachBatch(func(_ context.Context, minute stream.Batch[int]) error {
+			fmt.Println(minute.Start.UTC().Format("15:04"), minute.Records)
+			return nil
+		})
+	if err := job.Run(context.Background()); err != nil {
+		fmt.Println(err)
+	}
+	// Output:
+	// 00:00 [103]
+	// 00:01 [20]
+}
+
+func ExampleKeyed_ReduceByKeyAndSession() {
+	job := stream.NewJob("visits", stream.Config{Checkpoint: state.Memory()})
+	clicks, late := job.Read("clicks", stream.Queue([]int64{1, 20, 100})).
+		EventTime("time", func(second int64) time.Time { return time.Unix(second, 0) }, stream.Waiting{})
+	late.Count().Publish("late")
+
+	clicks.MapToPair(func(int64) (string, int) { return "ada", 1 }).
+		ReduceByKeyAndSession("visits", stream.Sum, window.Session(30*time.Second)).
+		ForEachBatch(func(_ context.Context, visits stream.Batch[window.Result[string, int]]) error {
+			for _, visit := range visits.Records {
+				fmt.Println(visit.Key, visit.End.Sub(visit.Start), visit.Value)
+			}
+			return nil
+		})
+	if err := job.Run(context.Background()); err != nil {
+		fmt.Println(err)
+	}
+	// Output:
+	// ada 49s 2
+	// ada 30s 1
 }

@@ -137,35 +137,41 @@ func (s *story) save(t *testing.T) golden {
 	return g
 }
 
-func (s *story) load(t *testing.T, g golden) {
+// writeGolden saves a story's checkpoint to a new file, if one is named.
+func writeGolden(t *testing.T, file string, s *story) {
+	if file == "" {
+		return
+	}
+	data, err := json.MarshalIndent(s.save(t), "", " ")
+	require.NoError(t, err)
+	require.NoFileExists(t, file)
+	require.NoError(t, os.WriteFile(file, append(data, '\n'), 0o644))
+}
+
+func (s *story) load(t *testing.T, file string) {
+	data, err := os.ReadFile(file)
+	require.NoError(t, err)
+	var g golden
+	require.NoError(t, json.Unmarshal(data, &g))
 	for name, data := range g.Blobs {
 		require.NoError(t, s.store.Put(t.Context(), "test", name, data))
 	}
 	require.NoError(t, s.store.Swap(t.Context(), "test", state.Swap{New: g.Head}))
 	s.account.ledgers, s.account.sum = g.Ledgers, g.Paid
-	s.in.Add(slices.Concat(beforeCrash...)...)
-	s.Skip(3 * time.Second)
 }
 
 func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	fresh := newStory(stream.Config{})
 	fresh.begin(t)
-	if *newGolden != "" {
-		data, err := json.MarshalIndent(fresh.save(t), "", " ")
-		require.NoError(t, err)
-		require.NoFileExists(t, *newGolden)
-		require.NoError(t, os.WriteFile(*newGolden, append(data, '\n'), 0o644))
-	}
+	writeGolden(t, *newGolden, fresh)
 	want := fresh.end(t)
 	require.Subset(t, want[2], []string{"timer b", "(a,3)", "(a,[1 1 1 1])", "(socket,1/1)"})
 
 	for _, file := range []string{"testdata/checkpoint-v1.json"} {
-		data, err := os.ReadFile(file)
-		require.NoError(t, err)
-		var g golden
-		require.NoError(t, json.Unmarshal(data, &g))
 		resumed := newStory(stream.Config{})
-		resumed.load(t, g)
+		resumed.load(t, file)
+		resumed.in.Add(slices.Concat(beforeCrash...)...)
+		resumed.Skip(3 * time.Second)
 		assert.Equal(t, want, resumed.end(t), file)
 	}
 }

@@ -2,8 +2,6 @@ package stream
 
 import (
 	"cmp"
-	"slices"
-	"sort"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -27,20 +25,12 @@ func (s Keyed[K, V]) CombineByKeyAndSession[A any](name string, create func(V) A
 	return Stream[window.Result[K, A]]{combineBySession(s.node, site, create, add, merge, spec)}
 }
 
-// A session covers the times from Start up to End. A key's sessions are in order,
-// and do not overlap. Field names are part of the format.
-type session[A any] struct {
-	Start, End int64
-	Value      A
-}
-
 func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.SessionSpec) *node[window.Result[K, A]] {
 	job := in.job
 	in.needTimes(site)
 	job.report(site, spec.Check())
-	pairs := fuseEach(in, site, stampValues[K, V])
-	grower := &sessionGrower[V, A]{int64(spec.Gap), create, add, merge}
-	partials := combine(pairs, site, func(first stamped[V]) []session[A] { return grower.add(nil, first) }, grower.add)
+	grower := &sessionGrower[K, V, A]{int64(spec.Gap), create, add, merge}
+	partials := combine(in, site, grower.fold)
 
 	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), merge: merge, early: spec.Early}
 	w.open = make([]int, len(w.shards))
@@ -57,38 +47,6 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 		})
 	})
 	return w.result
-}
-
-func stampValues[K, V any](out *output[Pair[K, stamped[V]]], chunk []Pair[K, V]) {
-	results, times := out.resize(len(chunk)), out.lane.Times[:len(chunk)]
-	for i, pair := range chunk {
-		results[i] = Pair[K, stamped[V]]{pair.Key, stamped[V]{times[i], pair.Value}}
-	}
-}
-
-type sessionGrower[V, A any] struct {
-	gap    int64
-	create func(V) A
-	plus   func(A, V) A
-	merge  func(A, A) A
-}
-
-func (g *sessionGrower[V, A]) add(sessions []session[A], v stamped[V]) []session[A] {
-	start, end := v.At, v.At+g.gap
-	i := len(sessions) - 1 // the first that ends after start, which is nearly always the last
-	if i < 0 || sessions[i].Start > start || sessions[i].End <= start {
-		i = sort.Search(len(sessions), func(i int) bool { return sessions[i].End > start })
-	}
-	if i == len(sessions) || sessions[i].Start >= end {
-		return slices.Insert(sessions, i, session[A]{start, end, g.create(v.Record)})
-	}
-	s := &sessions[i]
-	s.Start, s.End, s.Value = min(s.Start, start), max(s.End, end), g.plus(s.Value, v.Record)
-	if i+1 < len(sessions) && sessions[i+1].Start < s.End {
-		s.End, s.Value = max(s.End, sessions[i+1].End), g.merge(s.Value, sessions[i+1].Value)
-		return slices.Delete(sessions, i+1, i+2)
-	}
-	return sessions
 }
 
 // A sessionWindow keeps each key's open sessions, with a timer for the first.

@@ -69,7 +69,7 @@ func (s *keyedState[K, S]) stream(n **node[Pair[K, S]], outlet string) *node[Pai
 func (s Keyed[K, V]) RunningReduceByKey[N ~string](name N, reduce func(V, V) V) Stateful[K, V] {
 	job := s.node.job
 	site := job.namedSite("RunningReduceByKey", string(name))
-	partials, state := combine(s.node, site, ownCopy[V](), reduce), newKeyedState[K, V](job, site, s.node.cadence)
+	partials, state := combine(s.node, site, folding[K](ownCopy[V](), reduce)), newKeyedState[K, V](job, site, s.node.cadence)
 	result := newNode[Pair[K, V]](job, site, s.node.cadence)
 	state.eachBatch(func(step *engine.Step) {
 		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {

@@ -20,7 +20,7 @@ func (s *suite) measureRates(ctx context.Context, w workload) (entries []entry) 
 		}
 		t := trial{workload: w, contestant: c, input: in, warmups: 1, runs: s.runs, timeout: s.timeout}
 		if c.onJVM() && !w.longPasses {
-			t.warmups = 2
+			t.warmups = 4
 		}
 		e := s.measureRate(ctx, t)
 		if w.name == zipfWords.name && c.name == dstream.name {

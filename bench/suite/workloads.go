@@ -91,7 +91,7 @@ var workloads = []workload{
 		targets:     []target{faster(weir, 2, flink)},
 	},
 	{
-		name: "counts", kind: "counts", unit: "words", input: topicOf(zipf, countsLines, tallyWords), jvmShare: 0.2, longPasses: true,
+		name: "counts", kind: "counts", unit: "words", input: topicOf(zipf, countsLines, tallyWords), jvmShare: 0.2,
 		contestants: slices.Concat([]contestant{weir}, countsPeers),
 		targets:     []target{faster(weir, 5, countsPeers...), leaner(weir, 5, countsPeers...)},
 		measure:     (*suite).measureRatesAndHeaps,
@@ -101,7 +101,7 @@ var workloads = []workload{
 		contestants: []contestant{weir, floor},
 	},
 	{
-		name: "orders", kind: "orders", unit: "orders", input: topicOf(orders, 8_000_000, tallyOrder), jvmShare: 0.5, longPasses: true,
+		name: "orders", kind: "orders", unit: "orders", input: topicOf(orders, 8_000_000, tallyOrder), jvmShare: 0.5,
 		contestants: slices.Concat([]contestant{weir}, kafkaPeers),
 		targets:     []target{faster(weir, 2, kafkaPeers...)},
 	},

@@ -2,7 +2,6 @@ package table
 
 import (
 	"hash/maphash"
-	"math/bits"
 	"math/rand/v2"
 	"reflect"
 )
@@ -28,10 +27,7 @@ var (
 )
 
 // hash gives a slot in its low half and a shard in its high half.
-func (c code) hash() uint64 {
-	hi, lo := bits.Mul64(c.lo^seedLo, c.hi^seedHi)
-	return hi ^ lo
-}
+func (c code) hash() uint64 { return mix(c.lo^seedLo, c.hi^seedHi) }
 
 type keyKind int
 
@@ -46,6 +42,7 @@ type Hasher[K comparable] struct {
 	kind   keyKind
 	codes  []code
 	hashes []uint64
+	longs  []int32
 }
 
 // NewHasher returns a hasher that agrees with all others in the process.
@@ -76,7 +73,7 @@ func (h *Hasher[K]) load(keys Keys[K], slots []uint32) (anySpilled bool) {
 	h.codes, h.hashes = resize(h.codes, keys.n), resize(h.hashes, keys.n)
 	switch h.kind {
 	case stringKey:
-		return loadStrings(h.codes, h.hashes, keys.strings(), slots)
+		return packStrings(h.codes, h.hashes, keys.strings(), slots) && h.loadLong(keys.strings())
 	case integerKey:
 		for i := range h.codes {
 			h.set(i, code{integerBits(keys.at(i)), integerTag})
@@ -91,15 +88,17 @@ func (h *Hasher[K]) load(keys Keys[K], slots []uint32) (anySpilled bool) {
 
 func (h *Hasher[K]) set(i int, c code) { h.codes[i], h.hashes[i] = c, c.hash() }
 
-func loadStrings(codes []code, hashes []uint64, keys Keys[string], slots []uint32) (anySpilled bool) {
-	if !packStrings(codes, hashes, keys, slots) {
-		return false
+// loadLong sets what packStrings leaves undefined. It lists the long strings
+// first, since a branch for each would be hard to predict.
+func (h *Hasher[K]) loadLong(keys Keys[string]) (anyLong bool) {
+	longs, n := resize(h.longs, keys.n), 0
+	for i := range longs {
+		longs[n] = int32(i)
+		n += int(uint64(maxInline-len(*keys.at(i))) >> 63)
 	}
-	for i := range codes {
-		if s := *keys.at(i); len(s) > maxInline {
-			codes[i] = code{maphash.String(seed, s), spilledTag}
-			hashes[i] = codes[i].hash()
-		}
+	h.longs = longs[:n]
+	for _, i := range h.longs {
+		h.set(int(i), longCode(*keys.at(int(i))))
 	}
-	return true
+	return n > 0
 }

@@ -41,15 +41,26 @@ func (t *Table[K, V]) confirm(keys Keys[K], misses []int32) []int32 {
 		n += int((want.hi &^ (diff | -diff)) >> 63)
 	}
 	if t.spills = spills[:n]; t.kind == stringKey {
-		var touched byte
-		for _, i := range t.spills {
-			s := *asString(&t.spilled[t.ids[i]])
-			touched |= s[0] | s[len(s)-1]
-		}
-		t.touched = touched
+		return t.confirmStrings(keys.strings(), misses)
 	}
 	for _, i := range t.spills {
 		if t.spilled[t.ids[i]] != *keys.at(int(i)) {
+			misses = append(misses, i)
+		}
+	}
+	return misses
+}
+
+func (t *Table[K, V]) confirmStrings(keys Keys[string], misses []int32) []int32 {
+	ids, spilled := t.ids, t.spilled
+	var touched byte
+	for _, i := range t.spills {
+		s := *asString(&spilled[ids[i]])
+		touched |= s[0] | s[len(s)-1]
+	}
+	t.touched = touched
+	for _, i := range t.spills {
+		if !longEqual(*asString(&spilled[ids[i]]), *keys.at(int(i))) {
 			misses = append(misses, i)
 		}
 	}

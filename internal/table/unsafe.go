@@ -46,6 +46,11 @@ func bytesOf[T any](s []T) []byte {
 
 func asString[K any](key *K) *string { return (*string)(unsafe.Pointer(key)) }
 
+// wordAt returns eight bytes of s, which the caller knows to be there.
+func wordAt(s string, at int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), at))[:])
+}
+
 func integerBits[K any](key *K) uint64 {
 	var bits uint64
 	*(*K)(unsafe.Pointer(&bits)) = *key

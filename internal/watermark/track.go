@@ -68,9 +68,10 @@ func (t *Tracker) listen(p *track, clock Clock, front Front, seal Seal) {
 	// a live one would be, unless it had nothing at all for this.
 	silent := p.quiet >= clock.Idle || front.Finished && !p.hasSpoken
 	p.idle = front.Finished && !t.resumes || clock.Idle >= 0 && silent && caughtUp
-	if p.finished, p.spoke = front.Finished, false; p.idle {
+	if p.finished, p.spoke = front.Finished, false; p.idle && p.claimed <= seal.Now.UnixNano() {
 		p.mark = max(p.mark, p.claimed)
 	}
+	p.mark = min(p.mark, seal.Now.UnixNano()) // or it would stop holding the watermark until then
 }
 
 // Reach notes what the round that is filling has seen of a partition so far.

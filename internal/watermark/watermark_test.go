@@ -113,3 +113,16 @@ func TestASourceThatHasNotConnectedIsNeverIdle(t *testing.T) {
 	b.fronts["unknown"] = watermark.Front{Awaited: true}
 	assert.Zero(t, b.ticks(100, "fine"))
 }
+
+func TestATimeAheadOfTheClockLetsNothingPass(t *testing.T) {
+	b := newBench()
+	b.read("only", 10, 0)
+	b.read("only", b.now.Unix()+600, 0)
+	assert.Less(t, b.ticks(20, "only"), int64(30), "it is not believed, even when the partition is idle")
+
+	b = newBench()
+	b.read("only", b.now.Unix(), 0)
+	b.read("only", b.now.Unix()+600, 1)
+	stalled := b.ticks(1, "only")
+	assert.Equal(t, stalled, b.ticks(100, "only"), "a partition with lag still holds the watermark")
+}
