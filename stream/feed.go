@@ -138,6 +138,7 @@ func (r Range) stored() checkpoint.Range {
 }
 
 func publicRanges(stored []checkpoint.Range) (ranges []Range) {
+	ranges = slices.Grow(ranges, len(stored))
 	for _, r := range stored {
 		if !r.Forget {
 			ranges = append(ranges, Range{r.Partition, Position(r.From), Position(r.Until)})

@@ -95,7 +95,7 @@ func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
 func rangesOf(inputs map[string]checkpoint.Input) map[string][]Range {
 	bySource := map[string][]Range{}
 	for source, input := range inputs {
-		if ranges := publicRanges(input.Ranges); ranges != nil {
+		if ranges := publicRanges(input.Ranges); len(ranges) > 0 {
 			bySource[source] = ranges
 		}
 	}
