@@ -3,6 +3,7 @@ package stream_test
 import (
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,10 +38,11 @@ func newEventStory() *story {
 
 func TestAReleasedCheckpointOnEventTimeOpensWholeAndRewinds(t *testing.T) {
 	first := []string{"a b", "a b c", "c c c c c c c"}
+	last := strings.Repeat(" ", 99) // whose time completes everything
 	end := func(s *story) []string {
 		defer s.Crash()
 		before := len(s.out.Batches())
-		s.in.Add("a b c a b c a b", string(slices.Repeat([]byte(" "), 99)))
+		s.in.Add("a b c a b c a b", last)
 		require.NoError(t, s.Tick())
 		return slices.Sorted(slices.Values(slices.Concat(s.out.Records()[before:]...)))
 	}
@@ -62,7 +64,7 @@ func TestAReleasedCheckpointOnEventTimeOpensWholeAndRewinds(t *testing.T) {
 
 	rewind(t, resumed.store, "kept")
 	again := len(resumed.out.Batches())
-	resumed.in.Add("") // so that the tick waits until all is read again
+	resumed.in.Add(last) // so that the tick waits until all is read again
 	require.NoError(t, resumed.Tick())
 	defer resumed.Crash()
 	assert.ElementsMatch(t, want, slices.Concat(resumed.out.Records()[again:]...))
