@@ -15,22 +15,25 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// BenchmarkPipeline counts words from 1,000 partitions at a 10 ms interval. An
-// operation is a block of 1,000.
+// BenchmarkPipeline counts words in a usual job, and in one that makes the most
+// work for a monitor. An operation is a block of 1,000.
 func BenchmarkPipeline(b *testing.B) {
 	for _, monitored := range []bool{false, true} {
-		b.Run(fmt.Sprint("monitored=", monitored), func(b *testing.B) {
-			job := stream.NewJob("bench", stream.Config{Interval: 10 * time.Millisecond, Checkpoint: state.Memory(), Logger: slog.New(slog.DiscardHandler)})
-			job.Read("words", &flood{blocks: b.N}).
-				MapToPair(func(word string) (string, int) { return word, 1 }).
-				RunningReduceByKey("counts", stream.Sum).Publish("counts")
-			if monitored {
-				go poll(b.Context(), monitor.New(job))
-			}
-			b.ResetTimer()
-			require.NoError(b, job.Run(b.Context()))
-		})
+		b.Run(fmt.Sprint("usual/monitored=", monitored), func(b *testing.B) { countWords(b, 8, time.Second, monitored) })
+		b.Run(fmt.Sprint("extreme/monitored=", monitored), func(b *testing.B) { countWords(b, 1000, 10*time.Millisecond, monitored) })
 	}
+}
+
+func countWords(b *testing.B, partitions int, interval time.Duration, monitored bool) {
+	job := stream.NewJob("bench", stream.Config{Interval: interval, Checkpoint: state.Memory(), Logger: slog.New(slog.DiscardHandler)})
+	job.Read("words", &flood{blocks: b.N, partitions: partitions}).
+		MapToPair(func(word string) (string, int) { return word, 1 }).
+		RunningReduceByKey("counts", stream.Sum).Publish("counts")
+	if monitored {
+		go poll(b.Context(), monitor.New(job))
+	}
+	b.ResetTimer()
+	require.NoError(b, job.Run(b.Context()))
 }
 
 // poll does what an open page does, and scrapes as often.
@@ -45,7 +48,7 @@ func poll(ctx context.Context, m http.Handler) {
 // A flood is a topic that gives its blocks as fast as they are taken.
 type flood struct {
 	topic
-	blocks int
+	blocks, partitions int
 }
 
 func (f *flood) Read(_ context.Context, feed *stream.Feed[string]) error {
@@ -54,7 +57,7 @@ func (f *flood) Read(_ context.Context, feed *stream.Feed[string]) error {
 		words[i] = fmt.Sprint("word", i)
 	}
 	for i := range f.blocks {
-		block := blockOf(fmt.Sprint("words/", i%1000), int64(i/1000), words...)
+		block := blockOf(fmt.Sprint("words/", i%f.partitions), int64(i/f.partitions), words...)
 		if err := feed.EmitBlock(block); err != nil {
 			return err
 		}
