@@ -3,7 +3,6 @@
 package examples_test
 
 import (
-	"os"
 	"testing"
 
 	"github.com/weirstream/weir/internal/testserver"
@@ -20,9 +19,6 @@ func TestEveryStoreIsExactAfterKills(t *testing.T) {
 		"HBase":     testserver.HBase,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if name == "HBase" && os.Getenv("WEIR_TEST_HBASE") == "" {
-				t.Skip("WEIR_TEST_HBASE is not set")
-			}
 			t.Parallel()
 			totalsAreExactAfterKills(t, growingFile, address(t))
 		})

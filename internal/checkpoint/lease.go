@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
 
@@ -84,7 +85,7 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 // in which the store does not answer does not count, since the owner cannot renew.
 func (c *Checkpoint) watch(ctx context.Context, head []byte, lease time.Duration) ([]byte, error) {
 	for since := time.Now(); time.Since(since) < lease; {
-		if err := pause(ctx, standbyPoll); err != nil {
+		if err := retry.Pause(ctx, standbyPoll); err != nil {
 			return nil, err
 		}
 		asked := time.Now()
@@ -96,15 +97,6 @@ func (c *Checkpoint) watch(ctx context.Context, head []byte, lease time.Duration
 		since = since.Add(time.Since(asked))
 	}
 	return head, nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // takeOver returns the swap that makes this run the owner. It frees only blobs
@@ -140,7 +132,7 @@ func (c *Checkpoint) Renew(ctx context.Context, lease time.Duration) error {
 			}
 			continue
 		}
-		_ = pause(ctx, wait) // the loop's condition sees to ctx
+		_ = retry.Pause(ctx, wait) // the loop's condition sees to ctx
 	}
 	return context.Cause(ctx)
 }

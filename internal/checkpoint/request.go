@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"time"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // Only a running job's owner may swap its head, so anyone else who wants a
@@ -58,7 +60,7 @@ func (c *Checkpoint) request(ctx context.Context, name string) (Savepoint, error
 		if p, taken := c.manifest.Savepoint(name); taken {
 			return p, nil
 		}
-		if err = pause(ctx, standbyPoll); err == nil {
+		if err = retry.Pause(ctx, standbyPoll); err == nil {
 			err = c.loadHead(ctx)
 		}
 	}
@@ -71,7 +73,7 @@ func (c *Checkpoint) request(ctx context.Context, name string) (Savepoint, error
 // Serve takes the savepoints that others ask for, until ctx ends or one fails.
 func (c *Checkpoint) Serve(ctx context.Context, lease time.Duration, now func() time.Time) error {
 	for {
-		if err := pause(ctx, min(lease, time.Second)); err != nil {
+		if err := retry.Pause(ctx, min(lease, time.Second)); err != nil {
 			return err
 		}
 		data, _ := c.store.Get(ctx, c.job, request) // commits report an outage

@@ -21,8 +21,13 @@ type Backoff struct{ delay time.Duration }
 // Wait sleeps for the next delay. If ctx ends first it returns the cause.
 func (b *Backoff) Wait(ctx context.Context) error {
 	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
+	return Pause(ctx, b.delay-rand.N(b.delay/4))
+}
+
+// Pause sleeps for d. If ctx ends first it returns the cause.
+func Pause(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(b.delay - rand.N(b.delay/4)):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -110,10 +110,7 @@ func (r *reader) behind(ctx context.Context, cursors []*cursor) []*cursor {
 		cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return ahead[c.Partition.String()] })
 	}
 	if len(cursors) == 0 {
-		select {
-		case <-time.After(aheadPause):
-		case <-ctx.Done():
-		}
+		_ = retry.Pause(ctx, aheadPause) // The fetch loop sees to ctx.
 	}
 	return cursors
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // A pacer holds all the fetch loops together to a rate. The zero value has none.
@@ -30,10 +32,5 @@ func (p *pacer) admit(ctx context.Context, n int64) bool {
 	wait := max(p.free.Sub(now), 0)
 	p.free = now.Add(wait + time.Duration(n)*time.Second/time.Duration(p.rate))
 	p.mu.Unlock()
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return retry.Pause(ctx, wait) == nil
 }
