@@ -164,15 +164,15 @@ func (c *Checkpoint) Intend(ctx context.Context, intent Intent, changes map[stri
 }
 
 // Commit publishes the intended batch's positions and state in one step. Every
-// sink must have taken the batch.
-func (c *Checkpoint) Commit(ctx context.Context, changes map[string]Change) error {
+// sink must have taken the batch. Only a shard has an inbox.
+func (c *Checkpoint) Commit(ctx context.Context, changes map[string]Change, inbox Position) error {
 	return c.update(ctx, changes, func(m *Manifest) {
 		for name, e := range m.Entries {
 			m.Intent.Inputs[name].Advance(e.Positions)
 			e.HasLedger = e.Layout.Kind == Sink
 			e.Skips = slices.DeleteFunc(e.Skips, e.passed)
 		}
-		m.Last, m.Intent = m.Intent.Stamp, nil
+		m.Last, m.Intent, m.Sharding.Inbox = m.Intent.Stamp, nil, inbox
 	})
 }
 

@@ -36,7 +36,7 @@ func commit(ctx context.Context, c *Checkpoint, change Change) error {
 	if err := c.Intend(ctx, Intent{Stamp: Stamp{ID: c.manifest.Last.ID + 1}}, nil); err != nil {
 		return err
 	}
-	return c.Commit(ctx, map[string]Change{"log": change})
+	return c.Commit(ctx, map[string]Change{"log": change}, Position{})
 }
 
 func frame(tag int64, data string) Change { return Change{Frames: []Frame{{tag, []byte(data)}}} }
@@ -107,7 +107,7 @@ func TestANewOwnerFencesTheOldAndSweepsItsLeavings(t *testing.T) {
 	require.NoError(t, commit(t.Context(), old, frame(1, "kept")))
 	require.NoError(t, old.Intend(t.Context(), Intent{}, nil))
 	acquire(t, store)
-	require.ErrorIs(t, old.Commit(t.Context(), map[string]Change{"log": frame(1, "late")}), ErrDeposed)
+	require.ErrorIs(t, old.Commit(t.Context(), map[string]Change{"log": frame(1, "late")}, Position{}), ErrDeposed)
 	require.Len(t, blobs(t, store), 2)
 
 	acquire(t, store)

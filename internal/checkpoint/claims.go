@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/state/codec"
 )
@@ -67,6 +68,9 @@ func (m *Manifest) expendable(name string, claims Claims) bool {
 
 func (m *Manifest) intent() *Intent { return cmp.Or(m.Intent, &Intent{}) }
 
+// CheckAlone is Check for a job that is one process.
+func (m *Manifest) CheckAlone(claims Claims) error { return cmp.Or(m.Sharding.fits(0), m.Check(claims)) }
+
 // Check returns every reason why the claims do not fit the manifest.
 func (m *Manifest) Check(claims Claims) error {
 	var errs []error
@@ -112,7 +116,7 @@ func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 				c.log.Warn("dropping what the checkpoint holds", "name", name, "because", problem)
 			}
 		} else if migration := claims.migration(name, e); migration != nil {
-			frames, err := c.migrate(ctx, e, migration)
+			frames, err := c.migrate(ctx, e, migration, claims.Layouts[name])
 			if err != nil {
 				return fmt.Errorf("migrating %q: %w", name, err)
 			}
@@ -125,12 +129,20 @@ func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 	return c.update(ctx, changes, func(m *Manifest) { m.adopt(claims, dropped) })
 }
 
-func (c *Checkpoint) migrate(ctx context.Context, e *Entry, migration *Migration) ([]Frame, error) {
+func (c *Checkpoint) migrate(ctx context.Context, e *Entry, migration *Migration, to Layout) ([]Frame, error) {
 	frames, err := c.Frames(ctx, e.Log)
+	if err == nil {
+		frames, err = migration.Rewrite(e.Layout.Kind, frames)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return migration.Rewrite(e.Layout.Kind, frames)
+	s := c.Manifest().Sharding
+	moved, err := to.keepShare(frames, shard.Shard{Index: s.Index, Count: s.Count})
+	if moved > 0 {
+		err = errors.New("it changes keys, which would leave them in the wrong shards; run `weir reshard --shards 0`, start the job once as one process, and reshard it again")
+	}
+	return frames, err
 }
 
 func (m *Manifest) adopt(claims Claims, dropped []string) {

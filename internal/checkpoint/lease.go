@@ -26,13 +26,13 @@ const (
 // zero, any later run takes over at once. Stop ends only the wait.
 func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease time.Duration) error {
 	for patient := false; ; patient = true {
-		if err := c.manifest.Check(claims); err != nil {
+		if err := c.manifest.CheckAlone(claims); err != nil {
 			return err
 		}
 		// At the start a failure may be a wrong setting. After a wait it is an outage.
-		try := func(f func() error) error { return f() }
+		try := func(_ context.Context, f func() error) error { return f() }
 		if patient || c.manifest.Lease > 0 {
-			try = func(f func() error) error { return c.retry(ctx, f) }
+			try = c.retry
 		}
 		lapsed, err := c.standBy(stop)
 		if err != nil {
@@ -40,28 +40,26 @@ func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease tim
 		}
 		var blobs []string
 		load := func() (err error) { blobs, err = c.load(ctx); return err }
-		if err := try(load); err != nil {
+		if err := try(ctx, load); err != nil {
 			return err
 		}
 		if !bytes.Equal(c.head, lapsed) {
 			continue
 		}
-		if err := c.learnSavepoints(ctx); err != nil {
+		if err := c.manifest.CheckAlone(claims); err != nil {
 			return err
 		}
-		swap, err := c.takeOver(claims, lease, blobs)
-		if err == nil {
-			err = try(func() error { return c.trySwap(ctx, &swap) })
-		}
-		if !errors.Is(err, ErrDeposed) && !errors.Is(err, ErrRolledBack) { // another swap came first
-			c.owner = err == nil
+		if err := c.takeOver(ctx, lease, blobs, try); !lostRace(err) {
 			return err
 		}
-		if err := try(load); err != nil {
+		if err := try(ctx, load); err != nil {
 			return err
 		}
 	}
 }
+
+// lostRace reports whether another swap came first.
+func lostRace(err error) bool { return errors.Is(err, ErrDeposed) || errors.Is(err, ErrRolledBack) }
 
 // standBy returns the head once its lease is released or has lapsed.
 func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
@@ -99,20 +97,28 @@ func (c *Checkpoint) watch(ctx context.Context, head []byte, lease time.Duration
 	return head, nil
 }
 
-// takeOver returns the swap that makes this run the owner. It frees only blobs
+// takeOver tries the swap that makes this run the owner. It frees only blobs
 // that were listed before it: a later one may belong to a later owner.
-func (c *Checkpoint) takeOver(claims Claims, lease time.Duration, blobs []string) (swap state.Swap, err error) {
-	m := &c.manifest
-	if err := m.Check(claims); err != nil {
-		return swap, err
+func (c *Checkpoint) takeOver(ctx context.Context, lease time.Duration, blobs []string, try func(context.Context, func() error) error) error {
+	if err := c.learnSavepoints(ctx); err != nil {
+		return err
 	}
-	host, _ := os.Hostname() // which is only for show
+	m, live := &c.manifest, c.held()
 	c.run = RandomID()
-	m.Epoch, m.Run, m.Lease, m.Owner = m.Epoch+1, c.run, lease, fmt.Sprintf("%s, pid %d", host, os.Getpid())
-	live := c.held()
-	swap.Frees = slices.DeleteFunc(blobs, func(name string) bool { return live[name] || name == started })
-	err = c.prepare(&swap, func(*Manifest) {})
-	return swap, err
+	m.Epoch, m.Run, m.Lease, m.Owner = m.Epoch+1, c.run, lease, Process()
+	swap := state.Swap{Frees: slices.DeleteFunc(blobs, func(name string) bool { return live[name] || name == started })}
+	err := c.prepare(&swap, func(*Manifest) {})
+	if err == nil {
+		err = try(ctx, func() error { return c.trySwap(ctx, &swap) })
+	}
+	c.owner = err == nil
+	return err
+}
+
+// Process names this process, for people to read.
+func Process() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s, pid %d", host, os.Getpid())
 }
 
 // Confirm swaps the head unchanged, which proves that this run still owns it.

@@ -48,7 +48,8 @@ type Manifest struct {
 	Abandoned []string
 	// Edited is set from an edit until the next intent. A sink can then have no
 	// later batch that agrees with the manifest.
-	Edited bool
+	Edited   bool
+	Sharding Sharding
 }
 
 // A Stamp identifies a batch.

@@ -70,24 +70,28 @@ func (c *Checkpoint) request(ctx context.Context, name string) (Savepoint, error
 	return Savepoint{}, err
 }
 
-// Serve takes the savepoints that others ask for, until ctx ends or one fails.
-func (c *Checkpoint) Serve(ctx context.Context, lease time.Duration, now func() time.Time) error {
+// AwaitRequest returns the name of a savepoint, once someone asks for one.
+func (c *Checkpoint) AwaitRequest(ctx context.Context, lease time.Duration) (string, error) {
 	for {
 		if err := retry.Pause(ctx, min(lease, time.Second)); err != nil {
-			return err
+			return "", err
 		}
-		data, _ := c.store.Get(ctx, c.job, request) // commits report an outage
-		name, err := unseal(requestCodec, data)
-		if err != nil { // there is none, or it is half written
-			continue
-		}
-		if current := c.Manifest(); current.checkNewSavepoint(name) != nil {
-			err = c.rearrange(ctx, func(*Manifest) {}, request)
-		} else {
-			err = c.keep(ctx, name, Manual, now(), func(*Manifest) {}, request)
-		}
-		if err != nil {
-			return fmt.Errorf("taking savepoint %q: %w", name, err)
+		data, _ := c.store.Get(ctx, c.job, request)              // commits report an outage
+		if name, err := unseal(requestCodec, data); err == nil { // or there is none, or it is half written
+			return name, nil
 		}
 	}
+}
+
+// Grant takes the savepoint that was asked for, if it can, and ends the request.
+func (c *Checkpoint) Grant(ctx context.Context, name string, now time.Time) (err error) {
+	if current := c.Manifest(); current.checkNewSavepoint(name) != nil {
+		err = c.rearrange(ctx, func(*Manifest) {}, request)
+	} else {
+		err = c.keep(ctx, name, Manual, now, func(*Manifest) {}, request)
+	}
+	if err != nil {
+		return fmt.Errorf("taking savepoint %q: %w", name, err)
+	}
+	return nil
 }

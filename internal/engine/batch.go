@@ -101,7 +101,7 @@ func (r *run) commit(ctx context.Context, step *Step) error {
 		}
 	}
 	r.saveMarks(step)
-	return r.checkpoint.Commit(ctx, step.changes)
+	return r.checkpoint.Commit(ctx, step.changes, checkpoint.Position{})
 }
 
 func timed(total *time.Duration, f func() error) error {

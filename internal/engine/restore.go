@@ -19,7 +19,7 @@ func Check(ctx context.Context, graph *Graph, config Config) error {
 		return err
 	}
 	manifest := c.Manifest()
-	return manifest.Check(graph.claims())
+	return manifest.CheckAlone(graph.claims())
 }
 
 func open(ctx context.Context, config Config) (*checkpoint.Checkpoint, error) {
@@ -54,9 +54,22 @@ func (r *run) acquire(ctx, stop context.Context) error {
 	r.checkpoint = c
 	if r.Lease > 0 {
 		r.background.Go(func() { r.abandon(c.Renew(ctx, r.Lease)) }) // it returns only if ctx ends or the lease is lost
-		r.background.Go(func() { r.abandon(c.Serve(ctx, r.Lease, r.Clock.Now)) })
+		r.background.Go(func() { r.abandon(r.serve(ctx)) })
 	}
 	return nil
+}
+
+// serve takes the savepoints that others ask for, until ctx ends or one fails.
+func (r *run) serve(ctx context.Context) error {
+	for {
+		name, err := r.checkpoint.AwaitRequest(ctx, r.Lease)
+		if err == nil {
+			err = r.checkpoint.Grant(ctx, name, r.Clock.Now())
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // restore loads the checkpoint, if there is one, and claims the sinks. It then

@@ -1,0 +1,53 @@
+// Package shard says which shard of a job owns a key or a partition. Checkpoints
+// are laid out by its answers, so they are part of the format.
+package shard
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"strings"
+)
+
+// Most is the most shards that a job may have.
+const Most = 1024
+
+// A Shard is one of the Count parts of a job. The zero value is the whole of a
+// job that is one process.
+type Shard struct{ Index, Count int }
+
+// Alone reports whether the job is not sharded.
+func (s Shard) Alone() bool { return s.Count == 0 }
+
+// Leads reports whether the shard does the work that cannot be split.
+func (s Shard) Leads() bool { return s.Index == 0 }
+
+// Name returns the name of the shard's checkpoint in its job's store.
+func (s Shard) Name(job string) string {
+	if s.Alone() {
+		return job
+	}
+	return fmt.Sprintf("%s/shard-%d", job, s.Index)
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// OfKey returns the index of the shard that owns a key, given its encoding.
+func (s Shard) OfKey(key []byte) int {
+	mixed := crc32.Checksum(key, castagnoli) * 0x9e3779b1 // or like keys would bunch
+	return int(uint64(mixed) * uint64(s.Count) >> 32)
+}
+
+// OwnsKey reports whether an encoded key is the shard's.
+func (s Shard) OwnsKey(key []byte) bool { return s.OfKey(key) == s.Index }
+
+// OfPartition returns the index of the shard that reads a partition. Names that
+// differ only in a number at their end are dealt out in turn.
+func (s Shard) OfPartition(name string) int {
+	stem := strings.TrimRight(name, "0123456789")
+	number, _ := strconv.ParseUint(name[len(stem):], 10, 30) // none counts as 0
+	return (s.OfKey([]byte(stem)) + int(number)) % max(s.Count, 1)
+}
+
+// OwnsPartition reports whether the shard reads a partition.
+func (s Shard) OwnsPartition(name string) bool { return s.OfPartition(name) == s.Index }
