@@ -83,14 +83,21 @@ func (b buffer[T]) len(step *engine.Step) (n int) {
 
 // drain passes a batch's records to take, in order and in chunks, and forgets them.
 func (b buffer[T]) drain(step *engine.Step, take func([]T)) {
-	var runs []run[T]
+	for _, r := range b.sorted(step) {
+		take(r.records)
+	}
+	b.clear(step)
+}
+
+func (b buffer[T]) sorted(step *engine.Step) (runs []run[T]) {
 	for _, lane := range step.Lanes {
 		runs = append(runs, b[lane.Index].runs...)
 	}
 	slices.SortStableFunc(runs, func(a, b run[T]) int { return a.order.Compare(b.order) })
-	for _, r := range runs {
-		take(r.records)
-	}
+	return runs
+}
+
+func (b buffer[T]) clear(step *engine.Step) {
 	for _, lane := range step.Lanes {
 		b[lane.Index].recycle()
 	}

@@ -10,13 +10,34 @@ import (
 
 // combine folds the values of each key on each lane as they arrive, and
 // shuffles only those partial results.
-func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, f folder[K, V, A]) shuffle[K, A] {
-	tables := foldOnLanes(in, site, f)
-	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, A]]) {
-		if tables[lane] != nil {
-			empty(tables[lane], out)
+func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, f folder[K, V, A], merge func(A, A) A) shuffle[K, A] {
+	lanes := foldOnLanes(in, site, f)
+	return shuffleAtSeal(in, site, func(step *engine.Step, send sender[Pair[K, A]]) {
+		tables := lanes.of(step)
+		if !in.job.shard.Alone() {
+			tables = mergeTables(step, tables, merge)
 		}
+		step.Parallel(len(tables), func(lane *engine.Lane, i int) {
+			out := send(lane)
+			empty(tables[i], out)
+			out.flush()
+		})
 	})
+}
+
+// mergeTables merges tables two by two into the first, so that a key crosses the
+// network once.
+func mergeTables[K comparable, A any](step *engine.Step, tables []*table.Table[K, A], merge func(A, A) A) []*table.Table[K, A] {
+	for len(tables) > 1 {
+		half := (len(tables) + 1) / 2
+		step.Parallel(len(tables)-half, func(_ *engine.Lane, i int) {
+			out := &output[Pair[K, A]]{emit: func(chunk []Pair[K, A]) { fold(tables[i], chunk, identity, merge) }}
+			empty(tables[half+i], out)
+			out.flush()
+		})
+		tables = tables[:half]
+	}
+	return tables
 }
 
 // laneTables has the partial results of each lane that has had a record.
@@ -41,17 +62,15 @@ func (l laneTables[K, A]) of(step *engine.Step) (tables []*table.Table[K, A]) {
 	return tables
 }
 
-// shuffleAtSeal shuffles what drain takes from each lane once a batch is sealed.
-func shuffleAtSeal[K comparable, A any](job *Job, site *engine.Site, drain func(lane int, out *output[Pair[K, A]])) shuffle[K, A] {
-	s := newShuffle[K, A](job)
-	job.barrier(site, func(step *engine.Step) {
-		step.Parallel(len(step.Lanes), func(lane *engine.Lane, i int) {
-			out := &output[Pair[K, A]]{emit: s.sender(job, lane)}
-			drain(step.Lanes[i].Index, out)
-			out.flush()
-		})
-	})
-	return s
+// A sender returns the output by which a lane passes records on.
+type sender[T any] func(*engine.Lane) *output[T]
+
+// shuffleAtSeal shuffles the partial results of a node, which drain sends once a
+// batch is sealed.
+func shuffleAtSeal[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, drain func(*engine.Step, sender[Pair[K, A]])) shuffle[K, A] {
+	partials := newNode[Pair[K, A]](in.job, site, in.cadence).at(in.spread)
+	partials.finishWith(site, func(step *engine.Step) { drain(step, partials.output) })
+	return scatter(partials, site)
 }
 
 // A folder adds a chunk that is passing down a lane to a table.

@@ -7,9 +7,18 @@ import (
 	"github.com/weirstream/weir/internal/table"
 )
 
-// combineByKey merges the other lanes' results into the largest one's, where they
-// lie. Only the keys that it lacks are shuffled.
+// combineByKey combines within each process, and then across them.
 func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
+	partials := combineHere(in, site, create, add, merge)
+	if in.job.shard.Alone() || in.spread != anywhere {
+		return partials.at(in.spread)
+	}
+	return combineHere(toOwners(partials, site), site, identity, merge, merge).at(withOwner)
+}
+
+// combineHere merges the other lanes' results into the largest one's, where they
+// lie. Only the keys that it lacks are shuffled.
+func combineHere[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
 	job := in.job
 	lanes, rest := foldOnLanes(in, site, folding[K](create, add)), newShuffle[K, A](job)
 	shards := perShard(job, func() *table.Table[K, A] { return table.Scratch[K, A](identity) })

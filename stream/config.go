@@ -107,18 +107,23 @@ func (c Config) withDefaults() Config {
 }
 
 func (j *Job) engineConfig() engine.Config {
-	c := j.config
+	c, log := j.config, j.config.Logger.With("job", j.name)
+	if !j.shard.Alone() {
+		log = log.With("shard", j.shard.Index)
+	}
 	return engine.Config{
 		Name:        j.name,
 		Interval:    c.Interval,
 		Store:       c.Checkpoint,
+		Shard:       j.shard,
+		Seat:        j.seat,
 		Workers:     c.Workers,
 		Budget:      c.Budget,
 		StopTimeout: c.StopTimeout,
 		Lease:       max(c.Lease, 0),
 		History:     checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},
 		Clock:       c.Clock,
-		Log:         c.Logger.With("job", j.name),
+		Log:         log,
 		Report:      j.tell,
 		Board:       &j.board,
 	}

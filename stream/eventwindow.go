@@ -36,13 +36,14 @@ func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *en
 	stored.Held = func() int { return sumOf(w.entries) * (table.SizeOf[Pair[K, A]]() + 32) }
 	job.store(stored)
 
-	partials, result := combineByPane(in, site, &w.timeline, create, add), newNode[Pair[K, A]](job, site, w.out)
+	partials, result := combineByPane(in, site, &w.timeline, create, add, w.merge), newNode[Pair[K, A]](job, site, w.out).at(withOwner)
 	job.barrier(site, func(step *engine.Step) {
 		change := w.absorb(step, partials)
 		switch {
 		case !w.out.fires(step):
 		case step.Preview != "":
 			result.eachShard(step, w.preview)
+			w.slide(step)
 		default:
 			w.emit(step, result, func(shard int) { w.promote(shard, step.Window) })
 		}

@@ -115,6 +115,13 @@ func (f *Feed[T]) Ends(ends map[string]int64) { f.inlet.Ends(ends) }
 // source should read others first, if it can. It is nearly always empty.
 func (f *Feed[T]) Ahead() map[string]bool { return f.inlet.Ahead() }
 
+// Owns reports whether a [SplitSource] should read a partition.
+func (f *Feed[T]) Owns(partition string) bool { return f.inlet.Shard.OwnsPartition(partition) }
+
+// Shards returns how many feeds share the source's partitions: one, unless the
+// job is a cluster.
+func (f *Feed[T]) Shards() int { return max(f.inlet.Shard.Count, 1) }
+
 // Once reports whether the source should stop at the end that its input had
 // when Read was called.
 func (f *Feed[T]) Once() bool { return f.reader.node.job.config.Once }

@@ -13,7 +13,7 @@ func (s Keyed[K, V]) GroupByKey() Stream[Pair[K, []V]] {
 
 func groupByKey[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) *node[Pair[K, []V]] {
 	pairs, tables := scatter(in, site), perShard(in.job, newKeySet[K])
-	result := newNode[Pair[K, []V]](in.job, site, in.cadence)
+	result := newNode[Pair[K, []V]](in.job, site, in.cadence).at(withOwner)
 	result.finishShards(site, func(step *engine.Step, shard int, out *output[Pair[K, []V]]) {
 		keys := tables[shard]
 		values := group(step, pairs[shard], keys)

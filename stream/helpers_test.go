@@ -2,6 +2,7 @@ package stream_test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -99,4 +100,22 @@ func (f sourceFunc[T]) thenIdle() sourceFunc[T] {
 		<-ctx.Done()
 		return ctx.Err()
 	}
+}
+
+// A partitioned input has a part for each shard.
+type partitioned[T any] []*streamtest.Input[T]
+
+func newPartitioned[T any](h *streamtest.Harness, shards int) (parts partitioned[T]) {
+	for range max(shards, 1) {
+		parts = append(parts, h.Input[T]())
+	}
+	return parts
+}
+
+func (p partitioned[T]) read(job *stream.Job, name string) stream.Stream[T] {
+	all := job.Read(name, p[0])
+	for i, part := range p[1:] {
+		all = all.Union(job.Read(fmt.Sprint(name, i+1), part))
+	}
+	return all
 }

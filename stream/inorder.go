@@ -23,13 +23,44 @@ type waitingRoom[T any] struct {
 	weight  int // about the bytes of a record
 }
 
-// inTimeOrder returns a function that gives each batch of a node in order of
-// arrival, or if it is timed, the records that are due and their times.
-func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) ([]T, []int64) {
+// inKeyOrder returns a function that gives each batch of the shard's keys in order
+// of arrival, or if the node is timed, the pairs that are due and their times.
+func inKeyOrder[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) func(*engine.Step) ([]Pair[K, V], []int64) {
 	if in.checkTimes(site); !in.timed {
-		input := collect(in, site)
-		return func(step *engine.Step) ([]T, []int64) { return input.take(step), nil }
+		input := collect(toOwners(in, site), site)
+		return func(step *engine.Step) ([]Pair[K, V], []int64) { return input.take(step), nil }
 	}
+	due := inTimeOrder(in, site)
+	if !in.job.shard.Alone() {
+		due = dueAtOwners(in, site, due)
+	}
+	return func(step *engine.Step) ([]Pair[K, V], []int64) { return unzip(due(step)) }
+}
+
+// dueAtOwners takes pairs to their keys' shards once they are due. They wait where
+// they were read, so a waiting room can go to any shard when the job is resharded.
+func dueAtOwners[K comparable, V any](in *node[Pair[K, V]], site *engine.Site, due func(*engine.Step) []stamped[Pair[K, V]]) func(*engine.Step) []stamped[Pair[K, V]] {
+	leaving := newNode[Pair[K, stamped[V]]](in.job, site, in.cadence)
+	leaving.finishWith(site, func(step *engine.Step) {
+		pairs := due(step)
+		leaving.eachChunk(step, len(pairs), nil, func(from, until int, out *output[Pair[K, stamped[V]]]) {
+			for _, p := range pairs[from:until] {
+				out.add(Pair[K, stamped[V]]{p.Record.Key, stamped[V]{p.At, p.Record.Value}})
+			}
+		})
+	})
+	arrived := collect(toOwners(leaving, site), site)
+	return func(step *engine.Step) (pairs []stamped[Pair[K, V]]) {
+		for _, p := range arrived.take(step) {
+			pairs = append(pairs, stamped[Pair[K, V]]{p.Value.At, Pair[K, V]{p.Key, p.Value.Record}})
+		}
+		slices.SortStableFunc(pairs, byTime)
+		return pairs
+	}
+}
+
+// inTimeOrder returns a function that gives the records of a timed node that are due.
+func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) []stamped[T] {
 	job, own := in.job, in.job.namedSite(site.Operator, site.Name+checkpoint.Waiting)
 	r := &waitingRoom[T]{codec: codecFor(job, site, codec.For[stamped[T]]), records: map[int64][]stamped[T]{}}
 	r.input = collect(stamp(in, site, func(record T, at int64) stamped[T] { return stamped[T]{at, record} }), site)
@@ -45,10 +76,9 @@ func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) ([]T,
 			change.save(r.count, step.Stamp.Watermark)
 		}
 	})
-	return func(*engine.Step) (records []T, times []int64) {
-		records, times = unzip(due)
-		due = nil
-		return records, times
+	return func(*engine.Step) (taken []stamped[T]) {
+		taken, due = due, nil
+		return taken
 	}
 }
 

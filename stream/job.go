@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/shard"
+	mail "github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/state"
 )
 
@@ -21,6 +23,8 @@ import (
 type Job struct {
 	name     string
 	config   Config
+	shard    shard.Shard
+	seat     *mail.Seat // nil if the shard is alone
 	graph    engine.Graph
 	names    map[string]*engine.Site
 	mistakes []error
@@ -37,6 +41,9 @@ type Job struct {
 // NewJob returns an empty job. Its name picks its checkpoint within the store.
 func NewJob(name string, config Config) *Job {
 	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}, index: map[*engine.Site]int{}, published: map[string]Published{}}
+	if seat, ok := config.Checkpoint.(*mail.Seat); ok {
+		j.seat, j.shard, j.config.Checkpoint = seat, seat.Shard, seat.Store
+	}
 	if config.OnBatch != nil {
 		j.Subscribe(config.OnBatch)
 	}
@@ -77,6 +84,9 @@ func (j *Job) checkGraph() error {
 	defer func(found []error) { j.mistakes = found }(j.mistakes) // the graph may yet grow
 	for _, check := range j.checks {
 		check()
+	}
+	if j.seat != nil {
+		j.seat.Graph = j.signature()
 	}
 	if len(j.graph.Sinks)+len(j.published) == 0 {
 		j.mistakes = append(j.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.name))
@@ -129,7 +139,7 @@ func (j *Job) barrier(site *engine.Site, finish func(*engine.Step)) {
 
 func (j *Job) lanes() int { return engine.Lanes(j.config.Workers) }
 
-// shards is how many parts keyed work is split into.
+// shards is how many parts a process splits keyed work into.
 func (j *Job) shards() int { return j.config.Workers }
 
 var thisPackage = reflect.TypeFor[Job]().PkgPath() + "."

@@ -31,7 +31,7 @@ func (s Keyed[K, V]) FullOuterJoin[W, R any](other Keyed[K, W], f func(left V, h
 func (s Keyed[K, V]) CoGroup[W, R any](other Keyed[K, W], f func(left []V, right []W) R) Keyed[K, R] {
 	return keyed(coGroup(s.node, other.node, "CoGroup", func(out *output[Pair[K, R]], key K, left []V, right []W) {
 		out.add(Pair[K, R]{key, f(left, right)})
-	}))
+	}).at(withOwner))
 }
 
 // An outer says which unmatched values a join keeps.
@@ -57,7 +57,7 @@ func join[K comparable, V, W, R any](left *node[Pair[K, V]], right *node[Pair[K,
 				out.add(Pair[K, R]{key, f(v, hasLeft, w, hasRight)})
 			}
 		}
-	})
+	}).at(withOwner)
 }
 
 func coGroup[K comparable, V, W, U any](left *node[Pair[K, V]], right *node[Pair[K, W]], operator string, f func(*output[U], K, []V, []W)) *node[U] {

@@ -120,8 +120,12 @@ func (s *keyedState[K, S]) loadInitial() {
 			}
 		})
 	}}
+	var w codec.Writer
 	for key, value := range s.initial {
-		out.add(Pair[K, S]{key, value})
+		w.Bytes = w.Bytes[:0]
+		if s.codec.Keys.Write(&w, key); s.job.shard.OwnsKey(w.Bytes) {
+			out.add(Pair[K, S]{key, value})
+		}
 	}
 	out.flush()
 }

@@ -33,7 +33,7 @@ func combineByWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.
 		return combineByEventWindow(in, site, create, add, w)
 	}
 	in.job.store(w.stored(site, w.layout(), w.restore))
-	partials, result := combine(in, site, folding[K](create, add)), newNode[Pair[K, A]](in.job, site, w.out)
+	partials, result := combine(in, site, folding[K](create, add), merge), newNode[Pair[K, A]](in.job, site, w.out).at(withOwner)
 	in.job.barrier(site, func(step *engine.Step) {
 		change := w.absorb(step, partials)
 		if w.out.fires(step) {

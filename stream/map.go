@@ -70,7 +70,7 @@ func (s Stream[T]) Filter(keep func(T) bool) Stream[T] {
 
 // Filter keeps the pairs for which keep is true.
 func (s Keyed[K, V]) Filter(keep func(Pair[K, V]) bool) Keyed[K, V] {
-	return Keyed[K, V]{s.Stream.Filter(keep)}
+	return keyed(s.Stream.Filter(keep).node.at(s.node.spread))
 }
 
 // MapValues replaces each pair's value with f of it.
@@ -85,7 +85,7 @@ func (s Keyed[K, V]) FlatMapValues[W any](f func(V) []W) Keyed[K, W] {
 			pairs = append(pairs, Pair[K, W]{pair.Key, value})
 		}
 		return pairs
-	}))
+	}).at(s.node.spread))
 }
 
 // Keys replaces each pair with its key.
@@ -120,7 +120,7 @@ func mapToPair[T, K, V any](in *node[T], site *engine.Site, f func(T) (K, V)) *n
 }
 
 func mapValues[K, V, W any](in *node[Pair[K, V]], site *engine.Site, f func(V) W) *node[Pair[K, W]] {
-	return mapToPair(in, site, func(pair Pair[K, V]) (K, W) { return pair.Key, f(pair.Value) })
+	return mapToPair(in, site, func(pair Pair[K, V]) (K, W) { return pair.Key, f(pair.Value) }).at(in.spread)
 }
 
 func flatMap[T, U any](in *node[T], site *engine.Site, f func([]U, T) []U) *node[U] {

@@ -30,7 +30,7 @@ type shardMapper[K comparable, S, U any] struct {
 }
 
 func mapWithState[K comparable, V, S, U any](in *node[Pair[K, V]], site *engine.Site, f func(K, V, *State[S]) U) *mapper[K, S, U] {
-	input := inTimeOrder(in, site)
+	input := inKeyOrder(in, site)
 	m := &mapper[K, S, U]{keyedState: newKeyedState[K, S](in.job, site, in.cadence), result: newNode[U](in.job, site, in.cadence)}
 	m.result.timed, m.exact = in.timed, in.timed
 	m.eachBatch(func(step *engine.Step) {

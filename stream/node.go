@@ -29,6 +29,7 @@ type node[T any] struct {
 	// none if some records come through a barrier.
 	sources   []string
 	timed     bool // see timed.go
+	spread    spread
 	consumers []func(*engine.Lane) func([]T)
 	emitters  []emitter[T] // by lane, each made on first use
 }
@@ -47,7 +48,16 @@ func newNode[T any](job *Job, site *engine.Site, c cadence) *node[T] {
 func follow[U, T any](in *node[T], site *engine.Site) *node[U] {
 	result := newNode[U](in.job, site, in.cadence)
 	result.branches, result.sources, result.timed = in.branches, in.sources, in.timed
+	if in.spread == withLeader {
+		result.spread = withLeader
+	}
 	return result
+}
+
+// at says which shards have the node's records.
+func (n *node[T]) at(where spread) *node[T] {
+	n.spread = where
+	return n
 }
 
 // consume adds a consumer. Start is called once for each lane, and returns the
@@ -159,6 +169,20 @@ func (n *node[T]) finishWith(site *engine.Site, finish func(*engine.Step)) {
 		}
 	})
 }
+
+// finishWhole is finishWith for an operator that emits even when it has no input.
+// If the leader has all that input, no other shard takes part.
+func (n *node[T]) finishWhole(input spread, site *engine.Site, finish func(*engine.Step)) {
+	if input == withLeader {
+		n.spread = withLeader
+	}
+	if n.isHere() {
+		n.finishWith(site, finish)
+	}
+}
+
+// isHere reports whether this shard may have some of the node's records.
+func (n *node[T]) isHere() bool { return n.spread != withLeader || n.job.shard.Leads() }
 
 // finishShards is finishWith for work that is split by key.
 func (n *node[T]) finishShards(site *engine.Site, finish func(step *engine.Step, shard int, out *output[T])) {

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -11,7 +10,7 @@ import (
 
 // combineByPane is combine for a timed node. Its partial results are those of a
 // key and a pane, stamped with the pane's end.
-func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, t *timeline, create func(V) A, add func(A, V) A) shuffle[K, stamped[A]] {
+func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, t *timeline, create func(V) A, add func(A, V) A, merge func(A, A) A) shuffle[K, stamped[A]] {
 	const tableCost = 1 << 10
 	c, lanes := newCombiner(folding[K](create, add)), make([]map[int64]*table.Table[K, A], in.job.lanes())
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
@@ -30,15 +29,40 @@ func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Si
 			}
 		}
 	})
-	return shuffleAtSeal(in.job, site, func(lane int, out *output[Pair[K, stamped[A]]]) {
-		for _, end := range slices.Sorted(maps.Keys(lanes[lane])) {
-			partials := lanes[lane][end]
-			for id, value := range partials.All() {
-				out.add(Pair[K, stamped[A]]{partials.Key(id), stamped[A]{end, *value}})
+	return shuffleAtSeal(in, site, func(step *engine.Step, send sender[Pair[K, stamped[A]]]) {
+		var panes []stamped[*table.Table[K, A]]
+		for end, tables := range takePanes(step, lanes) {
+			if !in.job.shard.Alone() {
+				tables = mergeTables(step, tables, merge)
+			}
+			for _, partials := range tables {
+				panes = append(panes, stamped[*table.Table[K, A]]{end, partials})
 			}
 		}
-		clear(lanes[lane])
+		slices.SortFunc(panes, byTime)
+		parts := slices.Collect(slices.Chunk(panes, len(panes)/(4*len(step.Lanes))+1))
+		step.Parallel(len(parts), func(lane *engine.Lane, i int) {
+			out := send(lane)
+			for _, pane := range parts[i] {
+				for id, value := range pane.Record.All() {
+					out.add(Pair[K, stamped[A]]{pane.Record.Key(id), stamped[A]{pane.At, *value}})
+				}
+			}
+			out.flush()
+		})
 	})
+}
+
+// takePanes returns what the lanes of a batch have for each pane, and empties them.
+func takePanes[T any](step *engine.Step, lanes []map[int64]T) map[int64][]T {
+	panes := map[int64][]T{}
+	for _, lane := range step.Lanes {
+		for end, partials := range lanes[lane.Index] {
+			panes[end] = append(panes[end], partials)
+		}
+		clear(lanes[lane.Index])
+	}
+	return panes
 }
 
 // A paneSplitter sorts the records of a chunk by pane.

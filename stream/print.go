@@ -15,7 +15,7 @@ func (s Stream[T]) Print(n int) {
 	if n < 0 {
 		s.node.job.report(site, fmt.Errorf("n is %d; it must not be negative", n))
 	}
-	write(s.node, site, func(_ context.Context, batch Batch[T]) error {
+	write(toLeader(s.node, site), site, func(_ context.Context, batch Batch[T]) error {
 		text := fmt.Appendln(nil, terminal.Heading(batch.ID, batch.Time))
 		for _, record := range batch.Records[:min(n, len(batch.Records))] {
 			text = fmt.Appendln(text, terminal.Escape(fmt.Sprint(record)))

@@ -48,14 +48,10 @@ type Latest[T any] struct{ batch atomic.Pointer[Batch[T]] }
 func (s Stream[T]) Publish[N ~string](name N) *Latest[T] {
 	in, site, latest := s.node, newSite("Publish"), new(Latest[T])
 	in.job.publish(site, string(name), latest)
-	records := collect(in, site)
-	in.job.graph.Sinks = append(in.job.graph.Sinks, &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context, engine.LedgerSwap) error {
-		if in.cadence.fires(step) {
-			batch := newBatch(step, in.cadence, records.take(step))
-			step.AfterCommit(func() { latest.batch.Store(&batch) })
-		}
+	addSink(toLeader(in, site), site, func(step *engine.Step, batch Batch[T]) func(context.Context, engine.LedgerSwap) error {
+		step.AfterCommit(func() { latest.batch.Store(&batch) })
 		return nil
-	}})
+	})
 	return latest
 }
 

@@ -93,9 +93,6 @@ func (w *recordWindow[T]) emit(step *engine.Step, result *node[T]) {
 		parts = append(parts, w.parts[pane]...)
 	}
 	step.Parallel(len(parts), func(lane *engine.Lane, i int) { result.emitter(lane)(parts[i]) })
-	if step.Preview != "" {
-		return
-	}
 	w.slide(step)
 	for _, pane := range before[:len(before)-len(w.panes)] {
 		for _, records := range w.parts[pane] {

@@ -51,7 +51,8 @@ func (s Stream[T]) Reduce(reduce func(T, T) T) Stream[T] {
 }
 
 func total[T any](in *node[T], site *engine.Site, measure func([]T) int) *node[int] {
-	return aggregate(in, site, func(sum int, chunk []T) int { return sum + measure(chunk) }, Sum, func(sum int) []int { return []int{sum} })
+	return aggregate(in, site, func(sum int, chunk []T) int { return sum + measure(chunk) },
+		func(sum int, sums []int) int { return sum + sumOf(sums) }, func(sum int) []int { return []int{sum} })
 }
 
 // reduceAll keeps a lane's result in a slice, which is empty until there is one.
@@ -74,9 +75,16 @@ func reduceAll[T any](in *node[T], site *engine.Site, reduce func(T, T) T) *node
 	return aggregate(in, site, add, add, identity)
 }
 
-// aggregate folds a node's chunks into a zero value on each lane, merges those,
-// and emits the results of that.
-func aggregate[T, A, U any](in *node[T], site *engine.Site, add func(A, []T) A, merge func(A, A) A, results func(A) []U) *node[U] {
+// aggregate folds a batch into a zero value, and emits the results of that. Merge
+// folds in the results of some other part of the batch.
+func aggregate[T, A, U any](in *node[T], site *engine.Site, add func(A, []T) A, merge func(A, []U) A, results func(A) []U) *node[U] {
+	if in.job.shard.Alone() || in.spread == withLeader {
+		return aggregateHere(in, site, add, merge, results)
+	}
+	return aggregateHere(toLeader(aggregateHere(in, site, add, merge, results), site), site, merge, merge, results)
+}
+
+func aggregateHere[T, A, U any](in *node[T], site *engine.Site, add func(A, []T) A, merge func(A, []U) A, results func(A) []U) *node[U] {
 	partials, pins := make([]*A, in.job.lanes()), codec.Refers(reflect.TypeFor[U]())
 	in.consume(site, func(lane *engine.Lane) func([]T) {
 		partial := new(A)
@@ -88,12 +96,12 @@ func aggregate[T, A, U any](in *node[T], site *engine.Site, add func(A, []T) A, 
 		}
 	})
 	result := newNode[U](in.job, site, in.cadence)
-	result.finishWith(site, func(step *engine.Step) {
+	result.finishWhole(in.spread, site, func(step *engine.Step) {
 		step.Serial(func(lane *engine.Lane) {
 			var sum, zero A
 			for _, from := range step.Lanes {
 				if partial := partials[from.Index]; partial != nil {
-					sum, *partial = merge(sum, *partial), zero
+					sum, *partial = merge(sum, results(*partial)), zero
 				}
 			}
 			result.emitter(lane)(results(sum))

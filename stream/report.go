@@ -24,6 +24,10 @@ type Report struct {
 	// Wait is how long after its tick the batch was sealed. Finish, Emit and Commit
 	// are the time then taken by its operators, its sinks and the checkpoint.
 	Wait, Finish, Emit, Commit time.Duration
+	// Shuffle is the time spent trading with other shards, some of it within Finish,
+	// and Shuffled the bytes sent to them, before compression.
+	Shuffle  time.Duration
+	Shuffled int
 	// Watermark is the job's event time after the batch, or zero if it has none.
 	Watermark time.Time
 	// Windows is how many batches of event-time windows followed this one. They
@@ -101,7 +105,7 @@ func (j *Job) tell(r *engine.Report) {
 	report := Report{
 		ID: r.Stamp.ID, Time: time.Unix(0, r.Stamp.Time), Early: !r.Stamp.Closes, Ranges: rangesOf(r.Inputs),
 		Records: sumOf(r.Records), Rejected: sumOf(r.Rejected), Late: r.Late,
-		Wait: r.Wait, Finish: r.Finish, Emit: r.Emit, Commit: r.Commit,
+		Wait: r.Wait, Finish: r.Finish, Emit: r.Emit, Commit: r.Commit, Shuffle: r.Shuffle, Shuffled: r.Shuffled,
 		Watermark: timeOrZero(r.Stamp.Watermark), Windows: r.Windows, Operators: make([]OperatorReport, len(j.sites)),
 	}
 	j.apportion(r, &report)

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -30,9 +29,9 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 	in.needTimes(site)
 	job.report(site, spec.Check())
 	grower := &sessionGrower[K, V, A]{int64(spec.Gap), create, add, merge}
-	partials := combine(in, site, grower.fold)
+	partials := combine(in, site, grower.fold, grower.unite)
 
-	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), merge: merge, early: spec.Early}
+	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), unite: grower.unite, early: spec.Early}
 	w.open = make([]int, len(w.shards))
 	w.entry.Held = func() int { return sumOf(w.open) * table.SizeOf[session[A]]() }
 	w.result = newNode[window.Result[K, A]](job, site, in.cadence)
@@ -52,7 +51,7 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 // A sessionWindow keeps each key's open sessions, with a timer for the first.
 type sessionWindow[K comparable, A any] struct {
 	*keyedState[K, []session[A]]
-	merge  func(A, A) A
+	unite  func(a, b []session[A]) []session[A]
 	early  bool
 	open   []int // by shard, about how many sessions
 	result *node[window.Result[K, A]]
@@ -83,22 +82,6 @@ func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard
 	}
 	out.flush()
 	return grown
-}
-
-func (w *sessionWindow[K, A]) unite(a, b []session[A]) []session[A] {
-	if len(a) == 0 {
-		return b
-	}
-	all := mergeSorted(a, b, func(a, b session[A]) int { return cmp.Compare(a.Start, b.Start) })
-	united := all[:1]
-	for _, next := range all[1:] {
-		if last := &united[len(united)-1]; next.Start < last.End {
-			last.End, last.Value = max(last.End, next.End), w.merge(last.Value, next.Value)
-		} else {
-			united = append(united, next)
-		}
-	}
-	return united
 }
 
 // close emits those of a key's sessions that have ended, and counts them.

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
@@ -52,4 +53,20 @@ func (g *sessionGrower[K, V, A]) place(sessions []session[A], start int64, value
 		return slices.Delete(sessions, i+1, i+2)
 	}
 	return sessions
+}
+
+func (g *sessionGrower[K, V, A]) unite(a, b []session[A]) []session[A] {
+	if len(a) == 0 {
+		return b
+	}
+	all := mergeSorted(a, b, func(a, b session[A]) int { return cmp.Compare(a.Start, b.Start) })
+	united := all[:1]
+	for _, next := range all[1:] {
+		if last := &united[len(united)-1]; next.Start < last.End {
+			last.End, last.Value = max(last.End, next.End), g.merge(last.Value, next.Value)
+		} else {
+			united = append(united, next)
+		}
+	}
+	return united
 }

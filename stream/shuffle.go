@@ -57,14 +57,14 @@ func (s shuffle[K, V]) isEmpty(step *engine.Step) bool {
 
 func (s shuffle[K, V]) discard(step *engine.Step) {
 	for _, b := range s {
-		b.drain(step, func([]Pair[K, V]) {})
+		b.clear(step)
 	}
 }
 
-// scatter shuffles every pair of a node.
+// scatter shuffles every pair of a node, first between processes and then within.
 func scatter[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) shuffle[K, V] {
 	s, charge := newShuffle[K, V](in.job), chargeFor[Pair[K, V]]()
-	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
+	toOwners(in, site).consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
 		send := s.sender(in.job, lane)
 		return func(chunk []Pair[K, V]) {
 			charge(lane, len(chunk))

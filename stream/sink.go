@@ -17,6 +17,8 @@ type Batch[T any] struct {
 	// Series is a random name that lasts as long as the job's checkpoint, or
 	// for one run if it has none. With ID it identifies the batch.
 	Series string
+	// Part is the shard that a [SplitSink] gets this part of the batch from, or zero.
+	Part int
 	// Time is the batch's tick, or the end of its window.
 	Time time.Time
 	// Early is set if the batch was made before that time, because it was full
@@ -49,10 +51,14 @@ type Sink[T any] interface {
 // Write sends each batch to a sink. A [TransactionalSink] gets each exactly once,
 // and is known to its ledger by name.
 func (s Stream[T]) Write(name string, sink Sink[T]) {
-	job := s.node.job
-	added := write(s.node, job.namedSite("Write", name), sink.Write)
-	if transactional, ok := sink.(TransactionalSink[T]); ok {
-		job.needCheckpoint(added.Site, "the sink takes each batch exactly once")
+	in, job := s.node, s.node.job
+	site := job.namedSite("Write", name)
+	if !splits(sink) {
+		in = toLeader(in, site)
+	}
+	added := write(in, site, sink.Write)
+	if transactional, ok := sink.(TransactionalSink[T]); ok && in.isHere() {
+		job.needCheckpoint(site, "the sink takes each batch exactly once")
 		added.Ledger = &engine.Ledgered{
 			Read: transactional.Ledger,
 			Swap: func(ctx context.Context, swap engine.LedgerSwap) error {
@@ -65,30 +71,40 @@ func (s Stream[T]) Write(name string, sink Sink[T]) {
 // ForEachBatch calls f with each batch, on the terms of [Sink]. It is Spark's
 // foreachRDD.
 func (s Stream[T]) ForEachBatch(f func(context.Context, Batch[T]) error) {
-	write(s.node, newSite("ForEachBatch"), f)
+	site := newSite("ForEachBatch")
+	write(toLeader(s.node, site), site, f)
 }
 
 func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[T]) error) *engine.Sink {
-	records := collect(in, site)
-	sink := &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context, engine.LedgerSwap) error {
-		if !in.cadence.fires(step) {
-			return nil
-		}
-		batch := newBatch(step, in.cadence, records.take(step))
+	return addSink(in, site, func(_ *engine.Step, batch Batch[T]) func(context.Context, engine.LedgerSwap) error {
 		return func(ctx context.Context, swap engine.LedgerSwap) error {
 			batch.Ledger = LedgerSwap(swap)
 			return f(ctx, batch)
 		}
+	})
+}
+
+// addSink has take return the function that writes each of a node's batches.
+func addSink[T any](in *node[T], site *engine.Site, take func(*engine.Step, Batch[T]) func(context.Context, engine.LedgerSwap) error) *engine.Sink {
+	records := collect(in, site)
+	sink := &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context, engine.LedgerSwap) error {
+		if !in.cadence.fires(step) || !in.isHere() {
+			return nil
+		}
+		return take(step, newBatch(step, in, records.take(step)))
 	}}
 	in.job.graph.Sinks = append(in.job.graph.Sinks, sink)
 	return sink
 }
 
-func newBatch[T any](step *engine.Step, c cadence, records []T) Batch[T] {
-	end := time.Unix(0, c.time(step))
-	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, CatchUp: step.CatchUp, Ranges: rangesOf(step.Inputs), Records: records}
-	batch.Start, batch.Time = end.Add(-cmp.Or(c.length, c.period)), end
-	batch.Early = c.isEarly(step)
+func newBatch[T any](step *engine.Step, in *node[T], records []T) Batch[T] {
+	c, inputs := in.cadence, step.Inputs
+	if in.spread == withLeader {
+		inputs = step.JobInputs
+	}
+	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Part: in.job.shard.Index, CatchUp: step.CatchUp, Ranges: rangesOf(inputs), Records: records}
+	batch.Time, batch.Early = time.Unix(0, c.time(step)), c.isEarly(step)
+	batch.Start = batch.Time.Add(-cmp.Or(c.length, c.period))
 	return batch
 }
 

@@ -50,11 +50,16 @@ func TestSparkConformance(t *testing.T) {
 		require.NoError(t, cases.Decode(&c))
 		t.Run(c.Name, func(t *testing.T) {
 			for _, workers := range []int{1, 4} {
-				assert.Equal(t, c.Want, c.run(t, workers, (*streamtest.Harness).Tick), "%d workers", workers)
-				assert.Equal(t, c.Want, c.run(t, workers, tickAndCrash), "%d workers, restarted after every batch", workers)
+				c.check(t, stream.Config{Workers: workers}, 0)
 			}
+			c.check(t, stream.Config{Workers: 2}, 3)
 		})
 	}
+}
+
+func (c sparkCase) check(t *testing.T, config stream.Config, shards int) {
+	assert.Equal(t, c.Want, c.run(t, config, shards, (*streamtest.Harness).Tick), "%d workers, %d shards", config.Workers, shards)
+	assert.Equal(t, c.Want, c.run(t, config, shards, tickAndCrash), "%d workers, %d shards, restarted after every batch", config.Workers, shards)
 }
 
 func tickAndCrash(h *streamtest.Harness) error {
@@ -62,18 +67,20 @@ func tickAndCrash(h *streamtest.Harness) error {
 	return h.Tick()
 }
 
-func (c sparkCase) run(t *testing.T, workers int, tick func(*streamtest.Harness) error) []emission {
-	h := streamtest.New(stream.Config{Workers: workers})
+// run deals each stream's lines out to a partition for each shard.
+func (c sparkCase) run(t *testing.T, config stream.Config, shards int, tick func(*streamtest.Harness) error) []emission {
+	h, out := streamtest.New(config), new(streamtest.Output[string])
 	defer h.Crash()
-	inputs, out := []*streamtest.Input[string]{h.Input[string](), h.Input[string]()}, new(streamtest.Output[string])
+	h.Shard(shards)
+	inputs := []partitioned[string]{newPartitioned[string](h, shards), newPartitioned[string](h, shards)}
 	h.Deploy(func(job *stream.Job) {
-		b := builder{t: t, second: job.Read("second", inputs[1])}
-		b.chain(job.Read("first", inputs[0]), c.Ops).text().Write("out", out)
+		b := builder{t: t, second: inputs[1].read(job, "second")}
+		b.chain(inputs[0].read(job, "first"), c.Ops).text().Write("out", out)
 	})
 	for batch := range c.Inputs[0] {
 		for i, input := range c.Inputs {
-			for _, line := range input[batch] {
-				inputs[i].Add(line)
+			for n, line := range input[batch] {
+				inputs[i][(batch+n)%len(inputs[i])].Add(line)
 			}
 		}
 		require.NoError(t, tick(h))

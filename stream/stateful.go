@@ -58,7 +58,7 @@ func (s *keyedState[K, S]) expiredNode() *node[Pair[K, S]] {
 // stream returns one of the state's own streams, making it if need be.
 func (s *keyedState[K, S]) stream(n **node[Pair[K, S]], outlet string) *node[Pair[K, S]] {
 	if *n == nil {
-		*n = newNode[Pair[K, S]](s.job, s.site, s.cadence)
+		*n = newNode[Pair[K, S]](s.job, s.site, s.cadence).at(withOwner)
 		(*n).outlet = outlet
 	}
 	return *n
@@ -69,8 +69,8 @@ func (s *keyedState[K, S]) stream(n **node[Pair[K, S]], outlet string) *node[Pai
 func (s Keyed[K, V]) RunningReduceByKey[N ~string](name N, reduce func(V, V) V) Stateful[K, V] {
 	job := s.node.job
 	site := job.namedSite("RunningReduceByKey", string(name))
-	partials, state := combine(s.node, site, folding[K](ownCopy[V](), reduce)), newKeyedState[K, V](job, site, s.node.cadence)
-	result := newNode[Pair[K, V]](job, site, s.node.cadence)
+	partials, state := combine(s.node, site, folding[K](ownCopy[V](), reduce), reduce), newKeyedState[K, V](job, site, s.node.cadence)
+	result := newNode[Pair[K, V]](job, site, s.node.cadence).at(withOwner)
 	state.eachBatch(func(step *engine.Step) {
 		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
 			shard, out := state.shards[i], result.output(lane)

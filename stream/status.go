@@ -16,7 +16,7 @@ const (
 	Restoring  Condition = "restoring" // loading the checkpoint
 	KeepingUp  Condition = "keeping up"
 	CatchingUp Condition = "catching up" // behind its input, whether or not it is gaining
-	Blocked    Condition = "blocked"     // on a sink, a lookup or the store
+	Blocked    Condition = "blocked"     // on a sink, a lookup, the store or another shard
 	Ended      Condition = "ended"
 )
 
@@ -37,6 +37,16 @@ type Status struct {
 	Partitions []PartitionStatus
 	// Watermark is the job's event time, or zero if it has none.
 	Watermark time.Time
+	// Members are the processes of a cluster. The rest is then of this one's shards.
+	Members []Member
+}
+
+// A Member is one process of a cluster.
+type Member struct {
+	// Name is its host and process id. Self is set if it is this process.
+	Name   string
+	Self   bool
+	Shards []int
 }
 
 // A PartitionStatus is how far the job has come in one partition.

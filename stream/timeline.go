@@ -74,41 +74,44 @@ func (t *timeline) after(start, end int64) []int64 {
 	return t.panes[min(from, until):until]
 }
 
-// slide forgets the panes that no window after the step's holds.
+// slide follows a window's batch. Unless that was a preview, it forgets the panes
+// that no later window holds.
 func (t *timeline) slide(step *engine.Step) {
+	if delete(t.changed, step.Window); step.Preview != "" {
+		return
+	}
 	t.expired = t.spec.Expired(t.out.time(step) + 1)
 	for len(t.panes) > 0 && t.panes[0] <= t.expired {
 		t.panes = t.panes[1:]
 	}
 }
 
-func (t *timeline) due(after int64) (int64, bool) {
+func (t *timeline) due(after int64) int64 {
 	if len(t.panes) == 0 {
-		return 0, false
+		return engine.Never
 	}
-	return t.spec.End(max(after+1, t.panes[0])), true
+	return t.spec.End(max(after+1, t.panes[0]))
 }
 
-// previews returns the incomplete windows that have changed since it was last
-// called. Of windows that overlap, only the next to complete can be shown.
-func (t *timeline) previews(fired int64) (ends []int64) {
-	next, _ := t.due(fired)
-	for _, end := range slices.Sorted(maps.Keys(t.changed)) {
-		if end > next && t.spec.Length > t.spec.Slide {
-			break
-		}
-		if delete(t.changed, end); end > fired {
-			ends = append(ends, end)
-		}
+// nextPreview returns the first incomplete window that has changed since it was
+// shown. Of windows that overlap, only the next to complete can be shown.
+func (t *timeline) nextPreview(fired int64) engine.Preview {
+	p := engine.Preview{End: engine.Never, Limit: engine.Never}
+	maps.DeleteFunc(t.changed, func(end int64, _ bool) bool { return end <= fired })
+	for end := range t.changed {
+		p.End = min(p.End, end)
 	}
-	return ends
+	if t.spec.Length > t.spec.Slide {
+		p.Limit = t.due(fired)
+	}
+	return p
 }
 
 func (t *timeline) stored(site *engine.Site, layout checkpoint.Layout, restore func(checkpoint.Frame) error) *engine.Stored {
 	layout.Window, layout.EventTime = t.spec.String(), t.out.clock == windowClock
 	stored := &engine.Stored{Site: site, Layout: layout, Restore: restore, Due: t.due}
 	if t.spec.Early {
-		stored.Previews = t.previews
+		stored.Preview = t.nextPreview
 	}
 	return stored
 }

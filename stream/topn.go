@@ -26,7 +26,7 @@ func ByKey[K cmp.Ordered, V any](a, b Pair[K, V]) int { return cmp.Compare(a.Key
 func (s Stream[T]) TopN(n int, compare func(a, b T) int) Stream[T] {
 	site := newSite("TopN")
 	top := newRanking(s.node.job, site, n, compare)
-	return Stream[T]{aggregate(s.node, site, top.addAll, top.merge, top.best)}
+	return Stream[T]{aggregate(s.node, site, top.addAll, top.addAll, top.best)}
 }
 
 // TopN is [Stream.TopN] for pairs, which [ByValue] can rank.
@@ -49,10 +49,11 @@ type ranking[T any] struct {
 	compare func(a, b T) int
 }
 
+// The fields of leaders are exported so that they can pass between shards.
 type leaders[T any] struct {
-	records []T
-	// full says that the first n records are in order.
-	full bool
+	Records []T
+	// Full says that the first n records are in order.
+	Full bool
 }
 
 func newRanking[T any](job *Job, site *engine.Site, n int, compare func(a, b T) int) ranking[T] {
@@ -63,10 +64,10 @@ func newRanking[T any](job *Job, site *engine.Site, n int, compare func(a, b T) 
 }
 
 func (r ranking[T]) add(l leaders[T], record T) leaders[T] {
-	if l.full && r.compare(record, l.records[r.n-1]) <= 0 {
+	if l.Full && r.compare(record, l.Records[r.n-1]) <= 0 {
 		return l
 	}
-	if l.records = append(l.records, record); len(l.records)/2 >= r.n {
+	if l.Records = append(l.Records, record); len(l.Records)/2 >= r.n {
 		return r.trim(l)
 	}
 	return l
@@ -79,11 +80,11 @@ func (r ranking[T]) addAll(l leaders[T], records []T) leaders[T] {
 	return l
 }
 
-func (r ranking[T]) merge(a, b leaders[T]) leaders[T] { return r.addAll(a, b.records) }
+func (r ranking[T]) merge(a, b leaders[T]) leaders[T] { return r.addAll(a, b.Records) }
 
-func (r ranking[T]) best(l leaders[T]) []T { return r.trim(l).records }
+func (r ranking[T]) best(l leaders[T]) []T { return r.trim(l).Records }
 
 func (r ranking[T]) trim(l leaders[T]) leaders[T] {
-	slices.SortFunc(l.records, func(a, b T) int { return r.compare(b, a) })
-	return leaders[T]{l.records[:min(r.n, len(l.records))], len(l.records) >= r.n}
+	slices.SortFunc(l.Records, func(a, b T) int { return r.compare(b, a) })
+	return leaders[T]{l.Records[:min(r.n, len(l.Records))], len(l.Records) >= r.n}
 }

@@ -9,9 +9,9 @@ import (
 // Transform replaces each whole batch, empty or not, with the records that f
 // returns. The batch's slice is f's to change or keep. It runs on one worker.
 func (s Stream[T]) Transform[U any](f func(Batch[T]) []U) Stream[U] {
-	return Stream[U]{wholeBatch(s.node, newSite("Transform"), func(step *engine.Step, records []T, result *node[U]) {
+	return Stream[U]{wholeBatch(s.node, newSite("Transform"), func(step *engine.Step, batch Batch[T], result *node[U]) {
 		var results []U
-		step.Serial(func(*engine.Lane) { results = f(newBatch(step, result.cadence, records)) })
+		step.Serial(func(*engine.Lane) { results = f(batch) })
 		result.emitAll(step, results)
 	})}
 }
@@ -19,8 +19,8 @@ func (s Stream[T]) Transform[U any](f func(Batch[T]) []U) Stream[U] {
 // Sort orders each batch by compare, ascending. Records that compare equal come
 // in no particular order.
 func (s Stream[T]) Sort(compare func(a, b T) int) Stream[T] {
-	return Stream[T]{wholeBatch(s.node, newSite("Sort"), func(step *engine.Step, records []T, result *node[T]) {
-		result.emitAll(step, parallelSort(step, records, compare))
+	return Stream[T]{wholeBatch(s.node, newSite("Sort"), func(step *engine.Step, batch Batch[T], result *node[T]) {
+		result.emitAll(step, parallelSort(step, batch.Records, compare))
 	})}
 }
 
@@ -30,9 +30,10 @@ func (s Keyed[K, V]) Sort(compare func(a, b Pair[K, V]) int) Keyed[K, V] {
 }
 
 // wholeBatch adds an operator that is given each batch's records, in order.
-func wholeBatch[T, U any](in *node[T], site *engine.Site, finish func(step *engine.Step, records []T, result *node[U])) *node[U] {
+func wholeBatch[T, U any](in *node[T], site *engine.Site, finish func(*engine.Step, Batch[T], *node[U])) *node[U] {
+	in = toLeader(in, site)
 	records, result := collect(in, site), newNode[U](in.job, site, in.cadence)
-	result.finishWith(site, func(step *engine.Step) { finish(step, records.take(step), result) })
+	result.finishWhole(in.spread, site, func(step *engine.Step) { finish(step, newBatch(step, in, records.take(step)), result) })
 	return result
 }
 

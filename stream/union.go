@@ -18,13 +18,16 @@ func (s Stream[T]) Union(others ...Stream[T]) Stream[T] {
 
 func union[T any](site *engine.Site, nodes ...*node[T]) *node[T] {
 	job, result := nodes[0].job, follow[T](nodes[0], site)
-	result.branches = 0
+	result.branches, result.spread = 0, nodes[0].spread
 	for _, in := range nodes {
 		result.cadence, result.timed = meet(job, site, result.cadence, in), result.timed && in.timed
 		if in.sources == nil || result.sources == nil {
 			result.sources = nil
 		} else {
 			result.sources = slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.sources, in.sources))))
+		}
+		if in.spread != result.spread {
+			result.spread = anywhere
 		}
 		first := result.branches
 		result.branches += in.branches

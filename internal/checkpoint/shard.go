@@ -73,6 +73,32 @@ func OpenRoot(ctx context.Context, store state.Store, job string, count int, log
 	return root, root.manifest.Sharding.fits(count)
 }
 
+// New returns a shard's checkpoint, for Seize to read.
+func New(store state.Store, name string, log *slog.Logger) *Checkpoint {
+	return newCheckpoint(store, name, log)
+}
+
+// Check returns why code could not run as a shard of the job, or as all of it.
+func (c *Checkpoint) Check(ctx context.Context, s shard.Shard, claims Claims) error {
+	if !c.Exists() {
+		return nil
+	}
+	m := &c.manifest
+	if err := m.Sharding.fits(s.Count); err != nil {
+		return err
+	}
+	if !s.Alone() {
+		own, err := Open(ctx, c.store, s.Name(c.job), c.log)
+		if err != nil {
+			return err
+		}
+		if own.manifest.Sharding.Generation == m.Sharding.Generation {
+			m = &own.manifest
+		}
+	}
+	return m.Check(claims)
+}
+
 // handover is how long a shard's last owner may take to finish its batch.
 const handover = 2 * time.Second
 

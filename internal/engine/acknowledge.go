@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -62,12 +61,14 @@ func (a *acknowledger) note(input checkpoint.Input) {
 	case <-a.latest:
 	default:
 	}
-	a.latest <- maps.Clone(a.committed)
+	a.latest <- a.inlet.owned(a.committed)
 }
 
-// finish tells the source once more, and waits for that.
-func (a *acknowledger) finish() {
-	a.note(checkpoint.Input{})
-	close(a.latest)
-	<-a.done
+// finishAcknowledgers tells the sources once more, and waits for that.
+func (r *run) finishAcknowledgers() {
+	for _, a := range r.acknowledgers {
+		a.note(checkpoint.Input{})
+		close(a.latest)
+		<-a.done
+	}
 }

@@ -43,6 +43,8 @@ func (r *run) announce(ctx context.Context) {
 			r.Log.Info("the job has caught up")
 		case v.Behind && due && v.Left > 0:
 			r.Log.Info("catching up", "lag", s.Lag, "percent", int(100*v.Done), "left", v.Left.Round(time.Second))
+		case v.Blocked != nil && v.Blocked.Err == nil && due:
+			r.Log.Warn("waiting for "+v.Blocked.On, "for", time.Since(v.Blocked.Since).Round(time.Second))
 		case v.Phase == Restoring && due:
 			r.Log.Info("restoring the checkpoint", "percent", int(100*v.Done))
 		default:

@@ -21,17 +21,21 @@ func (r *run) tell(report *Report) error {
 	for i, inlet := range r.inlets {
 		report.Rejected[i] = int(inlet.unreported.Swap(0))
 	}
+	report.Shuffle, report.Shuffled, r.traffic = r.traffic.time, r.traffic.bytes, traffic{}
 	return catch(func() error { r.Report(report); return nil })
 }
 
 // step intends, finishes, emits and commits one batch.
 func (r *run) step(ctx context.Context, round *round, intent checkpoint.Intent, flush bool, report *Report) error {
 	step := &Step{
-		Intent: intent, Series: r.series, Flush: flush, Lanes: round.lanes,
-		log: r.Log, board: r.Board, checkpoint: r.checkpoint, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
+		Intent: intent, JobInputs: intent.Inputs, Series: r.series, Flush: flush, Lanes: round.lanes,
+		run: r, changes: map[string]checkpoint.Change{}, stage: len(r.inlets),
+	}
+	if r.jobInputs != nil {
+		step.JobInputs, r.jobInputs = r.jobInputs, nil
 	}
 	if err := r.runStep(ctx, step, report); err != nil {
-		return inBatch(intent.Stamp, err)
+		return inBatch(intent.Stamp.ID, err)
 	}
 	r.batches++
 	for _, a := range r.acknowledgers {
@@ -47,14 +51,25 @@ func (r *run) step(ctx context.Context, round *round, intent checkpoint.Intent, 
 	return nil
 }
 
+// A shard's ballot has already fixed its input, so it stores its intent only when
+// sinks are about to get the batch.
 func (r *run) runStep(ctx context.Context, step *Step, report *Report) error {
-	if err := timed(&report.Commit, func() error { return r.intend(ctx, step) }); err != nil {
+	intend := func(now bool) error {
+		if !now || r.checkpoint == nil {
+			return nil
+		}
+		return timed(&report.Commit, func() error { return r.intend(ctx, step) })
+	}
+	if err := intend(r.Shard.Alone()); err != nil {
 		return err
 	}
 	err := r.whileKeepingJournal(ctx, func(ctx context.Context) error {
 		step.Context = ctx
 		if err := timed(&report.Finish, func() error { return step.finish(r.graph.Barriers) }); err != nil {
 			return step.locate(err)
+		}
+		if err := intend(!r.Shard.Alone()); err != nil {
+			return err
 		}
 		return timed(&report.Emit, func() error { return r.emit(step) })
 	})
@@ -65,11 +80,10 @@ func (r *run) runStep(ctx context.Context, step *Step, report *Report) error {
 }
 
 func (r *run) intend(ctx context.Context, step *Step) error {
-	if r.checkpoint == nil {
-		return nil
-	}
-	if err := r.checkpoint.KeepIfDue(ctx, r.History, r.Clock.Now()); err != nil {
-		return err
+	if r.Shard.Alone() {
+		if err := r.checkpoint.KeepIfDue(ctx, r.History, r.Clock.Now()); err != nil {
+			return err
+		}
 	}
 	return r.withUnsaved(ctx, func(unsaved map[string]checkpoint.Change) error {
 		return r.checkpoint.Intend(ctx, step.Intent, unsaved)
@@ -101,7 +115,11 @@ func (r *run) commit(ctx context.Context, step *Step) error {
 		}
 	}
 	r.saveMarks(step)
-	return r.checkpoint.Commit(ctx, step.changes, checkpoint.Position{})
+	var inbox checkpoint.Position
+	if r.mail != nil {
+		inbox = r.mail.Close(step.Stamp.ID)
+	}
+	return r.checkpoint.Commit(ctx, step.changes, inbox)
 }
 
 func timed(total *time.Duration, f func() error) error {
@@ -110,6 +128,4 @@ func timed(total *time.Duration, f func() error) error {
 	return f()
 }
 
-func inBatch(stamp checkpoint.Stamp, err error) error {
-	return fmt.Errorf("batch %d: %w", stamp.ID, err)
-}
+func inBatch(id int64, err error) error { return fmt.Errorf("batch %d: %w", id, err) }

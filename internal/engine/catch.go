@@ -44,7 +44,7 @@ func (s *Step) locate(err error) error {
 	if len(places) > most {
 		places = append(places[:most], fmt.Sprintf("and %d more ranges", len(places)-most))
 	}
-	if s.Durable() {
+	if s.Durable() && s.run.Shard.Alone() {
 		err = fmt.Errorf("%w\nfix the code, or pass over a record with `weir skip`, or the whole batch with `weir intent skip`", err)
 	}
 	if places == nil {

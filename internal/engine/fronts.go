@@ -19,7 +19,9 @@ const (
 type fronts struct {
 	partitions     map[string]watermark.Front
 	ended, awaited bool
-	read           int64 // the offsets that this run has passed
+	// elsewhere says that a shard has been told of its partitions, and may have none.
+	elsewhere bool
+	read      int64 // the offsets that this run has passed
 }
 
 func (f *fronts) start(positions map[string]checkpoint.Position) {
@@ -50,7 +52,7 @@ func (f *fronts) commit(input checkpoint.Input) {
 // snapshot gives a source that has shown no partition one, to wait for.
 func (f *fronts) snapshot() map[string]watermark.Front {
 	all := maps.Clone(f.partitions)
-	if len(all) == 0 {
+	if len(all) == 0 && !f.elsewhere {
 		all[""] = watermark.Front{}
 	}
 	for partition, front := range all {
@@ -69,7 +71,7 @@ func (in *Inlet) changeFronts(change func(*fronts)) {
 // Ends notes where partitions end, as the source has just seen.
 func (in *Inlet) Ends(ends map[string]int64) {
 	in.changeFronts(func(f *fronts) {
-		f.awaited = ends == nil
+		f.awaited, f.elsewhere = ends == nil, ends != nil && !in.Shard.Alone()
 		for partition, end := range ends {
 			front := f.partitions[partition]
 			if front.Reports, front.Finished = front.Reports+1, end == Finished; !front.Finished {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/shard"
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/state"
 )
@@ -31,6 +33,8 @@ type Graph struct {
 	// Drop names what the checkpoint may discard.
 	Drop       []string
 	Migrations []checkpoint.Migration
+	// Crossings describe the ways by which records pass between shards.
+	Crossings []string
 	// WholeTicks forbids batches that do not close their tick.
 	WholeTicks bool
 }
@@ -96,10 +100,10 @@ type Stored struct {
 	// Expect, unless it is nil, is told how many keys Restore will be given.
 	Expect func(keys int)
 	// Due, which only windows have, returns the first time after the given one
-	// at which the window has records to emit.
-	Due func(after int64) (end int64, ok bool)
-	// Previews, unless it is nil, returns the windows that are owed an early update.
-	Previews func(fired int64) []int64
+	// at which the window has records to emit, or Never.
+	Due func(after int64) int64
+	// Preview is nil unless the window gives early updates.
+	Preview func(fired int64) Preview
 	// Held, unless it is nil, estimates the bytes that wait for the watermark.
 	Held func() int
 }
@@ -112,6 +116,8 @@ type Config struct {
 	Name        string
 	Interval    time.Duration
 	Store       state.Store
+	Shard       shard.Shard
+	Seat        *shuffle.Seat // nil if the shard is alone
 	Workers     int
 	Budget      int
 	StopTimeout time.Duration
@@ -173,15 +179,13 @@ func (g *Graph) hasWindows() bool {
 }
 
 // due returns the first time after the given one at which a window on event
-// time, or else on batch time, has records to emit.
-func (g *Graph) due(after int64, eventTime bool) (first int64, found bool) {
+// time, or else on batch time, has records to emit, or Never.
+func (g *Graph) due(after int64, eventTime bool) int64 {
+	first := int64(Never)
 	for _, s := range g.Stored {
-		if s.Due == nil || s.Layout.EventTime != eventTime {
-			continue
-		}
-		if tick, ok := s.Due(after); ok && (!found || tick < first) {
-			first, found = tick, true
+		if s.Due != nil && s.Layout.EventTime == eventTime {
+			first = min(first, s.Due(after))
 		}
 	}
-	return first, found
+	return first
 }

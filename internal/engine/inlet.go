@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/shard"
 )
 
 // An Inlet is one source's way into a run. It is safe for concurrent use.
@@ -15,6 +16,7 @@ type Inlet struct {
 	*Source
 	// Durable says that a block which cannot be read again needs a frame.
 	Durable bool
+	Shard   shard.Shard
 	Log     *slog.Logger
 
 	index      int
@@ -48,6 +50,13 @@ func (in *Inlet) Positions() map[string]checkpoint.Position {
 	return maps.Clone(in.positions)
 }
 
+// owned returns a copy of those positions whose partitions the shard reads.
+func (in *Inlet) owned(positions map[string]checkpoint.Position) map[string]checkpoint.Position {
+	own := maps.Clone(positions)
+	maps.DeleteFunc(own, func(partition string, _ checkpoint.Position) bool { return !in.Shard.OwnsPartition(partition) })
+	return own
+}
+
 // Start stores positions for those of their partitions that have none.
 func (in *Inlet) Start(starts map[string]checkpoint.Position) error {
 	if in.checkpoint != nil {
@@ -55,7 +64,7 @@ func (in *Inlet) Start(starts map[string]checkpoint.Position) error {
 			return err
 		}
 	}
-	in.changeFronts(func(f *fronts) { f.start(starts) })
+	in.changeFronts(func(f *fronts) { f.start(in.owned(starts)) })
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	checkpoint.Fill(in.positions, starts)

@@ -39,6 +39,7 @@ type intake struct {
 	clock      Clock
 	inlets     []*Inlet
 	eventTime  bool
+	unfilled   []*Lane // for batches with no input
 	// crowded says that much is waiting for the watermark.
 	crowded atomic.Bool
 
@@ -72,7 +73,8 @@ func newIntake(ctx context.Context, config Config, graph *Graph) *intake {
 		eventTime:  len(graph.Clocks) > 0,
 		tracker:    watermark.New(graph.Clocks, config.Interval, state.Durable(config.Store)),
 		queue:      make(chan task, 2*config.Workers),
-		idle:       lanes[config.Workers:],
+		idle:       lanes[config.Workers : 2*config.Workers],
+		unfilled:   lanes[2*config.Workers:],
 		journal:    newJournal(),
 	}
 	in.fill(lanes[:config.Workers])
@@ -232,5 +234,5 @@ func (in *intake) rank(source string, ranges []checkpoint.Range) {
 	}
 }
 
-// spare returns a round with no input, on the lanes that are not filling.
-func (in *intake) spare() *round { return newRound(in.idle) }
+// spare returns a round with no input.
+func (in *intake) spare() *round { return newRound(in.unfilled) }

@@ -9,8 +9,9 @@ import (
 )
 
 // A Lane is one worker's path through the graph. Operators keep their buffers
-// by lane, so they need no locks. There are two sets of lanes: one round fills
-// a set while the round before it finishes on the other.
+// by lane, so they need no locks. There are three sets of lanes: one round fills
+// a set while the round before it finishes on another, and the third is for
+// batches that have no input.
 type Lane struct {
 	// Index is below Lanes(workers).
 	Index int
@@ -41,7 +42,7 @@ type Lane struct {
 func padded[T any](n int) []T { return make([]T, n, n+16) }
 
 // Lanes returns how many lanes a job has.
-func Lanes(workers int) int { return 2 * workers }
+func Lanes(workers int) int { return 3 * workers }
 
 // An Order sorts runs of records the same way whichever worker ran them.
 type Order struct {

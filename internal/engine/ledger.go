@@ -133,7 +133,7 @@ func (l *ledger) deliver(step *Step, write func(context.Context, LedgerSwap) err
 		l.written.Store(step.Stamp.ID)
 	}
 	if errors.Is(err, checkpoint.ErrLedger) && step.Durable() { // the store may have gone back with it
-		return cmp.Or(step.checkpoint.Confirm(step.Context), err)
+		return cmp.Or(step.run.checkpoint.Confirm(step.Context), err)
 	}
 	return err
 }

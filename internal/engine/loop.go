@@ -3,7 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/watermark"
 )
 
 // loop makes a batch at each tick, and whenever a round is full, until the
@@ -34,38 +38,38 @@ func (r *run) end(ctx context.Context, failure error) error {
 			return errors.Join(failure, err)
 		}
 	}
-	tick, open := r.graph.due(r.schedule.last.Closed(), false)
-	if !open {
-		tick, open = r.graph.due(r.schedule.last.Fired, true)
+	if due := min(r.graph.due(r.schedule.last.Closed(), false), r.graph.due(r.schedule.last.Fired, true)); due != Never && r.checkpoint != nil {
+		r.Log.Info("open windows stay in the checkpoint for the next run", "due", time.Unix(0, due))
 	}
-	if open && r.checkpoint != nil {
-		r.Log.Info("open windows stay in the checkpoint for the next run", "due", time.Unix(0, tick))
-	}
-	for _, a := range r.acknowledgers {
-		a.finish()
-	}
+	r.finishAcknowledgers()
 	return failure
 }
 
 // seal makes a batch of the round that is filling.
 func (r *run) seal(ctx context.Context, flush bool) error {
 	now := r.Clock.Now()
-	tick, passed := r.schedule.tickAt(now)
 	wait := max(now.Sub(r.schedule.deadline), 0)
 	r.Board.update(func() { r.Board.late = wait > max(r.Interval, time.Second) })
-	r.intake.shut() // what comes during a catch-up belongs to a later tick
-	if err := r.catchUp(ctx, nil, tick); err != nil {
+	round, err := r.intake.seal()
+	if err != nil {
+		return inBatch(r.schedule.last.ID+1, err)
+	}
+	own := r.propose(round, now)
+	if flush {
+		r.intake.track(func(t *watermark.Tracker) { own.Time = t.Flush() })
+	}
+	v, err := r.agree(ctx, own)
+	if err != nil {
 		return err
 	}
-	round, err := r.intake.seal()
-	intent := r.schedule.next(tick, passed || r.graph.WholeTicks)
-	if err != nil {
-		return inBatch(intent.Stamp, err)
+	if v.Run != r.id {
+		return fmt.Errorf("%w: its ballot came first", checkpoint.ErrDeposed)
 	}
+	intent := r.intent(v)
+	r.finished = v.Drained
 	r.schedule.advance(now)
 	r.warnIfAhead(now)
-	intent.Inputs = round.taken()
-	r.settleTime(round, &intent, flush)
+	r.openRound()
 	report := r.newReport(intent)
 	report.Wait = wait
 	if err := r.step(ctx, round, intent, flush, report); err != nil {
@@ -77,25 +81,14 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 	return r.tell(report)
 }
 
-// catchUp makes a batch, with no input, of each missed tick before the given
-// one at which a window is due. It gives up if stop is closed.
-func (r *run) catchUp(ctx context.Context, stop <-chan struct{}, before int64) error {
-	for {
-		tick, ok := r.graph.due(r.schedule.last.Closed(), false)
-		if !ok || tick >= before {
-			return nil
-		}
-		intent := r.schedule.next(tick, true)
-		intent.CatchUp = true
-		if err := r.batch(ctx, r.intake.spare(), intent); err != nil {
-			return err
-		}
-		select {
-		case <-stop:
-			return errStopped
-		default:
-		}
+// catchUp makes a batch, with no input, of a missed tick at which a window is due.
+func (r *run) catchUp(ctx context.Context, tick int64) error {
+	intent := r.schedule.next(tick, true)
+	intent.CatchUp = true
+	if err := r.batch(ctx, r.intake.spare(), intent); err != nil {
+		return err
 	}
+	return r.closeWindows(ctx, false, r.newReport(intent))
 }
 
 func (r *run) warnIfAhead(now time.Time) {

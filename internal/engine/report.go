@@ -13,6 +13,9 @@ type Report struct {
 	Windows                    int
 	Wait, Finish, Emit, Commit time.Duration
 	Late                       int
+	// Shuffle is the time spent trading with other shards, and Shuffled the bytes sent.
+	Shuffle  time.Duration
+	Shuffled int
 	// Records and Rejected are by source, and Flows by edge, in the graph's order.
 	Records, Rejected, Flows []int
 	Sizes                    map[string]Size // by name

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,8 +17,7 @@ func Check(ctx context.Context, graph *Graph, config Config) error {
 	if err != nil {
 		return err
 	}
-	manifest := c.Manifest()
-	return manifest.CheckAlone(graph.claims())
+	return c.Check(ctx, config.Shard, graph.claims())
 }
 
 func open(ctx context.Context, config Config) (*checkpoint.Checkpoint, error) {
@@ -30,82 +28,55 @@ func open(ctx context.Context, config Config) (*checkpoint.Checkpoint, error) {
 	return c, nil
 }
 
-// errStopped ends a run that was stopped before it read anything.
-var errStopped = errors.New("stopped")
-
-// acquire takes over the checkpoint, and keeps its lease until the run ends.
-func (r *run) acquire(ctx, stop context.Context) error {
-	c, err := open(ctx, r.Config)
-	if err != nil {
-		return err
-	}
-	c.SinkIsBehind = r.sinkIsBehind
-	c.Watch = func(attempt func() error, retry func(func() error) error) error {
-		return r.Board.watch("the checkpoint store", attempt, retry)
-	}
-	if c.Manifest().Lease > 0 {
-		r.Board.enter(Standby)
-	}
-	if err := c.Acquire(ctx, stop, r.graph.claims(), r.Lease); stop.Err() != nil && errors.Is(err, context.Cause(stop)) {
-		return errStopped
-	} else if err != nil {
-		return err
-	}
-	r.checkpoint = c
-	if r.Lease > 0 {
-		r.background.Go(func() { r.abandon(c.Renew(ctx, r.Lease)) }) // it returns only if ctx ends or the lease is lost
-		r.background.Go(func() { r.abandon(r.serve(ctx)) })
-	}
-	return nil
-}
-
-// serve takes the savepoints that others ask for, until ctx ends or one fails.
-func (r *run) serve(ctx context.Context) error {
-	for {
-		name, err := r.checkpoint.AwaitRequest(ctx, r.Lease)
-		if err == nil {
-			err = r.checkpoint.Grant(ctx, name, r.Clock.Now())
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// restore loads the checkpoint, if there is one, and claims the sinks. It then
-// runs again each batch that may have been output and was not committed.
-func (r *run) restore(ctx context.Context) error {
+// restore loads the checkpoint, if there is one, and claims the sinks. It returns
+// each batch that may have been output and was not committed.
+func (r *run) restore(ctx context.Context) (unfinished []checkpoint.Intent, err error) {
 	manifest := checkpoint.Manifest{Identity: checkpoint.RandomID(), Run: checkpoint.RandomID()}
 	if r.checkpoint != nil {
 		manifest = r.checkpoint.Manifest()
 	}
-	r.series, r.schedule.run, r.schedule.last = manifest.Identity, manifest.Run, manifest.Last
-	unfinished, err := r.claimLedgers(ctx, &manifest)
-	if err != nil || r.checkpoint == nil {
-		return err
+	r.series, r.id, r.schedule.run, r.schedule.last = manifest.Identity, manifest.Run, manifest.Run, manifest.Last
+	if unfinished, err = r.claimLedgers(ctx, &manifest); err != nil || r.checkpoint == nil {
+		return nil, err
 	}
 	if len(unfinished) == 0 && manifest.Intent != nil {
 		unfinished = append(unfinished, *manifest.Intent)
 	}
 	if r.graph.WholeTicks && slices.ContainsFunc(unfinished, func(i checkpoint.Intent) bool { return !i.Stamp.Closes }) {
-		return fmt.Errorf("%w: an early batch is unfinished, and a job that joins or unites a window with a plain stream cannot repeat one; "+
+		return nil, fmt.Errorf("%w: an early batch is unfinished, and a job that joins or unites a window with a plain stream cannot repeat one; "+
 			"run the earlier code once more and stop it gracefully, or give the batch up with `weir intent drop`", checkpoint.ErrIncompatible)
 	}
-	if err := r.checkpoint.KeepStart(ctx, r.History, r.Clock.Now()); err != nil {
-		return err
+	if r.Shard.Alone() {
+		if err := r.checkpoint.KeepStart(ctx, r.History, r.Clock.Now()); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.checkpoint.Adopt(ctx, r.graph.claims()); err != nil {
-		return err
+		return nil, err
 	}
-	if err := r.load(ctx); err != nil {
-		return err
-	}
+	return unfinished, r.load(ctx)
+}
+
+// resume repeats the unfinished batches, and makes those that fell due meanwhile.
+func (r *run) resume(ctx context.Context, unfinished []checkpoint.Intent) error {
 	for _, intent := range unfinished {
 		if err := r.replay(ctx, intent); err != nil {
 			return err
 		}
 	}
-	return nil
+	err := r.closeWindows(ctx, false, r.newReport(checkpoint.Intent{}))
+	r.schedule.start(r.Clock.Now())
+	for caught := false; err == nil; caught = true {
+		switch tick := r.graph.due(r.schedule.last.Closed(), false); {
+		case caught && r.stop.Err() != nil:
+			return errStopped
+		case tick >= r.schedule.open:
+			return nil
+		default:
+			err = r.catchUp(ctx, tick)
+		}
+	}
+	return err
 }
 
 func (r *run) load(ctx context.Context) error {
@@ -142,7 +113,7 @@ func (r *run) load(ctx context.Context) error {
 
 func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {
 	inlet.positions, inlet.skips, inlet.checkpoint = entry.Positions, entry.Skips, r.checkpoint
-	inlet.changeFronts(func(f *fronts) { f.start(entry.Positions) })
+	inlet.changeFronts(func(f *fronts) { f.start(inlet.owned(entry.Positions)) })
 	latest := r.intake.journal.latest
 	latest[inlet.Name] = entry.Log.Expired
 	return r.checkpoint.Read(ctx, inlet.Name, func(frame checkpoint.Frame) error {
@@ -163,7 +134,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 	}
 	round, err := r.intake.seal()
 	if err != nil {
-		return inBatch(intent.Stamp, err)
+		return inBatch(intent.Stamp.ID, err)
 	}
 	r.schedule.last = intent.Stamp
 	r.intake.track(func(t *watermark.Tracker) {
@@ -175,6 +146,9 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 
 // pastIntent names the commands that give up a batch which is being repeated.
 func (r *run) pastIntent() string {
+	if !r.Shard.Alone() {
+		return "go back with `weir rewind`, or move the offsets with `weir offsets reset`"
+	}
 	if r.checkpoint.Manifest().Intent == nil { // only a sink knows of it
 		return "have the job ignore that a sink has it, with `weir ledger reset SINK`"
 	}

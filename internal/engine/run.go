@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/state"
 )
@@ -35,11 +36,21 @@ type run struct {
 	inlets   []*Inlet
 	schedule schedule
 	series   string
+	id       string
+	stop     context.Context
 
 	checkpoint    *checkpoint.Checkpoint // nil if nothing is saved
 	saving        *semaphore.Weighted    // held while the journal is being saved
 	ledgers       map[*Sink]*ledger
 	acknowledgers []*acknowledger
+
+	mail     *shuffle.Mailbox // nil if the shard is alone
+	requests chan string      // for savepoints
+	traffic  traffic
+	// jobInputs are those of the batch that has just been agreed.
+	jobInputs map[string]checkpoint.Input
+	// drained says that the shard's sources have ended, and finished that all have.
+	drained, finished bool
 
 	abandon     context.CancelCauseFunc
 	background  sync.WaitGroup
@@ -55,8 +66,8 @@ func Run(stop context.Context, graph *Graph, config Config) error {
 	result := make(chan error, 1)
 	go func() {
 		r := newRun(ctx, graph, config)
-		r.abandon = abandon
-		err := r.run(ctx, stop)
+		r.abandon, r.stop = abandon, stop
+		err := r.run(ctx)
 		r.close(ctx)
 		if errors.Is(err, errStopped) {
 			err = nil
@@ -89,8 +100,9 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 		Config:   config,
 		graph:    graph,
 		sizes:    map[string]Size{},
+		requests: make(chan string),
 		saving:   semaphore.NewWeighted(1),
-		ledgers:  newLedgers(config.Name, graph.Sinks),
+		ledgers:  newLedgers(config.Shard.Name(config.Name), graph.Sinks),
 		intake:   newIntake(ctx, config, graph),
 		schedule: schedule{interval: config.Interval},
 	}
@@ -98,6 +110,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 		r.inlets = append(r.inlets, &Inlet{
 			Source:    source,
 			Durable:   state.Durable(config.Store),
+			Shard:     config.Shard,
 			Log:       config.Log.With("source", source.Name),
 			index:     i,
 			positions: map[string]checkpoint.Position{},
@@ -110,34 +123,35 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	return r
 }
 
-func (r *run) run(ctx, stop context.Context) error {
+func (r *run) run(ctx context.Context) error {
 	for worker := range r.Workers {
 		r.background.Go(func() { r.intake.work(worker) })
 	}
 	r.Board.update(func() { r.Board.run, r.Board.waits = r, map[*Wait]bool{} })
 	r.background.Go(func() { r.announce(ctx) })
+	acquire, resume, loop := r.acquire, r.resume, r.loop
+	if !r.Shard.Alone() {
+		acquire, resume, loop = r.enter, r.rejoin, r.lockstep
+	}
 	if state.Durable(r.Store) {
-		if err := r.acquire(ctx, stop); err != nil {
+		if err := acquire(ctx); err != nil {
 			return err
 		}
 	}
 	r.Board.enter(Restoring)
-	if err := r.restore(ctx); err != nil {
+	unfinished, err := r.restore(ctx)
+	if err != nil {
 		return err
 	}
-	if err := r.closeWindows(ctx, false, r.newReport(checkpoint.Intent{})); err != nil {
-		return err
-	}
-	r.schedule.start(r.Clock.Now())
-	if err := r.catchUp(ctx, stop.Done(), r.schedule.open); err != nil {
+	if err := resume(ctx, unfinished); err != nil {
 		return err
 	}
 	r.startAcknowledgers(ctx)
 	r.openRound()
 	r.Board.enter(Running)
 	ended := make(chan error, 1)
-	r.background.Go(func() { ended <- r.read(ctx, stop) })
-	return r.loop(ctx, ended)
+	r.background.Go(func() { ended <- r.read(ctx) })
+	return loop(ctx, ended)
 }
 
 // close saves what a failed run had accepted, releases the lease, and ends the
@@ -160,10 +174,10 @@ func (r *run) close(parent context.Context) {
 }
 
 // read runs the sources until all have ended. One that fails stops the rest.
-func (r *run) read(ctx, stop context.Context) error {
+func (r *run) read(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(stop, cancel)()
+	defer context.AfterFunc(r.stop, cancel)()
 	group, ctx := errgroup.WithContext(ctx)
 	for _, inlet := range r.inlets {
 		group.Go(func() error {

@@ -24,10 +24,10 @@ func (s *schedule) start(now time.Time) {
 	s.openAfter(max(s.last.Closed(), now.UnixNano()), now)
 }
 
-// advance opens the next tick, if the last batch, sealed at now, closed its own.
+// advance opens the tick that follows the last batch, which was sealed at now.
 func (s *schedule) advance(now time.Time) {
-	if s.last.Closes {
-		s.openAfter(s.last.Time, now)
+	if s.open <= s.last.Closed() {
+		s.openAfter(s.last.Closed(), now)
 	}
 }
 

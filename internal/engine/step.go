@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/shuffle"
 )
 
 // A Step is one batch, as barriers and sinks see it.
 type Step struct {
 	checkpoint.Intent
+	// JobInputs are the inputs of every shard, if this one leads.
+	JobInputs map[string]checkpoint.Input
 	// Series is the identity of the checkpoint, or of the run if there is none.
 	Series string
 	// Flush makes every window fire, because none will outlive the run.
@@ -22,10 +24,8 @@ type Step struct {
 	Lanes   []*Lane
 	Context context.Context
 
-	log         *slog.Logger
-	board       *Board
+	run         *run
 	afterCommit []func()
-	checkpoint  *checkpoint.Checkpoint // nil if nothing is saved
 	changes     map[string]checkpoint.Change
 	site        *Site
 	stage       int
@@ -71,17 +71,30 @@ func (s *Step) Fail(err error) {
 // Retry calls a user's function until it succeeds, fails permanently, panics or
 // ctx ends. It is safe for concurrent use.
 func (s *Step) Retry(ctx context.Context, what string, f func() error) error {
-	log := s.log.With("operator", s.site.String(), "batch", s.Stamp.ID)
-	return s.board.attempt(ctx, s.site, log, what, f)
+	log := s.run.Log.With("operator", s.site.String(), "batch", s.Stamp.ID)
+	return s.run.Board.attempt(ctx, s.site, log, what, f)
+}
+
+// Trade sends letters by one of the graph's crossings, to the shards that they are
+// listed under, which include this one. If it is to receive, it returns each shard's.
+func (s *Step) Trade(crossing int, letters map[int][]byte, receive bool) (received [][]byte) {
+	if s.err != nil {
+		return nil
+	}
+	received, err := s.run.trade(s.Context, shuffle.Subject{Batch: s.Stamp.ID, Slot: crossing}, letters, receive)
+	if s.Fail(err); err != nil {
+		return nil
+	}
+	return received
 }
 
 // Durable reports whether operators must save their changes.
-func (s *Step) Durable() bool { return s.checkpoint != nil }
+func (s *Step) Durable() bool { return s.run.checkpoint != nil }
 
 // NeedsSnapshot reports whether the running barrier should save all that it
 // holds under a tag, rather than what changed.
 func (s *Step) NeedsSnapshot(tag int64) bool {
-	return s.Durable() && s.checkpoint.NeedsSnapshot(s.site.Name, tag)
+	return s.Durable() && s.run.checkpoint.NeedsSnapshot(s.site.Name, tag)
 }
 
 // Save adds a change to the running barrier's log, to commit with the batch.

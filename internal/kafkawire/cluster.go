@@ -1,6 +1,7 @@
 package kafkawire
 
 import (
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -23,8 +24,21 @@ type Cluster struct {
 // DefaultTimeout is the Timeout of a Config that leaves it out.
 const DefaultTimeout = 10 * time.Second
 
-// LedgerPrefix starts the names of the topics that sinks make for their ledgers.
-const LedgerPrefix = "weir-ledger."
+// These start the names of the topics that Weir makes: for the ledgers of sinks,
+// and for the shuffles of clusters.
+const (
+	LedgerPrefix  = "weir-ledger."
+	ShufflePrefix = "weir-shuffle."
+)
+
+var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9-]`)
+
+// TopicFor returns the name of Weir's own topic for something. It is part of the
+// format: its hash tells apart subjects that read the same in a topic's name.
+func TopicFor(prefix, subject string) string {
+	hash := sha256.Sum256([]byte(subject))
+	return fmt.Sprintf("%s%.200s.%x", prefix, notInTopicNames.ReplaceAllString(subject, "."), hash[:4])
+}
 
 // Mistakes collects what is wrong with a Config, to report it all at once.
 type Mistakes []error

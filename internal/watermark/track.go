@@ -81,14 +81,20 @@ func (t *Tracker) Reach(key Key, seen Sighting) { t.track(key).reached = seen.le
 // that live partitions have before they are idle.
 const leastLead = time.Minute
 
-// Ahead returns the partitions of a source that are far ahead of the slowest.
-func (t *Tracker) Ahead(source string) map[string]bool {
+// reached returns how far the slowest partition has been read.
+func (t *Tracker) reached() int64 {
 	slowest := int64(math.MaxInt64)
 	for _, p := range t.tracks {
 		if !p.idle && !p.finished {
 			slowest = min(slowest, p.reached)
 		}
 	}
+	return slowest
+}
+
+// Ahead returns the partitions of a source that are far ahead of the slowest.
+func (t *Tracker) Ahead(source string) map[string]bool {
+	slowest := min(t.reached(), t.Elsewhere)
 	ahead := map[string]bool{}
 	for key, p := range t.tracks {
 		if clock := t.clocks[key.Clock]; key.Source == source && p.reached-slowest > int64(max(leastLead, 2*clock.Idle, clock.Lateness)) {

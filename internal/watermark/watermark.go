@@ -83,6 +83,8 @@ type Tracker struct {
 	Newest int64
 	// Holder is the partition that holds the watermark back, if one does.
 	Holder Partition
+	// Elsewhere is how far the slowest partition of any other shard has been read.
+	Elsewhere int64
 
 	clocks []Clock
 	// resumes says that a later run may go on from here.
@@ -90,13 +92,17 @@ type Tracker struct {
 	tracks  map[Key]*track
 	// credit is the most that one gap between observations counts for, so that
 	// time in which the job could not look is never taken for silence.
-	credit     time.Duration
-	quietSince time.Time // the last seal, if every partition was idle at it
+	credit time.Duration
+	// These are the time and the slowest mark of the last seal, and whether every
+	// partition was idle at it.
+	surveyed time.Time
+	slowest  int64
+	quiet    bool
 }
 
 // New returns a tracker for a job that seals a round every interval.
 func New(clocks []Clock, interval time.Duration, resumes bool) *Tracker {
-	return &Tracker{clocks: clocks, resumes: resumes, tracks: map[Key]*track{}, credit: 2 * max(interval, time.Second)}
+	return &Tracker{Elsewhere: math.MaxInt64, clocks: clocks, resumes: resumes, tracks: map[Key]*track{}, credit: 2 * max(interval, time.Second)}
 }
 
 func (t *Tracker) track(key Key) *track {
@@ -131,27 +137,59 @@ func (t *Tracker) Observe(seen map[Key]Sighting) (newest int64) {
 	return newest
 }
 
-// Advance moves the watermark to the slowest partition that is not idle. If all
-// are, it moves to the fastest, and from then on at the pace of the clock. It
-// never comes closer to the clock than the lateness.
-func (t *Tracker) Advance(seal Seal) {
-	slowest, fastest, limit := int64(math.MaxInt64), int64(0), seal.Now.UnixNano()
+// An Outlook is how far some partitions let the watermark go.
+type Outlook struct {
+	// Slowest is the least mark of one that is not idle, and Fastest the greatest
+	// of any, each less the lateness. Limit is the clock, less the lateness.
+	Slowest, Fastest, Limit int64
+	// Drift is how long it is since the last seal, if all were idle at that.
+	Drift time.Duration
+	// Reached is how far the slowest has been read.
+	Reached int64
+}
+
+// Merge returns the outlook of the partitions of both.
+func (o Outlook) Merge(p Outlook) Outlook {
+	return Outlook{min(o.Slowest, p.Slowest), max(o.Fastest, p.Fastest), min(o.Limit, p.Limit), min(o.Drift, p.Drift), min(o.Reached, p.Reached)}
+}
+
+// Survey returns the outlook of the tracker's partitions at a seal.
+func (t *Tracker) Survey(seal Seal) Outlook {
+	o := Outlook{Slowest: math.MaxInt64, Limit: seal.Now.UnixNano()}
 	t.Holder = Partition{}
 	for key, p := range t.survey(seal) {
 		lateness := int64(t.clocks[key.Clock].Lateness)
-		fastest, limit = max(fastest, p.mark-lateness), min(limit, seal.Now.UnixNano()-lateness)
-		if !p.idle && p.mark-lateness < slowest {
-			slowest, t.Holder = p.mark-lateness, key.Partition
+		o.Fastest, o.Limit = max(o.Fastest, p.mark-lateness), min(o.Limit, seal.Now.UnixNano()-lateness)
+		if !p.idle && p.mark-lateness < o.Slowest {
+			o.Slowest, t.Holder = p.mark-lateness, key.Partition
 		}
 	}
-	wasQuiet := t.quietSince
-	if t.quietSince = (time.Time{}); t.Holder == (Partition{}) {
-		slowest, t.quietSince = max(fastest, t.Watermark), seal.Now
-		if !wasQuiet.IsZero() && slowest > 0 {
-			slowest += int64(t.credited(seal.Now, wasQuiet))
+	if t.quiet {
+		o.Drift = t.credited(seal.Now, t.surveyed)
+	}
+	o.Reached, t.surveyed, t.slowest = t.reached(), seal.Now, o.Slowest
+	return o
+}
+
+// Flush returns an outlook that takes the watermark past every record so far.
+func (t *Tracker) Flush() Outlook {
+	return Outlook{Slowest: t.Newest + 1, Limit: math.MaxInt64}
+}
+
+// Advance moves the watermark to the slowest partition that is not idle. If all
+// are, it moves to the fastest, and from then on at the pace of the clock. It
+// never comes closer to the clock than the lateness.
+func (t *Tracker) Advance(o Outlook) {
+	to := o.Slowest
+	if to < t.slowest { // that is another shard's
+		t.Holder = Partition{}
+	}
+	if t.quiet = to == math.MaxInt64; t.quiet {
+		if to = max(o.Fastest, t.Watermark); to > 0 {
+			to += int64(o.Drift)
 		}
 	}
-	t.Watermark = max(t.Watermark, min(slowest, limit))
+	t.Watermark = max(t.Watermark, min(to, o.Limit))
 }
 
 // survey brings the tracks in line with the partitions that there are now.

@@ -48,7 +48,7 @@ func (b *bench) ticks(n int, answering ...string) (watermarkSeconds int64) {
 			b.fronts[partition] = front
 		}
 		b.now = b.now.Add(time.Second)
-		b.Advance(watermark.Seal{Now: b.now, Fronts: map[string]map[string]watermark.Front{"in": b.fronts}})
+		b.Advance(b.Survey(watermark.Seal{Now: b.now, Fronts: map[string]map[string]watermark.Front{"in": b.fronts}}))
 	}
 	return b.Watermark / second
 }

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/weirstream/weir/internal/kafkawire"
@@ -33,14 +31,9 @@ func (h *hold) allows(swap stream.LedgerSwap, route kafkawire.Route) bool {
 
 func transactionalID(key string) string { return "weir/" + key }
 
-var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9-]`)
-
-// ledgerPartition returns where a ledger is kept. The default name is part of
-// the format: its hash tells apart keys that read the same in a topic's name.
+// ledgerPartition returns where a ledger is kept.
 func (c Config) ledgerPartition(key string) kafkawire.Partition {
-	hash := sha256.Sum256([]byte(key))
-	own := fmt.Sprintf("%s%.200s.%x", kafkawire.LedgerPrefix, notInTopicNames.ReplaceAllString(key, "."), hash[:4])
-	return kafkawire.Partition{Topic: cmp.Or(c.LedgerTopic, own)}
+	return kafkawire.Partition{Topic: cmp.Or(c.LedgerTopic, kafkawire.TopicFor(kafkawire.LedgerPrefix, key))}
 }
 
 // seize fences whoever holds a ledger, and then reads it.

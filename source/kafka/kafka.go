@@ -73,6 +73,9 @@ func (s *source[T]) Replay(ctx context.Context, ranges []stream.Range, feed *str
 	return s.use(func() error { return s.newReader(feed).replay(ctx, ranges) })
 }
 
+// Splits implements [stream.SplitSource].
+func (*source[T]) Splits() bool { return true }
+
 // Acknowledge mirrors the job's offsets to its group.
 func (s *source[T]) Acknowledge(ctx context.Context, committed map[string]stream.Position) error {
 	if s.config.Group == "" {

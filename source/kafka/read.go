@@ -19,7 +19,7 @@ const unmatched = "kafka:unmatched"
 
 // read follows the subscription, in a job that is not repeating a batch.
 func (r *reader) read(ctx context.Context) error {
-	r.growing, r.pacer.rate = !r.job.Once(), int64(r.config.MaxRate)
+	r.growing, r.pacer.rate = !r.job.Once(), int64((r.config.MaxRate+r.job.Shards()-1)/r.job.Shards())
 	r.job.Ends(nil)
 	err := r.begin(ctx)
 	if ctx.Err() != nil {
@@ -48,6 +48,9 @@ func (r *reader) begin(ctx context.Context) error {
 	}
 	ends := map[string]int64{}
 	for p, at := range starts {
+		if !r.job.Owns(p.String()) {
+			continue
+		}
 		until := upTo(never)
 		if r.job.Once() {
 			until = upTo(found[p].Stable)

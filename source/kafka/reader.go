@@ -22,6 +22,8 @@ type job interface {
 	Skip(n int64, cause error)
 	Ends(map[string]int64)
 	Ahead() map[string]bool
+	Owns(partition string) bool
+	Shards() int
 	Once() bool
 	Stateless() bool
 	Logger() *slog.Logger

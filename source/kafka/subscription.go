@@ -47,7 +47,7 @@ func (s subscription) hasTopic(topic string) bool {
 	if s.pattern == nil {
 		return slices.Contains(s.topics, topic)
 	}
-	return s.pattern.FindString(topic) == topic && !strings.HasPrefix(topic, kafkawire.LedgerPrefix)
+	return s.pattern.FindString(topic) == topic && !strings.HasPrefix(topic, kafkawire.LedgerPrefix) && !strings.HasPrefix(topic, kafkawire.ShufflePrefix)
 }
 
 func (s subscription) has(p kafkawire.Partition) bool {

@@ -74,7 +74,7 @@ func (r *reader) adopt(layout kafkawire.Layout) error {
 func (r *reader) grow() error {
 	found := positions{}
 	for p, route := range r.layout {
-		if r.cursors[p] != nil {
+		if r.cursors[p] != nil || !r.job.Owns(p.String()) {
 			continue
 		}
 		r.job.Logger().Info("found a new Kafka partition", "partition", p.String())

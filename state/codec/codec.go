@@ -10,8 +10,10 @@ package codec
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/fxamacker/cbor/v2"
@@ -83,15 +85,40 @@ func ForKey[K comparable]() (*Codec[K], error) {
 		return nil, fmt.Errorf("%v holds a pointer, a time.Time or a type that marshals itself, so it might not equal itself after a restart; "+
 			"use numbers and strings, such as a time's UnixNano", t)
 	}
-	write := c.Write
+	write, floats := c.Write, slices.ContainsFunc(slices.Collect(maps.Values(c.Schema)), func(kind string) bool { return strings.HasPrefix(kind, "float") })
 	c.writeAt = nil
 	c.Write = func(w *Writer, key K) {
 		if key != key { // true of a NaN
 			w.fail(fmt.Errorf("a key of type %v holds a NaN, which equals nothing; filter such records out", t))
 		}
+		if floats {
+			key = withPlainZeros(key)
+		}
 		write(w, key)
 	}
 	return c, nil
+}
+
+// withPlainZeros replaces each -0 with the 0 that it equals, so that equal keys
+// have equal bytes.
+func withPlainZeros[K any](key K) K {
+	var walk func(reflect.Value)
+	walk = func(v reflect.Value) {
+		switch {
+		case v.CanFloat() && v.CanSet() && v.Float() == 0:
+			v.SetZero()
+		case v.Kind() == reflect.Struct:
+			for i := range v.NumField() {
+				walk(v.Field(i))
+			}
+		case v.Kind() == reflect.Array:
+			for i := range v.Len() {
+				walk(v.Index(i))
+			}
+		}
+	}
+	walk(reflect.ValueOf(&key).Elem())
+	return key
 }
 
 // useDirect picks a direct encoding by kind, so that named types get one too.

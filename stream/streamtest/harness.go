@@ -2,13 +2,13 @@ package streamtest
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/window"
@@ -21,6 +21,8 @@ type Harness struct {
 	config stream.Config
 	clock  *clock
 	build  func(*stream.Job)
+	shards int
+	logs   shuffle.Logs
 	inputs []input
 	closed int64    // the last tick that was committed
 	run    *process // nil while the job is stopped
@@ -36,15 +38,6 @@ type input interface {
 	rewind()
 }
 
-// A process is one run of the job.
-type process struct {
-	stop                 context.CancelFunc
-	started, ended, dead bool
-	// doomed makes the next batch fail after its output.
-	doomed bool
-	err    error
-}
-
 // New returns a harness whose clock stands at the Unix epoch. Unless config
 // says otherwise, the checkpoint is kept in memory, there is no lease to wait
 // for, and nothing is logged.
@@ -58,7 +51,20 @@ func New(config stream.Config) *Harness {
 	if config.Checkpoint == nil {
 		h.config.Checkpoint = struct{ state.Store }{state.Memory()}
 	}
+	h.logs, _ = config.Checkpoint.(shuffle.Logs)
+	if h.logs == nil {
+		h.logs = new(shuffle.Memory)
+	}
 	return h
+}
+
+// Shard has the job run as n shards, as package cluster would run it, but with no
+// Kafka. Zero is one process. Inputs are dealt out to the shards in turn, and Stop
+// leaves what was added since the last tick for the next. A job that is running is
+// crashed first.
+func (h *Harness) Shard(n int) {
+	h.Crash()
+	h.shards = n
 }
 
 // Deploy sets the code that builds the job, which is called at each start. A job
@@ -105,7 +111,7 @@ func (h *Harness) Skip(d time.Duration) {
 // Crash ends the job at once, as kill -9 would: nothing more is saved.
 func (h *Harness) Crash() {
 	if h.run != nil {
-		h.update(func() { h.run.dead = true })
+		h.run.kill(errCrash)
 		_ = h.end() // a dead process reports nothing
 	}
 }
@@ -132,7 +138,7 @@ func (h *Harness) deliver() error {
 	if h.run == nil {
 		h.start()
 	}
-	return h.await("read its inputs", func() bool { return h.run.started && !h.hasBacklog() })
+	return h.await("read its inputs", func() bool { return h.run.started == len(h.run.closed) && !h.hasBacklog() })
 }
 
 func (h *Harness) hasBacklog() bool {
@@ -142,38 +148,6 @@ func (h *Harness) hasBacklog() bool {
 		}
 	}
 	return false
-}
-
-func (h *Harness) start() {
-	ctx, stop := context.WithCancel(context.Background())
-	p := &process{stop: stop}
-	config := h.config
-	if state.Durable(config.Checkpoint) {
-		config.Checkpoint = mortalStore{config.Checkpoint, h, p}
-	}
-	job := stream.NewJob("test", config)
-	h.build(job)
-	job.Subscribe(func(r stream.Report) {
-		if !r.Early {
-			h.update(func() { h.closeTick(r.Time) })
-		}
-	})
-	job.Read("streamtest", probe{h, p}).Write("streamtest's sink", probe{h, p})
-	h.run = p
-	for _, in := range h.inputs {
-		in.rewind()
-	}
-	go func() {
-		err := job.Run(ctx)
-		h.update(func() { p.ended, p.err = true, err })
-	}()
-}
-
-func (h *Harness) closeTick(tick time.Time) {
-	h.closed = tick.UnixNano()
-	for _, in := range h.inputs {
-		in.commit()
-	}
 }
 
 func (h *Harness) update(change func()) {
@@ -193,7 +167,7 @@ func (h *Harness) await(what string, done func() bool) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for p := h.run; !done(); h.changed.Wait() {
-		if p.ended {
+		if p.ended == len(p.closed) {
 			p.stop()
 			h.run = nil
 			return p.err

@@ -3,6 +3,7 @@ package streamtest
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/weirstream/weir/stream"
@@ -11,9 +12,10 @@ import (
 // An Input is a source that a test fills. Like a Kafka partition it keeps all
 // its records, so a job that crashes loses none.
 type Input[T any] struct {
-	harness *Harness
-	records []T
-	cuts    []int // where each Add ended
+	harness   *Harness
+	partition string
+	records   []T
+	cuts      []int // where each Add ended
 	// The running job has taken the records before taken. A job has committed
 	// those before settled.
 	taken, settled int
@@ -21,7 +23,10 @@ type Input[T any] struct {
 
 // Input returns a new input, for the job to Read.
 func (h *Harness) Input[T any]() *Input[T] {
-	in := &Input[T]{harness: h}
+	in := &Input[T]{harness: h, partition: "records"}
+	if n := len(h.inputs); n > 0 {
+		in.partition += strconv.Itoa(n)
+	}
 	h.inputs = append(h.inputs, in)
 	return in
 }
@@ -42,8 +47,12 @@ func (in *Input[T]) rewind()       { in.taken = in.settled }
 // Read implements [stream.Source].
 func (in *Input[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
 	h := in.harness
+	if !feed.Owns(in.partition) {
+		feed.Ends(map[string]int64{})
+		return nil
+	}
 	defer context.AfterFunc(ctx, func() { h.update(func() {}) })()
-	for from := int(feed.Positions()[partition].Offset); ; {
+	for from := int(feed.Positions()[in.partition].Offset); ; {
 		until := in.await(ctx, from)
 		if until == from {
 			return nil
@@ -83,7 +92,8 @@ func (in *Input[T]) Replay(_ context.Context, ranges []stream.Range, feed *strea
 	return nil
 }
 
-const partition = "records"
+// Splits implements [stream.SplitSource].
+func (*Input[T]) Splits() bool { return true }
 
 func (in *Input[T]) emit(feed *stream.Feed[T], from, until int) error {
 	return feed.EmitBlock(in.block(int64(from), int64(until)))
@@ -93,7 +103,7 @@ func (in *Input[T]) block(from, until int64) stream.Block[T] {
 	var records []T
 	in.harness.update(func() { records = in.records[from:until:until] })
 	return stream.Block[T]{
-		Range:  stream.Range{Partition: partition, From: stream.Position{Offset: from}, Until: stream.Position{Offset: until}},
+		Range:  stream.Range{Partition: in.partition, From: stream.Position{Offset: from}, Until: stream.Position{Offset: until}},
 		Decode: func(_ []T, emit func([]T)) error { emit(records); return nil },
 		Slice:  in.block,
 	}

@@ -1,0 +1,41 @@
+package stream
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// A SplitSource can be read by all the shards of a cluster at once. Each reads
+// just the partitions that [Feed.Owns], and gives [Feed.Start] those of all.
+type SplitSource[T any] interface {
+	Replayer[T]
+	// Splits reports whether this one can.
+	Splits() bool
+}
+
+// A SplitSink can take a batch in parts, one from each shard of a cluster, and
+// several at once. Any other sink gets whole batches, from one shard.
+type SplitSink[T any] interface {
+	Sink[T]
+	// Splits reports whether this one can.
+	Splits() bool
+}
+
+func splits[T any](connector T) bool {
+	split, ok := any(connector).(interface{ Splits() bool })
+	return ok && split.Splits()
+}
+
+// signature is the same in processes whose pipelines can work together.
+func (j *Job) signature() string {
+	operators, layouts := j.Operators(), j.graph.Layouts()
+	for i := range operators {
+		operators[i].Place = ""
+	}
+	maps.DeleteFunc(layouts, func(_ string, l checkpoint.Layout) bool { return l.Kind == checkpoint.Sink }) // which only the leader may have
+	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, layouts, j.graph.Crossings, j.graph.Clocks))
+	return fmt.Sprintf("%x", sum[:8])
+}

@@ -1,0 +1,78 @@
+package streamtest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/weirstream/weir/internal/shard"
+	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/stream"
+)
+
+// A process is one run of the job, with all of its shards.
+type process struct {
+	stop context.CancelFunc
+	// life ends when the process is killed.
+	life context.Context
+	kill context.CancelCauseFunc
+
+	closed         []int64 // the last tick that each shard has committed
+	started, ended int     // shards
+	// doomed makes the next batch fail after its output.
+	doomed bool
+	err    error
+}
+
+func (h *Harness) start() {
+	p := &process{closed: slices.Repeat([]int64{h.closed}, max(h.shards, 1))}
+	p.life, p.kill = context.WithCancelCause(context.Background())
+	ctx, stop := context.WithCancel(context.Background())
+	h.run, p.stop = p, stop
+	for _, in := range h.inputs {
+		in.rewind()
+	}
+	jobs := make([]*stream.Job, len(p.closed))
+	for i := range jobs {
+		jobs[i] = h.newJob(p, shard.Shard{Index: i, Count: h.shards})
+	}
+	for _, job := range jobs {
+		go func() {
+			err := job.Run(ctx)
+			h.update(func() { p.ended, p.err = p.ended+1, cmp.Or(p.err, err) })
+			if err != nil {
+				p.kill(errCrash) // or the other shards would wait
+			}
+		}()
+	}
+}
+
+func (h *Harness) newJob(p *process, s shard.Shard) *stream.Job {
+	config := h.config
+	if state.Durable(config.Checkpoint) {
+		config.Checkpoint = mortalStore{config.Checkpoint, p}
+	}
+	if !s.Alone() {
+		config.Checkpoint = &shuffle.Seat{Store: config.Checkpoint, Shard: s, Log: mortalLog{h.logs.Log(s), p}}
+	}
+	job := stream.NewJob("test", config)
+	h.build(job)
+	job.Subscribe(func(r stream.Report) {
+		if !r.Early {
+			h.update(func() { h.closeTick(p, s.Index, r.Time.UnixNano()) })
+		}
+	})
+	job.Read("streamtest", probe{h, p}).Write("streamtest's sink", probe{h, p})
+	return job
+}
+
+func (h *Harness) closeTick(p *process, shard int, tick int64) {
+	if p.closed[shard] = tick; slices.Min(p.closed) < tick {
+		return
+	}
+	h.closed = tick
+	for _, in := range h.inputs {
+		in.commit()
+	}
+}
