@@ -38,6 +38,8 @@ var spoken = map[kmsg.Key]versions{
 	kmsg.OffsetFetch:          {2, 7}, // 2 can ask for every topic.
 	kmsg.CreateTopics:         {4, 7}, // 4 leaves the replication factor to the broker.
 	kmsg.DescribeConfigs:      {1, 4},
+	kmsg.DeleteRecords:        {0, 2},
+	kmsg.DescribeGroups:       {0, 5},
 
 	// From Produce 12 and EndTxn 5 on, transactions follow other rules.
 	kmsg.Produce:            {3, 9},
@@ -64,13 +66,11 @@ func NewClient(cluster Cluster) *Client {
 		ClientID:    clientID,
 		DialTimeout: cluster.Timeout,
 		TLS:         cluster.TLS,
+		SASL:        cluster.SASL.open(),
 		// Requests go straight to a broker's address, never through the
 		// transport's cached routes, so it need not track any topic.
 		MetadataTopics: []string{},
 		MetadataTTL:    time.Minute,
-	}
-	if cluster.SASL.mechanism != nil {
-		transport.SASL = cluster.SASL.mechanism()
 	}
 	return &Client{
 		cluster:      cluster,

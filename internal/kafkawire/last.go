@@ -51,23 +51,24 @@ func (c *Client) settle(ctx context.Context, p Partition, route Route) (Bounds, 
 }
 
 // scan yields the committed records from want's offset up to until.
-func (c *Client) scan(ctx context.Context, want Want, until int64, yield func(*Record)) error {
-	d := &Decoder{Partition: want.Partition, MaxBatchBytes: DefaultMaxBatchBytes}
-	for want.Offset < until {
-		answers, err := c.Fetch(ctx, want.Route.Leader, []Want{want})
-		if err != nil {
-			return err
-		}
-		spans, err := d.Split(answers[want.Partition], want.Offset, until)
-		if err != nil {
-			return err
-		}
-		for _, span := range spans {
-			if err := d.Decode(span, yield); err != nil {
-				return err
-			}
-			want.Offset = span.Until
-		}
+func (c *Client) scan(ctx context.Context, want Want, until int64, yield func(*Record)) (err error) {
+	for err == nil && want.Offset < until {
+		want.Offset, err = c.ReadOnce(ctx, want, until, yield)
 	}
-	return nil
+	return err
+}
+
+// ReadOnce yields the committed records before until that one fetch brings, and
+// returns the offset after them.
+func (c *Client) ReadOnce(ctx context.Context, want Want, until int64, yield func(*Record)) (next int64, _ error) {
+	answers, err := c.Fetch(ctx, want.Route.Leader, []Want{want})
+	if err != nil {
+		return want.Offset, err
+	}
+	d := &Decoder{Partition: want.Partition, MaxBatchBytes: DefaultMaxBatchBytes}
+	spans, err := d.Split(answers[want.Partition], want.Offset, until)
+	for i := 0; err == nil && i < len(spans); i++ {
+		want.Offset, err = spans[i].Until, d.Decode(spans[i], yield)
+	}
+	return want.Offset, err
 }

@@ -15,6 +15,14 @@ type SASL struct {
 	complete  bool
 }
 
+// open returns nil if there is no login.
+func (s SASL) open() sasl.Mechanism {
+	if s.mechanism == nil {
+		return nil
+	}
+	return s.mechanism()
+}
+
 func newSASL(user, password string, mechanism sasl.Mechanism) SASL {
 	return SASL{func() sasl.Mechanism { return mechanism }, user != "" && password != ""}
 }

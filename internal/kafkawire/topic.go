@@ -10,7 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Setting returns one of a topic's settings, or an error that wraps [ErrNoTopic].
+// Setting returns one of a topic's settings, which is empty if the broker has no
+// such setting, or an error that wraps [ErrNoTopic].
 func (c *Client) Setting(ctx context.Context, topic, name string) (string, error) {
 	resp, err := callAny[*kmsg.DescribeConfigsResponse](ctx, c, &kmsg.DescribeConfigsRequest{
 		Resources: []kmsg.DescribeConfigsRequestResource{
@@ -30,12 +31,57 @@ func (c *Client) Setting(ctx context.Context, topic, name string) (string, error
 			}
 		}
 	}
-	return "", fmt.Errorf("the broker did not give %s of topic %q", name, topic)
+	return "", nil
 }
 
-// CreateTopic creates a topic of one partition, with the cluster's default
-// replication, unless it exists. Brokers learn of it a moment later.
-func (c *Client) CreateTopic(ctx context.Context, topic string, settings map[string]string) error {
+// A Shape is how a topic is spread over a cluster.
+type Shape struct {
+	Partitions int
+	// Replicas is the fewest that a partition has, or to create one, -1 for the
+	// cluster's default.
+	Replicas int
+}
+
+// Brokers returns how many brokers are up.
+func (c *Client) Brokers(ctx context.Context) (int, error) {
+	cluster, err := c.metadata(ctx, described(nil))
+	if err != nil {
+		return 0, err
+	}
+	return len(cluster.Brokers), nil
+}
+
+// Shape returns a topic's shape, or an error that wraps [ErrNoTopic].
+func (c *Client) Shape(ctx context.Context, topic string) (s Shape, _ error) {
+	cluster, err := c.metadata(ctx, described([]string{topic}))
+	if err != nil {
+		return s, err
+	}
+	for _, t := range cluster.Topics {
+		err = errorInTopic(topic, t.ErrorCode)
+		for _, p := range t.Partitions {
+			s.Partitions, s.Replicas = s.Partitions+1, min(cmp.Or(s.Replicas, len(p.Replicas)), len(p.Replicas))
+		}
+	}
+	return s, err
+}
+
+// CreateTopic creates a topic, unless it exists, and returns once it is served.
+func (c *Client) CreateTopic(ctx context.Context, topic string, shape Shape, settings map[string]string) error {
+	if err := c.requestTopic(ctx, topic, shape, settings); err != nil {
+		return err
+	}
+	unborn := func(err error) bool { return errors.Is(err, ErrNoTopic) || Transient(err) }
+	return c.Patiently(ctx, unborn, func() error {
+		layout, err := c.Layout(ctx, []string{topic})
+		if err == nil {
+			_, err = c.Bounds(ctx, layout)
+		}
+		return err
+	})
+}
+
+func (c *Client) requestTopic(ctx context.Context, topic string, shape Shape, settings map[string]string) error {
 	cluster, err := c.metadata(ctx, described(nil))
 	if err != nil {
 		return err
@@ -44,7 +90,7 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, settings map[str
 	if controller == "" {
 		return kafkago.NotController
 	}
-	spec := kmsg.CreateTopicsRequestTopic{Topic: topic, NumPartitions: 1, ReplicationFactor: -1}
+	spec := kmsg.CreateTopicsRequestTopic{Topic: topic, NumPartitions: int32(shape.Partitions), ReplicationFactor: int16(shape.Replicas)}
 	for name, value := range settings {
 		spec.Configs = append(spec.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
 	}
@@ -58,6 +104,23 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, settings map[str
 	}
 	if errors.Is(err, kafkago.TopicAlreadyExists) {
 		return nil
+	}
+	return err
+}
+
+// DeleteRecords moves a partition's start up to an offset.
+func (c *Client) DeleteRecords(ctx context.Context, p Partition, route Route, before int64) error {
+	resp, err := call[*kmsg.DeleteRecordsResponse](ctx, c, route.Leader, c.cluster.Timeout, &kmsg.DeleteRecordsRequest{
+		TimeoutMillis: int32(c.cluster.Timeout.Milliseconds()),
+		Topics:        []kmsg.DeleteRecordsRequestTopic{{Topic: p.Topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: p.Index, Offset: before}}}},
+	})
+	if err != nil {
+		return err
+	}
+	for _, topic := range resp.Topics {
+		for _, answer := range topic.Partitions {
+			err = cmp.Or(err, errorIn(p, answer.ErrorCode))
+		}
 	}
 	return err
 }

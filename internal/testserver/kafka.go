@@ -35,7 +35,7 @@ func Kafka(t testing.TB) []string {
 // environment says, for tests that move leaders or forge replies.
 func FakeKafka(t testing.TB, opts ...kfake.Opt) *kfake.Cluster {
 	t.Helper()
-	cluster, err := kfake.NewCluster(opts...)
+	cluster, err := kfake.NewCluster(append(opts, kfake.GroupMinSessionTimeout(time.Second))...)
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster

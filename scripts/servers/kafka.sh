@@ -36,6 +36,7 @@ start_kafka() {
 		transaction.state.log.replication.factor=1
 		transaction.state.log.min.isr=1
 		transaction.state.log.num.partitions=1
+		group.min.session.timeout.ms=1000
 		group.initial.rebalance.delay.ms=0
 		log.cleaner.backoff.ms=500
 		log.cleaner.dedupe.buffer.size=16777216

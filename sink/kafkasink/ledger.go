@@ -68,17 +68,9 @@ func (s *Sink[T]) prepare(ctx context.Context, p kafkawire.Partition) error {
 	return err
 }
 
-// create returns once the topic is served.
 func (s *Sink[T]) create(ctx context.Context, p kafkawire.Partition) error {
-	if err := s.client.CreateTopic(ctx, p.Topic, ledgerSettings); err != nil {
+	if err := s.client.CreateTopic(ctx, p.Topic, kafkawire.Shape{Partitions: 1, Replicas: -1}, ledgerSettings); err != nil {
 		return fmt.Errorf("creating the ledger's topic %q: %w; you can create it yourself, with one partition and cleanup.policy=compact", p.Topic, err)
 	}
-	unborn := func(err error) bool { return errors.Is(err, kafkawire.ErrNoTopic) || kafkawire.Transient(err) }
-	return s.client.Patiently(ctx, unborn, func() error {
-		layout, err := s.client.Layout(ctx, []string{p.Topic})
-		if err == nil {
-			_, err = s.client.Bounds(ctx, layout)
-		}
-		return err
-	})
+	return nil
 }
