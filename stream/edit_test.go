@@ -16,9 +16,9 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-func open(t *testing.T, store state.Store) *checkpoint.Checkpoint {
+func open(t *testing.T, store state.Store) *checkpoint.Job {
 	t.Helper()
-	c, err := checkpoint.Open(t.Context(), store, "test", quiet)
+	c, err := checkpoint.OpenJob(t.Context(), store, "test", quiet)
 	require.NoError(t, err)
 	return c
 }
@@ -268,7 +268,9 @@ func TestUndoingAnEditAfterAFailedStartRepeatsNothing(t *testing.T) {
 	undo := edit(t, p.store, func(e *checkpoint.Edit) error {
 		return e.Skip("in", checkpoint.Skip{Partition: "records", From: 9, Until: 10})
 	})
-	require.NoError(t, open(t, p.store).Acquire(t.Context(), t.Context(), checkpoint.Claims{Drop: []string{"in", "out"}}, 0))
+	c, err := checkpoint.Open(t.Context(), p.store, "test", quiet)
+	require.NoError(t, err)
+	require.NoError(t, c.Acquire(t.Context(), t.Context(), checkpoint.Claims{Drop: []string{"in", "out"}}, 0))
 	assert.False(t, rewind(t, p.store, undo).Repeats)
 	p.pay(t, 1)
 	assert.Equal(t, 2, p.account.sum)

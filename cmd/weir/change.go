@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ type plan func(ctx context.Context, e *checkpoint.Edit, args []string) error
 // editCommand returns a command that edits a job which exists.
 func (a *app) editCommand(use, help string, plan plan) *cobra.Command {
 	return a.changing(command(use, help, func(ctx context.Context, args []string) error {
-		j, err := a.open(ctx, false)
+		j, err := a.openToChange(ctx, false)
 		if err != nil {
 			return err
 		}
@@ -38,13 +39,19 @@ type outcome struct {
 	Executed bool   `json:"executed"`
 	// Undo is the savepoint that undoes the change.
 	Undo string `json:"undo,omitempty"`
+	// reverse is the command that undoes it, if a rewind to that savepoint would not.
+	reverse string
 }
 
 // change is the way of every edit: it is planned, applied if --execute says so,
 // and shown.
 func (a *app) change(ctx context.Context, j job, plan plan, args []string) error {
 	e := j.Edit()
-	if err := plan(ctx, e, args); errors.Is(err, checkpoint.ErrPending) && ownerState(&e.Before, a.now()) == running {
+	err := plan(ctx, e, args)
+	if err == nil {
+		err = e.Finish()
+	}
+	if errors.Is(err, checkpoint.ErrPending) && ownerState(&e.Before, a.now()) == running {
 		return checkpoint.ErrRunning // its batch is only under way
 	} else if err != nil {
 		return err
@@ -52,6 +59,12 @@ func (a *app) change(ctx context.Context, j job, plan plan, args []string) error
 	result := outcome{Changes: differences(&e.Before, &e.After)}
 	if len(result.Changes.rows) == 0 && e.Before.Lease <= 0 { // a job that may be running moves on
 		return a.print(result, "Nothing to change.\n")
+	}
+	if was := e.Before.Sharding.Count; was != e.After.Sharding.Count {
+		result.reverse = fmt.Sprintf("reshard --shards %d", was)
+	}
+	if e.Before.Sharding.Count > 0 && e.Before.Intent != nil && ownerState(&e.Before, a.now()) != running {
+		a.note("the shards are not all between the same two batches, so no savepoint can undo this")
 	}
 	return a.conclude(j, result, func() (string, error) { return e.Apply(ctx, a.now()) })
 }
@@ -71,13 +84,13 @@ func (a *app) conclude(j job, result outcome, apply func() (undo string, err err
 	result.Executed = true
 	text := result.Changes.String() + "\nDone.\n"
 	if result.Undo != "" {
-		text = fmt.Sprintf("%s\nDone. To undo it:\n  %s\n", result.Changes, a.undoCommand(result.Undo))
+		text = fmt.Sprintf("%s\nDone. To undo it:\n  %s\n", result.Changes, a.commandLine(cmp.Or(result.reverse, "rewind --to "+result.Undo)))
 	}
 	return a.print(result, text)
 }
 
-func (a *app) undoCommand(savepoint string) string {
-	line := "weir rewind --to " + savepoint
+func (a *app) commandLine(command string) string {
+	line := "weir " + command
 	if strings.ContainsAny(a.address, "@?") { // it may hold a password
 		line += " --checkpoint URL"
 	} else if a.address != "" {

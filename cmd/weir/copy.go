@@ -14,7 +14,8 @@ import (
 
 const copyHelp = `Copy a stopped job, with its savepoints, to another store.
 
-The original stays as it is. Run the job from only one of the two afterwards.`
+The original stays as it is. Run the job from only one of the two afterwards.
+A sharded job must have stopped between two batches.`
 
 func (a *app) copyCommand() *cobra.Command {
 	var to string
@@ -36,7 +37,7 @@ func (a *app) copyCommand() *cobra.Command {
 }
 
 func (a *app) copyTo(ctx context.Context, other state.Store, replace bool) error {
-	j, err := a.open(ctx, false)
+	j, err := a.openToChange(ctx, false)
 	if err != nil {
 		return err
 	}

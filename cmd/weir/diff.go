@@ -59,6 +59,7 @@ func factsOf(m *checkpoint.Manifest) facts {
 	f := facts{
 		{"", "last batch"}: {value: m.Last.ID},
 		{"", "batch time"}: {value: moment(m.Last.Time)},
+		{"", "runs as"}:    {runsAs(m.Sharding.Count), "generation " + m.Sharding.Generation},
 	}
 	if m.Intent != nil {
 		f[subject{"", "unfinished batch"}] = fact{value: m.Intent.Stamp.ID}

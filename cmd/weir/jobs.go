@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,24 +25,28 @@ func (a *app) listJobs(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	t, failures := newTable("job", "state", "batch", "batch_time", "owner"), error(nil)
+	t, failures := newTable("job", "state", "batch", "batch_time", "owner", "shards"), error(nil)
 	for _, name := range names {
 		j, err := a.load(ctx, store, name)
 		if failures = errors.Join(failures, err); err != nil {
-			t.add(name, "unreadable", nil, nil, nil)
+			t.add(name, "unreadable", nil, nil, nil, nil)
 			continue
 		}
 		m := j.Manifest()
-		t.add(name, ownerState(&m, a.now()), m.Last.ID, moment(m.Last.Time), orNil(m.Owner))
+		if fault := j.Fault(); fault != nil {
+			failures = errors.Join(failures, fmt.Errorf("job %q: %w", name, fault))
+		}
+		t.add(name, ownerState(&m, a.now()), m.Last.ID, moment(m.Last.Time), orNil(m.Owner), orNil(m.Sharding.Count))
 	}
 	return errors.Join(a.printTable(t), failures)
 }
 
-func orNil(text string) any {
-	if text == "" {
+func orNil[T comparable](value T) any {
+	var zero T
+	if value == zero {
 		return nil
 	}
-	return text
+	return value
 }
 
 const running, stopped, silent = "running", "stopped", "silent"

@@ -77,6 +77,7 @@ Commands that only read work while the job runs. A change is a dry run until
 	root.SetFlagErrorFunc(misuse)
 	section(root, "Look:", a.jobsCommand(), a.statusCommand(), a.offsetsCommand(), a.stateCommand(), a.verifyCommand())
 	section(root, "Save and go back:", a.savepointCommand(), a.rewindCommand(), a.copyCommand())
+	section(root, "Scale:", a.reshardCommand())
 	section(root, "Get a job past a refusal:", a.skipCommand(), a.intentCommand(), a.ledgerCommand(), a.clockCommand())
 	return root
 }

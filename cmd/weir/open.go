@@ -25,13 +25,13 @@ func (a *app) store() (state.Store, error) {
 
 // A job is a checkpoint, and the store that it was read from.
 type job struct {
-	*checkpoint.Checkpoint
+	*checkpoint.Job
 	name  string
 	store state.Store
 }
 
 func (a *app) load(ctx context.Context, store state.Store, name string) (job, error) {
-	c, err := checkpoint.Open(ctx, store, name, slog.New(noteHandler{a}))
+	c, err := checkpoint.OpenJob(ctx, store, name, slog.New(noteHandler{a}))
 	if err != nil {
 		return job{}, fmt.Errorf("opening job %q: %w", name, err)
 	}
@@ -54,6 +54,15 @@ func (a *app) open(ctx context.Context, mayBeNew bool) (job, error) {
 	return j, err
 }
 
+// openToChange is open for a command that cannot take one shard for a job.
+func (a *app) openToChange(ctx context.Context, mayBeNew bool) (job, error) {
+	j, err := a.open(ctx, mayBeNew)
+	if err != nil {
+		return j, err
+	}
+	return j, j.CheckChange()
+}
+
 func noSuchJob(ctx context.Context, store state.Store, problem string) error {
 	names, err := jobNames(ctx, store)
 	if err != nil {
@@ -62,13 +71,18 @@ func noSuchJob(ctx context.Context, store state.Store, problem string) error {
 	return fmt.Errorf("%s; the store has %s", problem, list(names, "no jobs, so check its address"))
 }
 
+// jobNames leaves out the shards of the jobs that it returns.
 func jobNames(ctx context.Context, store state.Store) ([]string, error) {
 	names, err := store.Jobs(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing the jobs: %w", err)
 	}
 	slices.Sort(names)
-	return names, nil
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		job, isShard := checkpoint.JobOf(name)
+		_, hasRoot := slices.BinarySearch(names, job)
+		return isShard && hasRoot
+	}), nil
 }
 
 // reading gives a command that calls [read] its flag.
@@ -81,6 +95,7 @@ const readAttempts = 5
 
 // read calls look with the job's manifest, or with that of --savepoint. A running
 // job may free a blob before look gets to it, so look may be called again.
+// If the shards make no whole, it fails once look has shown what there is.
 func (a *app) read(ctx context.Context, look func(job, *checkpoint.Manifest) error) error {
 	j, err := a.open(ctx, false)
 	for attempt := 1; err == nil; attempt++ {
@@ -92,6 +107,9 @@ func (a *app) read(ctx context.Context, look func(job, *checkpoint.Manifest) err
 			break
 		}
 		j, err = a.load(ctx, j.store, j.name)
+	}
+	if j.Job != nil && a.savepoint == "" {
+		return errors.Join(err, j.Fault())
 	}
 	return err
 }

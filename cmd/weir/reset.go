@@ -62,7 +62,7 @@ func (a *app) resetCommand() *cobra.Command {
 }
 
 func (r *reset) run(ctx context.Context, args []string) error {
-	j, err := r.open(ctx, true)
+	j, err := r.openToChange(ctx, true)
 	if err != nil {
 		return err
 	}

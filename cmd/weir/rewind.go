@@ -47,6 +47,9 @@ func (r *rewind) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error
 	if err != nil {
 		return err
 	}
+	if now := e.Before.Sharding.Count; effects.Shards != now {
+		r.note("the job ran as %s then, but stays %s; `weir reshard --shards %d` changes that", runsAs(effects.Shards), runsAs(now), effects.Shards)
+	}
 	if effects.Repeats {
 		r.note("sinks get the output since batch %d again; rows that were added to, or that the fixed code will not write, must be put back by hand", p.Batch)
 	}

@@ -19,7 +19,7 @@ func (a *app) savepointCommand() *cobra.Command {
 }
 
 func (a *app) createSavepoint(ctx context.Context, args []string) error {
-	j, err := a.open(ctx, false)
+	j, err := a.openToChange(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -62,13 +62,13 @@ func bytesOf(m *checkpoint.Manifest) (total size) {
 }
 
 func (a *app) deleteSavepoint(ctx context.Context, args []string) error {
-	j, err := a.open(ctx, false)
+	j, err := a.openToChange(ctx, false)
 	if err != nil {
 		return err
 	}
-	m := j.Manifest()
-	p, err := savepointNamed(&m, args[0])
-	if err != nil {
+	p, kept := j.AnySavepoint(args[0])
+	if m := j.Manifest(); !kept {
+		_, err := savepointNamed(&m, args[0])
 		return err
 	}
 	changes := newChanges()

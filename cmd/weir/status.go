@@ -20,8 +20,11 @@ A job is running if its owner has renewed the lease in time, stopped if it has
 released it, and silent if it has done neither, as after a crash. A job with a
 negative Config.Lease holds none, and always looks stopped.`
 	return a.reading(command("status", help, func(ctx context.Context, _ []string) error {
-		return a.read(ctx, func(_ job, m *checkpoint.Manifest) error {
+		return a.read(ctx, func(j job, m *checkpoint.Manifest) error {
 			s := a.statusOf(m)
+			if a.savepoint == "" {
+				s.Shards = a.shardTable(j.Shards())
+			}
 			return a.print(s, s.String())
 		})
 	}))
@@ -38,6 +41,7 @@ type status struct {
 	Unfinished   *unfinished `json:"unfinished"`
 	Entries      *table      `json:"entries"`
 	Skips        *table      `json:"skips"`
+	Shards       *table      `json:"shards,omitempty"`
 }
 
 type unfinished struct {
@@ -97,6 +101,9 @@ func rangesOf(intent *checkpoint.Intent) *table {
 func (s status) String() string {
 	text := fmt.Sprintf("Job:         %s\nState:       %s\nOwner:       %s\nLast write:  %s\nLast batch:  %s\n\n%s",
 		show(s.Job), show(s.State), show(cmp.Or(s.Owner, "none yet")), show(s.LastWrite), s.lastBatch(), s.Entries)
+	if s.Shards != nil {
+		text += "\n" + s.Shards.String()
+	}
 	if u := s.Unfinished; u != nil {
 		text += fmt.Sprintf("\nBatch %d is unfinished, and sinks may have it. Its input:\n%s", u.Batch, u.Ranges)
 	}

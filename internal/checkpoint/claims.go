@@ -69,7 +69,9 @@ func (m *Manifest) expendable(name string, claims Claims) bool {
 func (m *Manifest) intent() *Intent { return cmp.Or(m.Intent, &Intent{}) }
 
 // CheckAlone is Check for a job that is one process.
-func (m *Manifest) CheckAlone(claims Claims) error { return cmp.Or(m.Sharding.fits(0), m.Check(claims)) }
+func (m *Manifest) CheckAlone(claims Claims) error {
+	return cmp.Or(m.Sharding.fits(0), m.Check(claims))
+}
 
 // Check returns every reason why the claims do not fit the manifest.
 func (m *Manifest) Check(claims Claims) error {

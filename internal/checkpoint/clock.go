@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,7 +71,8 @@ func (m *Manifest) earliestTime(specs map[string]window.Spec, from, to int64) in
 
 func (e *Edit) shiftPanes(ctx context.Context, name string, back int64) error {
 	log := &e.After.Entries[name].Log
-	frames, err := e.c.Frames(ctx, *log)
+	frames, err := e.job.Frames(ctx, *log)
+	slices.SortStableFunc(frames, ByTag) // each shard's come in turn
 	for i := range frames {
 		frames[i].Tag -= back
 	}
@@ -80,7 +82,7 @@ func (e *Edit) shiftPanes(ctx context.Context, name string, back int64) error {
 
 func (e *Edit) shiftTimes(ctx context.Context, name string, back int64) error {
 	stored := e.After.Entries[name]
-	frames, err := e.c.Frames(ctx, stored.Log)
+	frames, err := e.job.Frames(ctx, stored.Log)
 	if err != nil {
 		return fmt.Errorf("%q: %w", name, err)
 	}

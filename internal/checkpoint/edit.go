@@ -1,103 +1,130 @@
 package checkpoint
 
 import (
-	"bytes"
 	"context"
-	"errors"
+	"slices"
 	"time"
 )
-
-// ErrRunning refuses a change to a job whose owner holds the lease.
-var ErrRunning = errors.New("the job is running; stop it, and any standby, first")
 
 const mostUndos = 10
 
 // An Edit is a change to a stopped job, made from outside it. Its methods only
-// plan the change, so that it can be shown. Apply makes it, in one swap.
+// plan the change, so that it can be shown. Apply makes it, in one swap of the
+// root; only skips and ledger resets go to each shard in place.
 type Edit struct {
 	Before, After Manifest
 
-	c        *Checkpoint
+	job      *Job
 	rewrites map[string][]Frame // logs that Apply must write
+	rewound  bool
+	finished bool
+	inPlace  bool
 }
 
-// Exists reports whether the job has a checkpoint.
-func (c *Checkpoint) Exists() bool { return c.head != nil }
-
-// Edit starts an edit. A checkpoint that was opened for that takes only one.
-func (c *Checkpoint) Edit() *Edit {
-	return &Edit{Before: c.Manifest(), After: c.Manifest(), c: c, rewrites: map[string][]Frame{}}
+// Edit starts an edit.
+func (j *Job) Edit() *Edit {
+	return &Edit{Before: j.Manifest(), After: j.Manifest(), job: j, rewrites: map[string][]Frame{}}
 }
 
-// Apply makes the change, and returns the name of a savepoint that undoes it. A
-// job that had no checkpoint gets none.
+// Apply makes the change, and returns the name of a savepoint that undoes it.
+// There is none for a job that had no checkpoint, or whose shards made no whole.
 func (e *Edit) Apply(ctx context.Context, now time.Time) (undo string, err error) {
-	c := e.c
-	if err := c.borrow(ctx); err != nil {
+	j := e.job
+	if err := j.borrow(ctx); err != nil {
 		return "", err
 	}
+	if err := e.Finish(); err != nil {
+		return "", err
+	}
+	var point Savepoint
+	if j.Exists() && j.checkLevel() == nil {
+		point = Savepoint{Name: j.nameFor("undo", now), Reason: Undo, Taken: now.UnixNano()}
+	}
+	if e.inPlace {
+		err = swapEach(ctx, j.active(), point, e.installShare)
+	} else {
+		err = e.applyToRoot(ctx, point)
+	}
+	if err != nil {
+		return "", err
+	}
+	j.tidy(ctx)
+	return point.Name, nil
+}
+
+// applyToRoot signs every shard first, so that none commits behind the edit.
+func (e *Edit) applyToRoot(ctx context.Context, undo Savepoint) error {
+	j, inShards, inRoot := e.job, Savepoint{}, undo
+	if j.seeded {
+		inShards, inRoot = undo, Savepoint{}
+	}
+	if err := swapEach(ctx, j.active(), inShards, func(*part, *Manifest) {}); err != nil {
+		return err
+	}
+	moved, err := e.write(ctx)
+	if err != nil {
+		return err
+	}
+	return j.root.swap(ctx, inRoot, func(m *Manifest) {
+		if len(moved) > 0 {
+			m.Savepoints = append(m.Savepoints, moved...)
+			slices.SortStableFunc(m.Savepoints, oldestFirst)
+		}
+		e.install(m)
+	})
+}
+
+// write gives the root all the blobs that it will need. One process thins out
+// only the root's savepoints, so it gets those of the shards too.
+func (e *Edit) write(ctx context.Context) (moved []Savepoint, err error) {
+	j := e.job
 	for name, frames := range e.rewrites {
 		log := &e.After.Entries[name].Log
-		if *log, _, err = c.writeChange(ctx, Log{}, Change{Frames: frames, Expired: log.Expired, Keys: log.Keys}); err != nil {
-			return "", err
+		if *log, _, err = j.root.writeChange(ctx, Log{}, Change{Frames: frames, Expired: log.Expired, Keys: log.Keys}); err != nil {
+			return nil, err
 		}
 	}
-	if !c.Exists() {
-		return "", overtaken(c.rearrange(ctx, e.install))
+	mover := newMover(j, j.root, func(int) {})
+	if err := mover.entries(ctx, &e.After); err != nil || e.After.Sharding.Count > 0 || j.count() == 0 {
+		return nil, err
 	}
-	undo = e.Before.nameFor("undo", now)
-	return undo, overtaken(c.keep(ctx, undo, Undo, now, e.install))
+	if err := j.listSavepoints(ctx); err != nil {
+		return nil, err
+	}
+	return mover.savepoints(ctx)
 }
 
 func (e *Edit) install(m *Manifest) {
-	e.c.sign(m)
 	m.Last, m.Intent, m.Drops, m.Entries = e.After.Last, e.After.Intent, e.After.Drops, e.After.Entries
-	m.Abandoned, m.Edited = e.After.Abandoned, m.Intent == nil
-	if undos := m.savepoints(Undo); len(undos) > mostUndos {
-		m.forget(undos[0].Name)
+	m.Abandoned, m.Edited, m.Sharding = e.After.Abandoned, m.Intent == nil, e.After.Sharding
+	m.trimUndos()
+}
+
+func (m *Manifest) trimUndos() {
+	undos := m.savepoints(Undo)
+	for _, p := range undos[:max(len(undos)-mostUndos, 0)] {
+		m.forget(p.Name)
 	}
+}
+
+// nameFor returns a name that no part of the job has for a savepoint.
+func (j *Job) nameFor(prefix string, now time.Time) string {
+	all := j.root.Manifest()
+	for _, s := range j.shards {
+		all.Savepoints = append(all.Savepoints, s.manifest.Savepoints...)
+	}
+	return all.nameFor(prefix, now)
 }
 
 // DeleteSavepoint frees whatever only that savepoint keeps.
-func (c *Checkpoint) DeleteSavepoint(ctx context.Context, name string) error {
-	if err := c.borrow(ctx); err != nil {
+func (j *Job) DeleteSavepoint(ctx context.Context, name string) error {
+	if err := j.borrow(ctx); err != nil {
 		return err
 	}
-	return overtaken(c.rearrange(ctx, func(m *Manifest) {
-		c.sign(m)
-		m.forget(name)
-	}))
-}
-
-// borrow gets ready for one swap by someone who is not a run of the job.
-func (c *Checkpoint) borrow(ctx context.Context) error {
-	if err := c.awaitRest(ctx); err != nil {
-		return err
-	}
-	c.run = RandomID()
-	return c.learnSavepoints(ctx)
-}
-
-// awaitRest refuses a job that is running. If its owner has crashed, it waits for
-// the lease to lapse.
-func (c *Checkpoint) awaitRest(ctx context.Context) error {
-	if c.manifest.Lease > 0 {
-		c.log.Info("watching the lease, to see whether its owner is alive", "lease", c.manifest.Lease)
-	}
-	head, err := c.watch(ctx, c.head, c.manifest.Lease)
-	if err == nil && !bytes.Equal(head, c.head) {
-		return ErrRunning
-	}
-	return err
-}
-
-// sign deposes an owner that is only frozen. The epoch stays, so it tells
-// whether the job has run since an edit.
-func (c *Checkpoint) sign(m *Manifest) { m.Run, m.Lease = c.run, 0 }
-
-func overtaken(err error) error {
-	if errors.Is(err, ErrDeposed) {
-		return errors.New("the checkpoint has changed meanwhile, so nothing was done; make sure that the job is stopped, and try again")
+	parts := slices.DeleteFunc(append([]*part{j.root}, j.active()...), func(p *part) bool { return !p.Exists() || p.damage != nil })
+	err := swapEach(ctx, parts, Savepoint{}, func(_ *part, m *Manifest) { m.forget(name) })
+	if err == nil {
+		j.tidy(ctx)
 	}
 	return err
 }

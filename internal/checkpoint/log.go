@@ -115,10 +115,11 @@ func (l *Log) expire(tag int64) { *l, _ = l.with(Change{Expired: tag, Keys: l.Ke
 
 // latest returns the highest tag that the log has had.
 func (l Log) latest() int64 {
-	if n := len(l.Segments); n > 0 {
-		return l.Segments[n-1].Last
+	latest := l.Expired
+	for _, s := range l.Segments {
+		latest = max(latest, s.Last)
 	}
-	return l.Expired
+	return latest
 }
 
 // since returns the segments that an earlier state of the log lacks. A change

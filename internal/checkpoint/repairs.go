@@ -14,10 +14,13 @@ var ErrPending = errors.New("a batch is unfinished")
 const PastIntent = "give it up with `weir intent drop`, which reads its input again, or `weir intent skip`, which passes over it"
 
 func (e *Edit) settled() error {
-	if e.After.Intent != nil {
-		return fmt.Errorf("%w, and sinks may have it; let the job finish batch %d and stop it gracefully, or %s", ErrPending, e.After.Intent.Stamp.ID, PastIntent)
+	switch {
+	case e.After.Intent == nil:
+		return nil
+	case e.job.count() > 0:
+		return e.job.checkLevel()
 	}
-	return nil
+	return fmt.Errorf("%w, and sinks may have it; let the job finish batch %d and stop it gracefully, or %s", ErrPending, e.After.Intent.Stamp.ID, PastIntent)
 }
 
 // Names returns, in order, the names of the entries that are of one of kinds.
@@ -85,16 +88,30 @@ func (e *Edit) Skip(source string, skip Skip) error {
 // DropIntent gives up the unfinished batch, so that its input is read again. A
 // sink that had taken the batch gets those records twice.
 func (e *Edit) DropIntent() error {
-	if e.After.Intent == nil {
+	err := e.checkGiveUp()
+	if err == nil {
+		e.rebase(e.After.Last)
+	}
+	return err
+}
+
+func (e *Edit) checkGiveUp() error {
+	switch {
+	case e.job.count() > 0:
+		return errors.New("a sharded job cannot give up a batch, since some shards may have committed it; " +
+			"pass over the records that stop it with `weir skip`, or go back with `weir rewind`")
+	case e.After.Intent == nil:
 		return errors.New("no batch is unfinished")
 	}
-	e.rebase(e.After.Last)
 	return nil
 }
 
 // SkipIntent gives up the unfinished batch with its input, which state never sees,
 // and with the windows that it was to emit.
 func (e *Edit) SkipIntent() error {
+	if err := e.checkGiveUp(); err != nil {
+		return err
+	}
 	for name, input := range e.After.intent().Inputs {
 		entry := e.After.Entries[name]
 		input.Advance(entry.Positions)

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,40 +35,70 @@ func (m *Manifest) checkNewSavepoint(name string) error {
 	return nil
 }
 
-// CreateSavepoint takes a savepoint of a job that is stopped, or has the owner
+// CreateSavepoint takes a savepoint of a job that is stopped, or has the owners
 // of a running one take it.
-func (c *Checkpoint) CreateSavepoint(ctx context.Context, name string, now time.Time) (Savepoint, error) {
-	if err := c.manifest.checkNewSavepoint(name); err != nil {
-		return Savepoint{}, err
+func (j *Job) CreateSavepoint(ctx context.Context, name string, now time.Time) (Savepoint, error) {
+	err := j.whole.checkNewSavepoint(name)
+	if _, taken := j.AnySavepoint(name); err == nil && taken {
+		err = fmt.Errorf("some shards already have a savepoint %q; choose another name, or remove it with `weir savepoint delete`", name)
 	}
-	err := c.borrow(ctx)
-	if errors.Is(err, ErrRunning) {
-		return c.request(ctx, name)
+	if err = cmp.Or(err, j.lost); err == nil {
+		err = j.take(ctx, Savepoint{Name: name, Reason: Manual, Taken: now.UnixNano()})
 	}
 	if err == nil {
-		err = c.keep(ctx, name, Manual, now, c.sign)
+		err = j.listSavepoints(ctx)
 	}
-	p, _ := c.manifest.Savepoint(name)
-	return p, overtaken(err)
+	p, listed := j.whole.Savepoint(name)
+	if err == nil && !listed {
+		err = fmt.Errorf("the shards took savepoint %q at different points; try again under another name", name)
+	}
+	return p, err
 }
 
-func (c *Checkpoint) request(ctx context.Context, name string) (Savepoint, error) {
+func (j *Job) take(ctx context.Context, point Savepoint) error {
+	err := j.borrow(ctx)
+	switch running := errors.Is(err, ErrRunning); {
+	case running && !j.seeded && j.count() > 0:
+		return errors.New("the job's shards have not all started yet; try again once they have, or stop them")
+	case running:
+		return j.request(ctx, point.Name)
+	case err != nil:
+		return err
+	}
+	if err := j.checkLevel(); err != nil {
+		return err
+	}
+	return swapEach(ctx, j.holders(), point, func(*part, *Manifest) {})
+}
+
+// request asks the first shard, which the others follow.
+func (j *Job) request(ctx context.Context, name string) error {
+	parts := j.holders()
 	data, err := seal(requestCodec, name)
 	if err == nil {
-		err = c.store.Put(ctx, c.job, request, data)
+		err = parts[0].store.Put(ctx, parts[0].job, request, data)
 	}
-	for deadline := time.Now().Add(2*c.manifest.Lease + 2*time.Second); err == nil && time.Now().Before(deadline); {
-		if p, taken := c.manifest.Savepoint(name); taken {
-			return p, nil
-		}
-		if err = retry.Pause(ctx, standbyPoll); err == nil {
-			err = c.loadHead(ctx)
+	for _, p := range parts {
+		if err == nil {
+			err = p.awaitSavepoint(ctx, name, 2*j.whole.Lease+2*time.Second)
 		}
 	}
-	if err == nil {
-		err = errors.New("the running job has not taken the savepoint yet; look for it with `weir savepoint list`, or try again")
+	return err
+}
+
+func (p *part) awaitSavepoint(ctx context.Context, name string, patience time.Duration) error {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
+		if err := p.loadHead(ctx); err != nil {
+			return err
+		}
+		if _, taken := p.manifest.Savepoint(name); taken {
+			return nil
+		}
+		if err := retry.Pause(ctx, standbyPoll); err != nil {
+			return err
+		}
 	}
-	return Savepoint{}, err
+	return errors.New("the running job has not taken the savepoint yet; look for it with `weir savepoint list`, or try again")
 }
 
 // AwaitRequest returns the name of a savepoint, once someone asks for one.

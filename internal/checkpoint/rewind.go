@@ -16,24 +16,45 @@ type Rewinding struct {
 	Lossy []string
 	// Added names the sources that it does not know, which start as new ones do.
 	Added []string
+	// Shards is how many the job had then. It keeps as many as it has now.
+	Shards int
 }
 
 // Rewind restores the positions and state of a savepoint, having read it all.
 func (e *Edit) Rewind(ctx context.Context, p Savepoint) (Rewinding, error) {
-	saved, err := e.c.Saved(ctx, p)
+	saved, err := e.job.Saved(ctx, p)
 	if err == nil {
-		e.c.Verify(ctx, &saved, func(_ string, damage error) { err = errors.Join(err, damage) })
+		e.job.Verify(ctx, &saved, func(_ string, damage error) { err = errors.Join(err, damage) })
 	}
 	if err != nil {
 		return Rewinding{}, fmt.Errorf("savepoint %q: %w", p.Name, err)
 	}
-	e.After.Entries, e.After.Drops = saved.Entries, saved.Drops
+	e.After.Entries, e.After.Drops, e.rewound = saved.Entries, saved.Drops, true
 	e.abandonAfter(p, &saved)
-	nothingRan := saved.Last == e.Before.Last && saved.intent().Stamp == e.Before.intent().Stamp
-	if nothingRan || p.Reason == Undo && saved.Epoch == e.Before.Epoch {
+	how, inOneProcess := Rewinding{}, saved.Sharding == e.Before.Sharding && saved.Sharding.Count == 0
+	if inOneProcess && e.nothingRan(p, &saved) {
 		e.After.Last, e.After.Intent = saved.Last, saved.Intent
-		return Rewinding{}, nil
+		return how, nil
 	}
+	if inOneProcess || !e.noBatchSince(p, &saved) {
+		how = e.repeating(&saved)
+	}
+	how.Shards = saved.Sharding.Count
+	e.rebase(saved.Last)
+	return how, nil
+}
+
+func (e *Edit) nothingRan(p Savepoint, saved *Manifest) bool {
+	return saved.Last == e.Before.Last && saved.intent().Stamp == e.Before.intent().Stamp || p.Reason == Undo && saved.Epoch == e.Before.Epoch
+}
+
+// noBatchSince is nothingRan across generations, which share no epoch or run.
+func (e *Edit) noBatchSince(p Savepoint, saved *Manifest) bool {
+	last := e.Before.highest()
+	return saved.Intent == nil && saved.Last.ID == last.ID && (p.Reason == Undo || saved.Last.Time == last.Time)
+}
+
+func (e *Edit) repeating(saved *Manifest) Rewinding {
 	lossy := slices.DeleteFunc(e.Before.Names(Source), func(name string) bool {
 		latest := e.Before.Entries[name].Log.latest()
 		return latest == 0 || saved.Entries[name] != nil && saved.Entries[name].Log.latest() == latest && saved.Last == e.Before.Last
@@ -41,8 +62,7 @@ func (e *Edit) Rewind(ctx context.Context, p Savepoint) (Rewinding, error) {
 	added := slices.DeleteFunc(e.Before.Names(Source), func(name string) bool {
 		return saved.Entries[name] != nil || len(e.Before.Entries[name].Positions) == 0
 	})
-	e.rebase(saved.Last)
-	return Rewinding{Repeats: true, Lossy: lossy, Added: added}, nil
+	return Rewinding{Repeats: true, Lossy: lossy, Added: added}
 }
 
 func (e *Edit) abandonAfter(p Savepoint, saved *Manifest) {

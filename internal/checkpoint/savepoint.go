@@ -86,19 +86,18 @@ func (c *Checkpoint) learnSavepoints(ctx context.Context) error {
 	return nil
 }
 
-// writeSavepoint stores the manifest as it is. The savepoint is not yet published.
-func (c *Checkpoint) writeSavepoint(ctx context.Context, name string, reason Reason, now time.Time) (Savepoint, error) {
-	saved := c.Manifest()
+// writeSaved stores the manifest of a savepoint that is not yet published.
+func (c *Checkpoint) writeSaved(ctx context.Context, saved Manifest) (Segment, error) {
 	saved.Savepoints = nil
 	data, err := saved.encode()
 	if err != nil {
-		return Savepoint{}, err
+		return Segment{}, err
 	}
 	segment, err := c.writeSegment(ctx, []Frame{{Forever, data}}, 0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.kept[segment.Name] = saved.blobs()
-	return Savepoint{name, reason, now.UnixNano(), saved.Last.ID, *segment}, err
+	return *segment, err
 }
 
 // keep publishes a savepoint of the manifest as it is, along with an edit.
@@ -107,12 +106,13 @@ func (c *Checkpoint) keep(ctx context.Context, name string, reason Reason, now t
 		return context.Cause(ctx)
 	}
 	defer c.writing.Release(1)
-	p, err := c.writeSavepoint(ctx, name, reason, now)
+	saved := c.Manifest()
+	segment, err := c.writeSaved(ctx, saved)
 	if err != nil {
 		return err
 	}
 	return c.publishAny(ctx, func(m *Manifest) {
-		m.Savepoints = append(m.Savepoints, p)
+		m.Savepoints = append(m.Savepoints, Savepoint{name, reason, now.UnixNano(), saved.Last.ID, segment})
 		edit(m)
 	}, frees)
 }

@@ -43,12 +43,16 @@ func (s Segment) eachBlob(data []byte, move func(name string, part []byte) error
 	return group.Wait()
 }
 
-// writeSegment stores frames under a name that no other run can make.
+// nextSegment returns a name that no other run can make.
+func (c *Checkpoint) nextSegment() string {
+	c.segments++
+	return fmt.Sprintf("%d-%s-%d", c.manifest.Epoch, c.run, c.segments)
+}
+
 func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int) (*Segment, error) {
 	data := encodeFrames(frames)
-	c.segments++
 	s := &Segment{
-		Name:     fmt.Sprintf("%d-%s-%d", c.manifest.Epoch, c.run, c.segments),
+		Name:     c.nextSegment(),
 		Bytes:    len(data),
 		Checksum: checksum(data),
 		First:    slices.MinFunc(frames, ByTag).Tag,

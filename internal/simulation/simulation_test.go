@@ -131,7 +131,7 @@ func (w *world) verifyWindows(name string, words []timed) {
 // verifySavepoints expects every savepoint to be whole.
 func (w *world) verifySavepoints() {
 	ctx := context.Background()
-	c, err := checkpoint.Open(ctx, store{&process{world: &world{store: w.store}}}, "simulated", slog.Default())
+	c, err := checkpoint.OpenJob(ctx, store{&process{world: &world{store: w.store}}}, "simulated", slog.Default())
 	if err != nil || len(c.Manifest().Savepoints) == 0 {
 		w.complain("there are no savepoints: %v", err)
 		return
