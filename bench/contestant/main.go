@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"log"
+	"os"
 
 	"github.com/weirstream/weir/bench/internal/contest"
 	"github.com/weirstream/weir/state/redisstore"
@@ -12,19 +14,26 @@ import (
 )
 
 func main() {
+	if orders := os.Getenv(memberVariable); orders != "" {
+		if err := beMember(orders); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	contest.Main(map[string]contest.Pass{
-		"words":        words,
-		"hot":          hot,
-		"join":         join,
-		"hot-items":    onBids(hotItems),
-		"sessions":     onBids(sessions),
-		"counts":       counts,
-		"orders":       orders,
-		"latency":      latency,
-		"drain":        drain,
-		"drain-floor":  drainFloor,
-		"socket":       readSocket,
-		"socket-floor": socketFloor,
+		"words":         words,
+		"hot":           hot,
+		"join":          join,
+		"hot-items":     onBids(hotItems),
+		"sessions":      onBids(sessions),
+		"counts":        counts,
+		"counts-across": countsAcross,
+		"orders":        orders,
+		"latency":       latency,
+		"drain":         drain,
+		"drain-floor":   drainFloor,
+		"socket":        readSocket,
+		"socket-floor":  socketFloor,
 	})
 }
 

@@ -24,18 +24,31 @@ type contestant struct {
 }
 
 var (
-	weir         = contestant{name: "weir", program: "contestant"}
-	weirFields   = contestant{name: "weir-fields", program: "contestant", keys: []string{"split=fields"}}
-	weirOneCore  = contestant{name: "weir-one-core", program: "contestant", cores: 1}
-	floor        = contestant{name: "floor", program: "contestant", variant: "-floor"}
-	goLoop       = contestant{name: "go-loop", program: "goloop"}
-	tunedGoLoop  = contestant{name: "go-loop-tuned", program: "goloop", keys: []string{"tuned=true"}}
-	dstream      = contestant{name: "spark-dstream", program: "spark", class: "weir.bench.DStream"}
-	dstreamOps   = contestant{name: "spark-dstream-operators", program: "spark", class: "weir.bench.DStream", keys: []string{"operators=true"}}
-	structured   = contestant{name: "spark-structured", program: "spark", class: "weir.bench.Structured"}
-	flink        = contestant{name: "flink", program: "flink", class: "weir.bench.Flink"}
-	kafkaStreams = contestant{name: "kafka-streams", program: "kafka-streams", class: "weir.bench.Streams"}
+	weir          = contestant{name: "weir", program: "contestant"}
+	weirFields    = contestant{name: "weir-fields", program: "contestant", keys: []string{"split=fields"}}
+	weirOneCore   = contestant{name: "weir-one-core", program: "contestant", cores: 1}
+	weirCluster   = contestant{name: "weir-cluster", program: "contestant", variant: "-across", keys: []string{"processes=2"}}
+	weirUnsharded = contestant{name: "weir", program: "contestant", variant: "-across"}
+	floor         = contestant{name: "floor", program: "contestant", variant: "-floor"}
+	goLoop        = contestant{name: "go-loop", program: "goloop"}
+	tunedGoLoop   = contestant{name: "go-loop-tuned", program: "goloop", keys: []string{"tuned=true"}}
+	dstream       = contestant{name: "spark-dstream", program: "spark", class: "weir.bench.DStream"}
+	dstreamOps    = contestant{name: "spark-dstream-operators", program: "spark", class: "weir.bench.DStream", keys: []string{"operators=true"}}
+	structured    = contestant{name: "spark-structured", program: "spark", class: "weir.bench.Structured"}
+	flink         = contestant{name: "flink", program: "flink", class: "weir.bench.Flink"}
+	kafkaStreams  = contestant{name: "kafka-streams", program: "kafka-streams", class: "weir.bench.Streams"}
 )
+
+// with returns a contestant that also has some keys.
+func (c contestant) with(keys ...string) contestant {
+	c.keys = slices.Concat(c.keys, keys)
+	return c
+}
+
+func (c contestant) named(name string) contestant {
+	c.name = name
+	return c
+}
 
 func (c contestant) onJVM() bool { return c.class != "" }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,21 +80,27 @@ func (s *suite) measureLatency(ctx context.Context, w workload, c contestant, l 
 	in := input{keys: slices.Concat(l.keys, []string{
 		key("file", path), key("rate", l.rate), key("interval", l.interval.Milliseconds()), key("ticks", ticks),
 	})}
-	o, err := s.execute(ctx, trial{workload: w, contestant: c, input: in, runs: 1, timeout: s.timeout})
+	e := s.latencyOf(ctx, trial{workload: w, contestant: c, input: in, runs: 1, timeout: s.timeout}, l.interval)
+	e.Note += fmt.Sprintf(" at %.1f M words/s", float64(l.rate)/1e6)
+	return e
+}
+
+func (s *suite) latencyOf(ctx context.Context, t trial, interval time.Duration) entry {
+	o, err := s.execute(ctx, t)
 	if err != nil {
-		return failed(c, err)
+		return failed(t.contestant, err)
 	}
 	waits := o.passes[0].Latencies
 	if len(waits) == 0 {
-		return failed(c, errors.New("it reported no latencies"))
+		return failed(t.contestant, errors.New("it reported no latencies"))
 	}
 	return entry{
-		Contestant:  c.name,
+		Contestant:  t.contestant.name,
 		PeakMiB:     o.peakMiB,
 		P50:         quantile(waits, 0.5),
 		P99:         quantile(waits, 0.99),
 		TicksMade:   100 - 100*float64(o.passes[0].Missed)/float64(len(waits)),
-		FallsBehind: quantile(waits, 0.9) > float64(l.interval.Milliseconds()),
-		Note:        fmt.Sprintf("%d ticks of %v at %.1f M words/s", len(waits), l.interval, float64(l.rate)/1e6),
+		FallsBehind: quantile(waits, 0.9) > float64(interval.Milliseconds()),
+		Note:        cmp.Or(o.passes[0].Note, fmt.Sprintf("%d ticks of %v", len(waits), interval)),
 	}
 }

@@ -54,7 +54,7 @@ func (s *suite) measureRate(ctx context.Context, t trial) entry {
 		if err := check(pass, t.input.answer); err != nil {
 			return failed(t.contestant, err)
 		}
-		e.Rates = append(e.Rates, float64(pass.Records)/pass.Seconds)
+		e.Rates, e.Note = append(e.Rates, float64(pass.Records)/pass.Seconds), pass.Note
 	}
 	e.Median, e.Min, e.Max = quantile(e.Rates, 0.5), slices.Min(e.Rates), slices.Max(e.Rates)
 	return e

@@ -27,6 +27,7 @@ var (
 	wordCounters    = []contestant{weir, weirFields, goLoop, tunedGoLoop, dstream, structured, flink}
 	allWordCounters = slices.Concat(wordCounters, []contestant{dstreamOps})
 	kafkaPeers      = []contestant{dstream, structured, flink, kafkaStreams}
+	heavyOneCore    = contestant{name: weirOneCore.name, program: "contestant", variant: "-across", keys: []string{heavyMap}, cores: 1}
 	countsPeers     = slices.Concat(kafkaPeers, []contestant{dstreamOps})
 )
 
@@ -34,6 +35,8 @@ const (
 	zipfLines   = 8_000_000
 	countsLines = 20_000_000
 	bidLines    = 30_000_000
+	heavyLines  = 1_000_000
+	heavyMap    = "hashes=200"
 )
 
 // zipfWords also gives the latency workload its rate.
@@ -92,9 +95,19 @@ var workloads = []workload{
 	},
 	{
 		name: "counts", kind: "counts", unit: "words", input: topicOf(zipf, countsLines, tallyWords), jvmShare: 0.2,
-		contestants: slices.Concat([]contestant{weir}, countsPeers),
-		targets:     []target{faster(weir, 5, countsPeers...), leaner(weir, 5, countsPeers...)},
+		contestants: slices.Concat([]contestant{weir, weirCluster}, countsPeers),
+		targets:     []target{faster(weir, 5, countsPeers...), leaner(weir, 5, countsPeers...), faster(weirCluster, 2, countsPeers...)},
 		measure:     (*suite).measureRatesAndHeaps,
+	},
+	{
+		name: "cluster-heavy", kind: "counts", unit: "words", input: topicOf(zipf, heavyLines, tallyWords),
+		contestants: []contestant{heavyOneCore, weirCluster.with(heavyMap)},
+		targets:     []target{faster(weirCluster, 1.6, heavyOneCore)},
+	},
+	{
+		name: "cluster-latency", kind: "counts", input: topicOf(zipf, heavyLines, tallyWords),
+		contestants: []contestant{weirUnsharded, weirCluster, weirCluster.with("kill=true").named("weir-cluster-killed")},
+		measure:     (*suite).measureShuffle,
 	},
 	{
 		name: "drain", kind: "drain", unit: "messages", input: topicOf(zipf, countsLines, tallyLine),

@@ -13,6 +13,8 @@ type Args struct {
 	Brokers, Topic, Redis string
 	Messages              int
 	Rate, Interval, Ticks int
+	Processes, Hashes     int
+	Steady, Kill          bool
 
 	warmups, runs int
 	profile       string
@@ -41,6 +43,10 @@ func parse(pairs []string) (a Args) {
 	keys.IntVar(&a.Rate, "rate", 1e6, "latency: words a second")
 	keys.IntVar(&a.Interval, "interval", 1000, "latency: milliseconds between ticks")
 	keys.IntVar(&a.Ticks, "ticks", 10, "latency: how many ticks to run for")
+	keys.IntVar(&a.Processes, "processes", 0, "counts-across: how many, each with one shard, or 0 for no cluster")
+	keys.IntVar(&a.Hashes, "hashes", 0, "counts-across: how many times to hash each line first")
+	keys.BoolVar(&a.Steady, "steady", false, "counts-across: read rate messages a second, for some ticks")
+	keys.BoolVar(&a.Kill, "kill", false, "counts-across: kill one process on the way")
 	for _, pair := range pairs {
 		_ = keys.Parse([]string{"-" + pair}) // exits on an error
 	}

@@ -19,6 +19,9 @@ type Result struct {
 	// its results. Missed is how many of those ticks had to share a later batch.
 	Latencies []float64 `json:"latencies_ms,omitzero"`
 	Missed    int       `json:"missed_ticks,omitzero"`
+
+	// Note is any other finding, in words.
+	Note string `json:"note,omitzero"`
 }
 
 // Add adds a row to the digest.

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/bench/internal/contest"
+)
+
+// memberVariable makes this program one process of a cluster. It holds its orders.
+const memberVariable = "WEIR_BENCH_MEMBER"
+
+// killAfter is long enough for the members to have settled.
+const killAfter = 5 * time.Second
+
+// countsAcross is counts on some processes, which share the cores. Its time is
+// that of the slowest, from before it creates the shuffle and joins the group.
+func countsAcross(args contest.Args) (result contest.Result, err error) {
+	accounts, err := runMembers(args)
+	totals, shuffled, records := map[string]int{}, 0, 0
+	for i := range accounts {
+		a := &accounts[i]
+		for word, total := range a.Totals {
+			totals[word] = max(totals[word], total)
+		}
+		result.Seconds, result.Latencies = max(result.Seconds, a.Seconds), append(result.Latencies, a.Latencies...)
+		shuffled, records = shuffled+a.Shuffled, records+a.Records
+	}
+	for word, total := range totals {
+		result.Count(word, total)
+	}
+	if result.Note = fmt.Sprintf("%.2f bytes shuffled a message", float64(shuffled)/float64(max(records, 1))); args.Kill {
+		result.Note = fmt.Sprintf("the job paused for %v", accounts[0].LongestGap.Round(10*time.Millisecond))
+	}
+	return result, err
+}
+
+func runMembers(args contest.Args) ([]account, error) {
+	accounts, name := make([]account, max(args.Processes, 1)), freshName()
+	encoded, err := json.Marshal(memberOrders{args, name})
+	if err != nil {
+		return accounts, err
+	}
+	members, ctx := errgroup.WithContext(context.Background())
+	for i := range accounts {
+		members.Go(func() error {
+			ctx, doomed := ctx, args.Kill && i == len(accounts)-1
+			if doomed {
+				var cancel func()
+				ctx, cancel = context.WithTimeout(ctx, killAfter)
+				defer cancel()
+			}
+			member := exec.CommandContext(ctx, os.Args[0])
+			member.Env = slices.Concat(os.Environ(), []string{memberVariable + "=" + string(encoded), fmt.Sprint("GOMAXPROCS=", max(args.Cores/len(accounts), 1))})
+			member.Stderr = os.Stderr
+			out, err := member.Output()
+			if doomed && ctx.Err() != nil {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			return json.Unmarshal(out, &accounts[i])
+		})
+	}
+	return accounts, members.Wait()
+}
