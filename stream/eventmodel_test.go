@@ -18,7 +18,7 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-var eventSeeds = flag.Int("event-seeds", 25, "how many seeds each event-time property gets")
+var eventSeeds = flag.Int("event-seeds", 33, "how many seeds each event-time property gets")
 
 // An event's time is in seconds. N differs between any two.
 type event struct {
@@ -231,7 +231,7 @@ func TestEventTimeMatchesANaiveBatchComputation(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(*eventSeeds) {
-				got, all := runEvents(t, rand.New(rand.NewPCG(seed, 1)), eventCases[name].pipeline)
+				got, all := runEvents(t, rand.New(rand.NewPCG(seed, 1)), shardsFor(seed), eventCases[name].pipeline)
 				slices.SortStableFunc(all, func(a, b event) int { return cmp.Compare(a.At, b.At) })
 				want := eventCases[name].naive(all)
 				require.NotEmpty(t, want)
@@ -242,10 +242,11 @@ func TestEventTimeMatchesANaiveBatchComputation(t *testing.T) {
 }
 
 // runEvents feeds three partitions at random rates, through crashes and stops.
-func runEvents(t *testing.T, random *rand.Rand, pipeline func(events) lines) (results []string, all []event) {
+func runEvents(t *testing.T, random *rand.Rand, shards int, pipeline func(events) lines) (results []string, all []event) {
 	h := streamtest.New(stream.Config{Workers: 1 + random.IntN(3), Savepoints: -1})
 	defer h.Crash()
 	h.Skip(24 * time.Hour)
+	h.Shard(shards)
 	inputs, queues, out := make([]*streamtest.Input[event], 3), make([][]event, 3), new(streamtest.Output[string])
 	for i := range inputs {
 		inputs[i], queues[i] = h.Input[event](), disordered(random, 1000*i+1)

@@ -119,3 +119,6 @@ func (p partitioned[T]) read(job *stream.Job, name string) stream.Stream[T] {
 	}
 	return all
 }
+
+// shardsFor makes every fourth seed a cluster, of one to four shards.
+func shardsFor(seed uint64) int { return int(seed % 4 / 3 * (1 + seed/4%4)) }

@@ -180,7 +180,7 @@ func randomInput(random *rand.Rand) history {
 }
 
 func TestRandomChainsMatchANaiveModel(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		input := randomInput(random)
 		want, chain, names := input, []link{}, []string{}
@@ -188,29 +188,33 @@ func TestRandomChainsMatchANaiveModel(t *testing.T) {
 			next := randomLink(random, want.period)
 			want, chain, names = next.model(want), append(chain, next), append(names, next.name)
 		}
-		got := runChain(t, random, chain, input)
+		got := runChain(t, random, shardsFor(seed), chain, input)
 		require.Equal(t, describe(want.emitted()), describe(got), "seed %d: %q", seed, names)
 	}
 }
 
 // runChain crashes the job now and then, between batches and in them.
-func runChain(t *testing.T, random *rand.Rand, chain []link, input history) [][]reading {
-	r := newRig(t, stream.Config{Workers: 1 + random.IntN(4)}, func(in stream.Stream[reading]) stream.Stream[reading] {
-		s := stream.AsKeyed(in)
+func runChain(t *testing.T, random *rand.Rand, shards int, chain []link, input history) [][]reading {
+	h, out := streamtest.New(stream.Config{Workers: 1 + random.IntN(4)}), new(streamtest.Output[reading])
+	defer h.Crash()
+	h.Shard(shards)
+	inputs := newPartitioned[reading](h, shards)
+	h.Deploy(func(job *stream.Job) {
+		s := stream.AsKeyed(inputs.read(job, "in"))
 		for i, l := range chain {
 			s = l.operator(s, fmt.Sprint(i))
 		}
-		return s.Stream
+		s.Write("out", out)
 	})
-	defer r.Crash()
 	ticks := []func(*streamtest.Harness) error{(*streamtest.Harness).Tick, (*streamtest.Harness).Tick, tickAndCrash, (*streamtest.Harness).CrashBeforeCommit}
 	for _, batch := range input.batches {
-		for block := range slices.Chunk(batch, 3) {
-			r.in.Add(block...)
+		blocks := slices.Collect(slices.Chunk(batch, 3))
+		for i, block := range blocks {
+			inputs[i*len(inputs)/len(blocks)].Add(block...)
 		}
-		require.NoError(t, ticks[random.IntN(len(ticks))](r.Harness))
+		require.NoError(t, ticks[random.IntN(len(ticks))](h))
 	}
-	return r.out.Records()
+	return out.Records()
 }
 
 func (h history) emitted() (batches [][]reading) {

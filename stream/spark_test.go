@@ -39,15 +39,7 @@ type emission struct {
 }
 
 func TestSparkConformance(t *testing.T) {
-	file, err := os.Open(cmp.Or(os.Getenv("SPARK_CASES"), "testdata/spark-cases.jsonl"))
-	require.NoError(t, err)
-	defer file.Close()
-	cases := json.NewDecoder(file)
-	cases.DisallowUnknownFields()
-	require.True(t, cases.More(), "there are no cases")
-	for cases.More() {
-		var c sparkCase
-		require.NoError(t, cases.Decode(&c))
+	for _, c := range sparkCases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			for _, workers := range []int{1, 4} {
 				c.check(t, stream.Config{Workers: workers}, 0)
@@ -55,6 +47,21 @@ func TestSparkConformance(t *testing.T) {
 			c.check(t, stream.Config{Workers: 2}, 3)
 		})
 	}
+}
+
+func sparkCases(t *testing.T) (all []sparkCase) {
+	file, err := os.Open(cmp.Or(os.Getenv("SPARK_CASES"), "testdata/spark-cases.jsonl"))
+	require.NoError(t, err)
+	defer file.Close()
+	cases := json.NewDecoder(file)
+	cases.DisallowUnknownFields()
+	for cases.More() {
+		var c sparkCase
+		require.NoError(t, cases.Decode(&c))
+		all = append(all, c)
+	}
+	require.NotEmpty(t, all)
+	return all
 }
 
 func (c sparkCase) check(t *testing.T, config stream.Config, shards int) {

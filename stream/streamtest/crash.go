@@ -22,7 +22,7 @@ type probe struct {
 }
 
 func (p probe) Read(ctx context.Context, _ *stream.Feed[struct{}]) error {
-	p.harness.update(func() { p.process.started++ })
+	p.harness.update(func() { p.process.starting-- })
 	<-ctx.Done()
 	return context.Cause(p.process.life) // so that a crash flushes no window
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
@@ -34,7 +35,7 @@ type Harness struct {
 // An input is an Input of any type. Its methods need the harness's lock.
 type input interface {
 	backlog() bool
-	commit()
+	commit(shard.Shard)
 	rewind()
 }
 
@@ -138,7 +139,7 @@ func (h *Harness) deliver() error {
 	if h.run == nil {
 		h.start()
 	}
-	return h.await("read its inputs", func() bool { return h.run.started == len(h.run.closed) && !h.hasBacklog() })
+	return h.await("read its inputs", func() bool { return h.run.starting == 0 && !h.hasBacklog() })
 }
 
 func (h *Harness) hasBacklog() bool {

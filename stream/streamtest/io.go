@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -41,14 +42,25 @@ func (in *Input[T]) Add(records ...T) {
 }
 
 func (in *Input[T]) backlog() bool { return in.taken < len(in.records) }
-func (in *Input[T]) commit()       { in.settled = in.taken }
 func (in *Input[T]) rewind()       { in.taken = in.settled }
+
+func (in *Input[T]) commit(by shard.Shard) {
+	if by.OwnsPartition(in.partition) {
+		in.settled = in.taken
+	}
+}
 
 // Read implements [stream.Source].
 func (in *Input[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
 	h := in.harness
-	if !feed.Owns(in.partition) {
-		feed.Ends(map[string]int64{})
+	owned := feed.Owns(in.partition)
+	if !owned {
+		feed.Ends(map[string]int64{}) // or event time would wait for it
+	}
+	if h.shards > 0 {
+		h.update(func() { h.run.starting-- })
+	}
+	if !owned {
 		return nil
 	}
 	defer context.AfterFunc(ctx, func() { h.update(func() {}) })()
@@ -93,7 +105,10 @@ func (in *Input[T]) Replay(_ context.Context, ranges []stream.Range, feed *strea
 }
 
 // Splits implements [stream.SplitSource].
-func (*Input[T]) Splits() bool { return true }
+func (in *Input[T]) Splits() bool {
+	in.harness.update(func() { in.harness.run.starting++ }) // each shard that reads it asks once
+	return true
+}
 
 func (in *Input[T]) emit(feed *stream.Feed[T], from, until int) error {
 	return feed.EmitBlock(in.block(int64(from), int64(until)))

@@ -18,15 +18,16 @@ type process struct {
 	life context.Context
 	kill context.CancelCauseFunc
 
-	closed         []int64 // the last tick that each shard has committed
-	started, ended int     // shards
+	closed   []int64 // the last tick that each shard has committed
+	starting int     // sources that have yet to
+	ended    int     // shards
 	// doomed makes the next batch fail after its output.
 	doomed bool
 	err    error
 }
 
 func (h *Harness) start() {
-	p := &process{closed: slices.Repeat([]int64{h.closed}, max(h.shards, 1))}
+	p := &process{closed: slices.Repeat([]int64{h.closed}, max(h.shards, 1)), starting: max(h.shards, 1)}
 	p.life, p.kill = context.WithCancelCause(context.Background())
 	ctx, stop := context.WithCancel(context.Background())
 	h.run, p.stop = p, stop
@@ -60,19 +61,17 @@ func (h *Harness) newJob(p *process, s shard.Shard) *stream.Job {
 	h.build(job)
 	job.Subscribe(func(r stream.Report) {
 		if !r.Early {
-			h.update(func() { h.closeTick(p, s.Index, r.Time.UnixNano()) })
+			h.update(func() { h.closeTick(p, s, r.Time.UnixNano()) })
 		}
 	})
 	job.Read("streamtest", probe{h, p}).Write("streamtest's sink", probe{h, p})
 	return job
 }
 
-func (h *Harness) closeTick(p *process, shard int, tick int64) {
-	if p.closed[shard] = tick; slices.Min(p.closed) < tick {
-		return
-	}
-	h.closed = tick
+func (h *Harness) closeTick(p *process, s shard.Shard, tick int64) {
+	p.closed[s.Index] = tick
+	h.closed = slices.Min(p.closed)
 	for _, in := range h.inputs {
-		in.commit()
+		in.commit(s)
 	}
 }
