@@ -33,8 +33,8 @@ type Config struct {
 
 	// LedgerTopic is the compacted topic that keeps the ledger. It is created if
 	// it is missing. By default each sink of each job has one to itself, named
-	// weir-ledger.JOB.SINK.HASH. Sinks may share one, but a sink that starts then
-	// waits for the others' open transactions.
+	// weir-ledger.JOB.SINK.HASH, or one for each shard. Sinks and shards may share
+	// one, but one that starts then waits for the others' open transactions.
 	LedgerTopic string
 
 	// Timeout is how long a broker may take over anything but records, and how

@@ -17,30 +17,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/stream"
 )
 
-// A Sink is a [stream.TransactionalSink]. It is safe for concurrent use.
+// A Sink is a [stream.TransactionalSink] and a [stream.SplitSink]. It is safe for
+// concurrent use, and calls with different ledger keys run side by side.
 type Sink[T any] struct {
 	config   Config
 	encode   func(T) (Record, error)
 	mistakes error
 	client   *kafkawire.Client
 
-	turn *semaphore.Weighted // Guards hold.
-	hold *hold               // Nil at first, and after any error.
+	encoding sync.Mutex // Lets encode reuse its bytes.
+	lanes    sync.Map   // A *lane for each ledger key.
 }
 
 var _ stream.TransactionalSink[string] = (*Sink[string])(nil)
 
 // New returns a sink that writes what encode makes of each record. The bytes are
-// copied before its next call, and an error from it ends the run. The sink
-// connects on first use.
+// copied before its next call, even among shards, and an error from it ends the
+// run. The sink connects on first use.
 func New[T any](config Config, encode func(T) (Record, error)) *Sink[T] {
 	config = config.withDefaults()
 	mistakes := config.check()
@@ -50,9 +50,11 @@ func New[T any](config Config, encode func(T) (Record, error)) *Sink[T] {
 		encode:   encode,
 		mistakes: mistakes.Err(),
 		client:   kafkawire.NewClient(config.cluster()),
-		turn:     semaphore.NewWeighted(1),
 	}
 }
+
+// Splits implements [stream.SplitSink]: each shard has transactions of its own.
+func (*Sink[T]) Splits() bool { return true }
 
 // Close drops the sink's connections. Call it when the run has ended.
 func (s *Sink[T]) Close() error {
@@ -63,7 +65,7 @@ func (s *Sink[T]) Close() error {
 // Ledger implements [stream.TransactionalSink]. It aborts any transaction that
 // an earlier run left open.
 func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
-	err = s.inTurn(ctx, func() error {
+	err = s.inTurn(ctx, key, func(l *lane) error {
 		// The output comes first, so that a typo there leaves no topic behind.
 		if _, err := s.client.Layout(ctx, []string{s.config.Topic}); err != nil {
 			return err
@@ -76,8 +78,8 @@ func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err er
 		if err != nil {
 			return err
 		}
-		if s.hold, err = s.seize(ctx, key, layout); err == nil {
-			ledger = bytes.Clone(s.hold.ledger)
+		if l.hold, err = s.seize(ctx, key, layout); err == nil {
+			ledger = bytes.Clone(l.hold.ledger)
 		}
 		return err
 	})
@@ -91,7 +93,7 @@ func (s *Sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error 
 
 // Write commits a batch's records and its ledger in one transaction.
 func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
-	return s.inTurn(ctx, func() error {
+	return s.inTurn(ctx, batch.Ledger.Key, func(l *lane) error {
 		if batch.Ledger.Key == "" {
 			return errors.New("the batch has no ledger; pass the sink itself to Stream.Write")
 		}
@@ -105,13 +107,13 @@ func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 			return err
 		}
 		// Being fenced does not say that the ledger has changed, so look.
-		return s.client.Patiently(ctx, kafkawire.Fenced, func() error { return s.commit(ctx, batch.Ledger, layout, load) })
+		return s.client.Patiently(ctx, kafkawire.Fenced, func() error { return s.commit(ctx, l, batch.Ledger, layout, load) })
 	})
 }
 
-func (s *Sink[T]) commit(ctx context.Context, swap stream.LedgerSwap, layout kafkawire.Layout, load *kafkawire.Load) (err error) {
-	h, route := s.hold, layout[s.config.ledgerPartition(swap.Key)]
-	s.hold = nil
+func (s *Sink[T]) commit(ctx context.Context, l *lane, swap stream.LedgerSwap, layout kafkawire.Layout, load *kafkawire.Load) (err error) {
+	h, route := l.hold, layout[s.config.ledgerPartition(swap.Key)]
+	l.hold = nil
 	if !h.allows(swap, route) {
 		if h, err = s.seize(ctx, swap.Key, layout); err != nil {
 			return err
@@ -126,7 +128,7 @@ func (s *Sink[T]) commit(ctx context.Context, swap stream.LedgerSwap, layout kaf
 		}
 		return err
 	}
-	h.ledger, s.hold = bytes.Clone(swap.New), h
+	h.ledger, l.hold = bytes.Clone(swap.New), h
 	return nil
 }
 
@@ -138,16 +140,18 @@ func (s *Sink[T]) abort(ctx context.Context, key string) {
 	_, _ = s.client.NewProducer(ctx, transactionalID(key), s.config.TransactionTimeout)
 }
 
-// inTurn runs work alone, and tells the job whether its error is worth a retry.
-func (s *Sink[T]) inTurn(ctx context.Context, work func() error) error {
+// inTurn runs work alone on a ledger, and tells the job whether its error is worth
+// a retry.
+func (s *Sink[T]) inTurn(ctx context.Context, key string, work func(*lane) error) error {
 	if s.mistakes != nil {
 		return stream.Permanent(fmt.Errorf("kafkasink: %w", s.mistakes))
 	}
-	if err := s.turn.Acquire(ctx, 1); err != nil {
+	l := s.lane(key)
+	if err := l.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.turn.Release(1)
-	switch err := work(); {
+	defer l.turn.Release(1)
+	switch err := work(l); {
 	case err == nil:
 		return nil
 	case kafkawire.Transient(err), errors.Is(err, stream.ErrLedgerConflict):

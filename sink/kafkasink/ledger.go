@@ -8,16 +8,28 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/stream"
 )
+
+// A lane is what the calls with one ledger key share.
+type lane struct {
+	turn *semaphore.Weighted // Guards hold.
+	hold *hold               // Nil at first, and after any error.
+}
+
+func (s *Sink[T]) lane(key string) *lane {
+	l, _ := s.lanes.LoadOrStore(key, &lane{turn: semaphore.NewWeighted(1)})
+	return l.(*lane)
+}
 
 // A hold is the right to change one ledger. Kafka has no compare-and-swap, but
 // it lets only the newest producer of a transactional id commit. So the ledger
 // that a new producer reads is the ledger until that producer commits or is fenced.
 type hold struct {
 	producer *kafkawire.Producer
-	key      string
 	ledger   []byte
 	// route is where the ledger was read. A leader that had been deposed may
 	// have given an old one, so the hold is good only for a write to that leader.
@@ -25,7 +37,7 @@ type hold struct {
 }
 
 func (h *hold) allows(swap stream.LedgerSwap, route kafkawire.Route) bool {
-	return h != nil && h.key == swap.Key && h.route == route &&
+	return h != nil && h.route == route &&
 		bytes.Equal(h.ledger, swap.Old) && (h.ledger == nil) == (swap.Old == nil)
 }
 
@@ -47,7 +59,7 @@ func (s *Sink[T]) seize(ctx context.Context, key string, layout kafkawire.Layout
 	if err != nil {
 		return nil, fmt.Errorf("reading the ledger: %w", err)
 	}
-	return &hold{producer, key, ledger, layout[p]}, nil
+	return &hold{producer, ledger, layout[p]}, nil
 }
 
 var ledgerSettings = map[string]string{

@@ -33,11 +33,11 @@ const stickyBytes = 16 << 10
 // A partitioner picks the partitions of one batch's records.
 type partitioner struct {
 	indexes []int
-	unkeyed int64 // Bytes so far, from a start that differs from batch to batch.
+	unkeyed int64 // Bytes so far, from a start that differs by batch and by shard.
 }
 
-func newPartitioner(layout kafkawire.Layout, topic string, batchID int64) *partitioner {
-	p := &partitioner{unkeyed: batchID * stickyBytes}
+func newPartitioner(layout kafkawire.Layout, topic string, firstTurn int64) *partitioner {
+	p := &partitioner{unkeyed: firstTurn * stickyBytes}
 	for partition := range layout {
 		if partition.Topic == topic {
 			p.indexes = append(p.indexes, len(p.indexes))
@@ -57,8 +57,10 @@ func (p *partitioner) pick(r Record) int {
 
 // pack encodes a batch's records, and its ledger.
 func (s *Sink[T]) pack(batch stream.Batch[T], layout kafkawire.Layout, ledger kafkawire.Partition) (*kafkawire.Load, error) {
+	s.encoding.Lock()
+	defer s.encoding.Unlock()
 	load, now := kafkawire.NewLoad(codecs[s.config.Compression], s.config.BatchBytes), time.Now()
-	partitions := newPartitioner(layout, s.config.Topic, batch.ID)
+	partitions := newPartitioner(layout, s.config.Topic, batch.ID+int64(batch.Part))
 	if len(partitions.indexes) == 0 {
 		return nil, fmt.Errorf("topic %q: %w", s.config.Topic, kafkawire.ErrNoLeader)
 	}

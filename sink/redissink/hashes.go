@@ -10,9 +10,10 @@ import (
 )
 
 // Hashes sets fields of the hash prefix+key for each record, as HSET does. Other
-// fields stay. Of two records that set one field, the later wins.
+// fields stay. Of two records that set one field, the later wins, or either
+// if they are on different shards.
 func Hashes[T any](client redis.UniversalClient, prefix string, set func(T) (key string, fields map[string]string)) stream.TransactionalSink[T] {
-	return sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
+	return splitSink[T]{sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
 		p := plan{}
 		for _, record := range records {
 			key, fields := set(record)
@@ -21,14 +22,15 @@ func Hashes[T any](client redis.UniversalClient, prefix string, set func(T) (key
 			}
 		}
 		return p, nil
-	}}
+	}}}
 }
 
 // Counters adds to a field of the hash prefix+key for each record, as HINCRBY
 // does. Others may add to the same counters. One that is not an integer, or that
-// would overflow, ends the run with none of the batch written.
+// would overflow, ends the run with none of the batch written, or none of that
+// shard's part.
 func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (key, field string, by int)) stream.TransactionalSink[T] {
-	return sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
+	return splitSink[T]{sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
 		sums := tally{}
 		for _, record := range records {
 			key, field, by := add(record)
@@ -41,7 +43,7 @@ func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (k
 			p.add("HINCRBY", c.key, c.field, sum)
 		}
 		return p, nil
-	}}
+	}}}
 }
 
 type counter struct{ key, field string }

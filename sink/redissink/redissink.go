@@ -2,7 +2,9 @@
 // of hashes, as counters, or as leaderboards.
 //
 // A batch is one script, so readers see all of it or none, and the server does
-// nothing else meanwhile. Reduce a stream before writing it.
+// nothing else meanwhile. Reduce a stream before writing it. In a sharded job,
+// [Hashes] and [Counters] run a script for each shard's part of a batch, and call
+// their functions from several shards at once.
 //
 // Every key that a sink writes starts with its prefix, so records cannot name
 // any other. The sink's own keys start with "weir:", which a prefix must not
@@ -34,6 +36,11 @@ type sink[T any] struct {
 	prefix string
 	plan   func(context.Context, []T) (plan, error)
 }
+
+// A splitSink changes only what its records name, so it needs no whole batch.
+type splitSink[T any] struct{ sink[T] }
+
+func (splitSink[T]) Splits() bool { return true }
 
 // ownKey names a key in the same slot as the output, whose hash tag it repeats.
 func ownKey(kind, prefix string) string { return reserved + kind + ":" + prefix }

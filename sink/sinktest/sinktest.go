@@ -18,7 +18,8 @@ import (
 // A Subject is one empty destination: a table, a topic or the like.
 type Subject struct {
 	// Open returns a new sink onto the destination, as a new run would make.
-	// Each is used with a single ledger key.
+	// Each is used with a single ledger key or, if it is a [stream.SplitSink],
+	// with one for each of several shards at once.
 	Open func() stream.TransactionalSink[int]
 	// Sum returns the sum of the records that the destination has committed.
 	Sum func() int
@@ -42,6 +43,7 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 		"a stale sink cannot write":           staleSinkCannotWrite,
 		"any ledger comes back":               anyLedgerComesBack,
 		"every key has a ledger to itself":    keysAreApart,
+		"shards that crash are exact":         shardsAreExact,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, destination{newSubject(t), t, rand.Text() + "/sink"}) })
 	}

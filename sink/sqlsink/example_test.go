@@ -21,16 +21,14 @@ func Example() {
 	}
 	type count = stream.Pair[string, int]
 	totals := sqlsink.Upsert{Dialect: sqlsink.Postgres, Table: "totals", Key: []string{"word"}, Add: []string{"n"}}
-	save := func(ctx context.Context, tx *sql.Tx, batch stream.Batch[count]) error {
-		return totals.Exec(ctx, tx, batch.Records, func(c count) sqlsink.Row { return sqlsink.Row{c.Key, c.Value} })
-	}
+	row := func(c count) sqlsink.Row { return sqlsink.Row{c.Key, c.Value} }
 
 	job := stream.NewJob("words", stream.Config{Checkpoint: state.Dir("checkpoint")})
 	job.Read("lines", file.Read("*.log")).
 		FlatMap(strings.Fields).
 		MapToPair(func(word string) (string, int) { return word, 1 }).
 		ReduceByKey(stream.Sum).
-		Write("totals", sqlsink.New(db, sqlsink.Postgres, save))
+		Write("totals", totals.Sink(db, row))
 	if err := job.Run(context.Background()); err != nil {
 		log.Fatal(err)
 	}

@@ -39,20 +39,6 @@ func (postgres) passes(rows []Row, keyWidth int) (passes [][]Row) {
 	return passes
 }
 
-// identity is the same for values that a driver sends alike: a number and a
-// pointer to it, say, or one instant in two time zones.
-func identity(values Row) string {
-	var id []byte
-	for _, value := range values {
-		value = plain(value)
-		if t, ok := value.(time.Time); ok {
-			value = t.UnixMicro()
-		}
-		id = fmt.Appendf(id, "%#v,", value)
-	}
-	return string(id)
-}
-
 func (postgres) createLedgerTable() string {
 	return "CREATE TABLE IF NOT EXISTS " + ledgerTable + " (name TEXT PRIMARY KEY, ledger BYTEA)"
 }

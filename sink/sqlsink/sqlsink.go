@@ -26,6 +26,7 @@ type Sink[T any] struct {
 	dialect Dialect
 	write   func(context.Context, *sql.Tx, stream.Batch[T]) error
 	idle    time.Duration
+	splits  bool
 	// started says that the ledger table has been found, or made, and checked.
 	started atomic.Bool
 }
@@ -45,8 +46,19 @@ func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx 
 // write may pause.
 func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
 	idle := max(d+time.Second-1, time.Second).Truncate(time.Second)
-	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: idle}
+	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: idle, splits: s.splits}
 }
+
+// Split returns a sink that, in a sharded job, calls write on every shard with that
+// shard's part of the batch, in a transaction of its own. The calls run at once, so
+// write must change only what its records name. Without Split one shard writes
+// whole batches.
+func (s *Sink[T]) Split() *Sink[T] {
+	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: s.idle, splits: true}
+}
+
+// Splits implements [stream.SplitSink].
+func (s *Sink[T]) Splits() bool { return s.splits }
 
 // Write commits a batch's output and its ledger together.
 func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {

@@ -40,7 +40,7 @@ func TestContract(t *testing.T) {
 			tuned := d.reopened(func(u *url.URL) { u.RawQuery = strings.Trim(u.RawQuery+"&"+c.settings, "&") })
 			sinktest.Run(t, func(*testing.T) sinktest.Subject {
 				d.exec("DELETE FROM numbers")
-				return sinktest.Subject{Open: func() stream.TransactionalSink[int] { return tuned.sink() }, Sum: d.sum, Unwritable: -1}
+				return sinktest.Subject{Open: func() stream.TransactionalSink[int] { return tuned.sink().Split() }, Sum: d.sum, Unwritable: -1}
 			})
 		})
 	}

@@ -34,11 +34,24 @@ type Row []any
 // Exec upserts a row for each record. Rows with the same key apply in order. On
 // PostgreSQL each repeat of a key costs a statement, so reduce by key first.
 func (u Upsert) Exec[T any](ctx context.Context, tx *sql.Tx, records []T, row func(T) Row) error {
+	return u.run(ctx, tx, rowsOf(records, row))
+}
+
+// Sink returns a sink that upserts a row for each record, and that is already
+// [Sink.Split]. It sorts rows by key, so that shards which share keys lock them in
+// one order. A key's own rows keep their order within a shard.
+func (u Upsert) Sink[T any](db *sql.DB, row func(T) Row) *Sink[T] {
+	return New(db, u.Dialect, func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error {
+		return u.run(ctx, tx, byKey(rowsOf(batch.Records, row), len(u.Key)))
+	}).Split()
+}
+
+func rowsOf[T any](records []T, row func(T) Row) []Row {
 	rows := make([]Row, len(records))
 	for i, record := range records {
 		rows[i] = row(record)
 	}
-	return u.run(ctx, tx, rows)
+	return rows
 }
 
 func (u Upsert) run(ctx context.Context, tx *sql.Tx, rows []Row) error {
