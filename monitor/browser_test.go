@@ -25,10 +25,16 @@ func TestThePageFollowsAJob(t *testing.T) {
 	defer r.sinkDown.Store(false)
 	mux := http.NewServeMux()
 	mux.Handle("/jobs/searches/", r)
+	mux.Handle("/jobs/member/", memberBeside(1))
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	page := openTab(t)
 	stopWatching := page.watch(server.URL)
+
+	page.do(chromedp.Navigate(server.URL + "/jobs/member/"))
+	page.await("#members td", hostileKey)
+	page.await("#members", "here this process1, 2")
+	page.await("#published", "on the member with shard 0, "+hostileKey)
 
 	page.do(chromedp.Navigate(server.URL + "/jobs/searches/"))
 	page.await("#headline", "Keeping up")

@@ -14,13 +14,13 @@ import (
 // A collector works out a job's metrics when it is scraped. Only the histogram
 // costs anything in between.
 type collector struct {
-	job     *stream.Job
+	job     Job
 	journal *journal
 	descs   map[*metric]*prometheus.Desc
 	times   *prometheus.HistogramVec
 }
 
-func newCollector(job *stream.Job, journal *journal) *collector {
+func newCollector(job Job, journal *journal) *collector {
 	labels := prometheus.Labels{"weir_job": labelValue(job.Status().Job)} // Prometheus keeps "job" for itself
 	c := &collector{job: job, journal: journal, descs: map[*metric]*prometheus.Desc{}}
 	for _, m := range catalogue {
@@ -57,8 +57,12 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	c.times.Collect(out)
-	put, status, totals := c.into(out), c.job.Status(), c.journal.tally()
+	put, status := c.into(out), c.job.Status()
+	totals := c.journal.tallyAt(status)
 	put.job(status, totals)
+	if len(status.Members) > 0 {
+		put.cluster(status, totals)
+	}
 	for i, op := range totals.Operators {
 		put.operator(i, op)
 		if op.isSource() {

@@ -13,7 +13,7 @@ const recentBatches = 10
 // A journal is what the monitor remembers of a job's reports. Its lock is held
 // only to add and to copy.
 type journal struct {
-	job *stream.Job
+	job Job
 
 	mu      sync.Mutex
 	totals  tally
@@ -28,17 +28,19 @@ type tally struct {
 	Rejected    int        `json:"rejected"`
 	Late        int        `json:"late"`
 	DeadLetters int        `json:"deadLetters"`
+	Shuffled    int        `json:"shuffled"`
+	ShuffleTime float64    `json:"shuffleTime"`
 	LastCommit  time.Time  `json:"lastCommit,omitzero"`
 	Operators   []operator `json:"operators"`
 
 	published map[string]stream.Published
 }
 
-func newJournal(job *stream.Job) *journal {
+func newJournal(job Job) *journal {
 	return &journal{job: job, totals: newTally(job), history: history{interval: job.Status().Interval}}
 }
 
-func newTally(job *stream.Job) tally {
+func newTally(job Job) tally {
 	return tally{Operators: operatorsOf(job), published: job.Published()}
 }
 
@@ -48,6 +50,8 @@ func (t *tally) add(r stream.Report, now time.Time) {
 	t.Rejected += r.Rejected
 	t.Late += r.Late
 	t.DeadLetters += r.DeadLetters
+	t.Shuffled += r.Shuffled
+	t.ShuffleTime += r.Shuffle.Seconds()
 	t.LastCommit = now
 	for i, did := range r.Operators {
 		t.Operators[i].add(did)
@@ -72,6 +76,18 @@ func (j *journal) tally() tally {
 	defer j.mu.Unlock()
 	totals := j.totals
 	totals.Operators = slices.Clone(totals.Operators)
+	return totals
+}
+
+// tallyAt is tally, less the state of a member that has given up all its shards
+// and so makes no report of that.
+func (j *journal) tallyAt(status stream.Status) tally {
+	totals := j.tally()
+	if status.Condition == stream.Standby {
+		for i := range totals.Operators {
+			totals.Operators[i].Keys, totals.Operators[i].Bytes = 0, 0
+		}
+	}
 	return totals
 }
 

@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/weirstream/weir/stream"
 )
 
 // A Server serves a job's monitor on a port of its own.
@@ -24,7 +22,7 @@ type Server struct {
 // Listen serves [New] of job in the background, until Close. An address with no
 // host, such as "4040" or ":4040", is on loopback; "0.0.0.0:4040" is open to the
 // network. On loopback, only requests for localhost or a loopback address are answered.
-func Listen(job *stream.Job, address string) (*Server, error) {
+func Listen(job Job, address string) (*Server, error) {
 	listener, err := net.Listen("tcp", withHost(address))
 	if err != nil {
 		return nil, fmt.Errorf("monitor: cannot serve on %q; give a free port, as in 4040 or 0.0.0.0:4040, or 0 for any: %w", address, err)

@@ -40,6 +40,11 @@ var (
 	late        = define(counter, "late_records_total", "Records that event time set aside.")
 	deadLetters = define(counter, "dead_letters_total", "Records that TryMap set aside.")
 
+	memberCount = define(gauge, "members", "Processes in the cluster, as this one sees it.")
+	shardCount  = define(gauge, "shards", "Shards that this process has been given.")
+	shuffled    = define(counter, "shuffle_bytes_total", "Bytes sent to other shards, before compression.")
+	shuffleTime = define(counter, "shuffle_seconds_total", "Time spent trading with other shards, by the slowest here in each batch.")
+
 	sourceRecords    = define(counter, "source_records_total", "Records read and committed.", "source")
 	sourceRejected   = define(counter, "source_rejected_records_total", "Records that a source dropped.", "source")
 	sourcePartitions = define(gauge, "source_partitions", "Partitions that a source reads.", "source")
@@ -74,6 +79,13 @@ func (put scrape) job(status stream.Status, totals tally) {
 	put(deadLetters, float64(totals.DeadLetters))
 	put.timestamp(lastCommit, totals.LastCommit)
 	put.timestamp(watermark, status.Watermark)
+}
+
+func (put scrape) cluster(status stream.Status, totals tally) {
+	put(memberCount, float64(len(status.Members)))
+	put(shardCount, float64(len(ownShards(status))))
+	put(shuffled, float64(totals.Shuffled))
+	put(shuffleTime, totals.ShuffleTime)
 }
 
 func (put scrape) timestamp(m *metric, t time.Time) {

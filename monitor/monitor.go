@@ -15,17 +15,26 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
+// A Job is a [*stream.Job], or the Job of package cluster. The monitor of a cluster's
+// member lists the others, but its figures are those of its own shards.
+type Job interface {
+	Status() stream.Status
+	Subscribe(func(stream.Report))
+	Operators() []stream.Operator
+	Published() map[string]stream.Published
+}
+
 // A Monitor is the http.Handler of one job. It goes by the last element of a
 // request's path, so it can be mounted under any prefix that ends in a slash.
 type Monitor struct {
-	job     *stream.Job
+	job     Job
 	journal *journal
 	metrics *collector
 	routes  map[string]http.Handler
 }
 
 // New returns a job's monitor. Call it once the pipeline is built, before Run.
-func New(job *stream.Job) *Monitor {
+func New(job Job) *Monitor {
 	m := &Monitor{job: job, journal: newJournal(job), routes: assets()}
 	m.metrics = newCollector(job, m.journal)
 	m.routes["status.json"] = http.HandlerFunc(m.serveStatus)

@@ -94,9 +94,14 @@ func TestAPublishedStateCanBeSampledAndLookedUp(t *testing.T) {
 }
 
 func TestJobsShareARegistryAndEveryMetricIsDocumented(t *testing.T) {
-	m, registry := finished(t, "a", pair(1, 1), pair(2, 1)), prometheus.NewPedanticRegistry()
+	m := finished(t, "a", pair(1, 1), pair(2, 1))
 	assert.Contains(t, get(m, "/metrics").Body.String(), `weir_source_records_total{source="in",weir_job="a"} 2`)
-	registry.MustRegister(m.Collector(), finished(t, "b", pair(1, 1)).Collector())
+	requireDocumented(t, m.Collector(), finished(t, "b", pair(1, 1)).Collector())
+}
+
+func requireDocumented(t *testing.T, collectors ...prometheus.Collector) {
+	registry := prometheus.NewPedanticRegistry()
+	registry.MustRegister(collectors...)
 	families, err := registry.Gather()
 	require.NoError(t, err)
 	docs, err := os.ReadFile("../docs/monitoring.md")

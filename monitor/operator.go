@@ -20,7 +20,7 @@ type input struct {
 	Outlet string `json:"outlet"`
 }
 
-func operatorsOf(job *stream.Job) []operator {
+func operatorsOf(job Job) []operator {
 	all := []operator{}
 	for _, op := range job.Operators() {
 		inputs := []input{}

@@ -23,7 +23,8 @@ func (m *Monitor) probe(passes func(stream.Status) bool) http.HandlerFunc {
 func alive(s stream.Status) bool { return s.Condition != stream.Ended || s.Err == nil }
 
 // ready passes a standby, since a rolling update would otherwise never stop the
-// copy that holds the lease. It fails a copy that has been blocked from the start.
+// copy that holds the lease, nor get past a member for which there is no shard.
+// It fails a copy that has been blocked from the start.
 func (m *Monitor) ready(s stream.Status) bool {
 	switch s.Condition {
 	case stream.Standby, stream.KeepingUp, stream.CatchingUp:

@@ -32,6 +32,8 @@ type sample struct {
 	Total   int               `json:"total"`
 	State   bool              `json:"state"`
 	Records []json.RawMessage `json:"records"`
+	// Elsewhere is set if other members of a cluster hold some or all of the result.
+	Elsewhere bool `json:"elsewhere,omitzero"`
 }
 
 func (m *Monitor) servePublished(w http.ResponseWriter, r *http.Request) {
@@ -43,13 +45,14 @@ func (m *Monitor) servePublished(w http.ResponseWriter, r *http.Request) {
 	case query.Has("key"):
 		serveKey(w, result, query.Get("key"))
 	default:
-		writeJSON(w, sampleOf(result, limitOf(r)))
+		writeJSON(w, sampleOf(result, limitOf(r), m.job.Status()))
 	}
 }
 
-func sampleOf(result stream.Published, limit int) sample {
+func sampleOf(result stream.Published, limit int, status stream.Status) sample {
 	taken := result.Sample(limit)
 	s := sample{Batch: taken.Batch, Time: taken.Time, Total: taken.Total, State: isState(result), Records: []json.RawMessage{}}
+	s.Elsewhere = elsewhere(status, s.State)
 	for _, record := range taken.Records {
 		s.Records = append(s.Records, encode(record, sampledBytes))
 	}

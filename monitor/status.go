@@ -23,6 +23,7 @@ type overview struct {
 	Watermark    time.Time        `json:"watermark,omitzero"`
 	Lag          int64            `json:"lag"`
 	tally
+	Members    []member      `json:"members,omitempty"`
 	Partitions partitionList `json:"partitions"`
 	Recent     []batch       `json:"recent,omitempty"`
 	History    []point       `json:"history,omitempty"`
@@ -30,13 +31,14 @@ type overview struct {
 }
 
 func (m *Monitor) serveStatus(w http.ResponseWriter, r *http.Request) {
-	s, totals := m.job.Status(), m.journal.tally()
+	s := m.job.Status()
+	totals := m.journal.tallyAt(s)
 	recent, history := m.journal.past(s)
 	writeJSON(w, overview{
 		Job: s.Job, Now: time.Now(), Interval: s.Interval.Seconds(),
 		Condition: s.Condition, Done: s.Done, Left: s.Left.Seconds(),
 		BlockedOn: s.BlockedOn, BlockedSince: s.BlockedSince, Error: redact(s.Err),
-		Watermark: s.Watermark, Lag: totalLag(s), tally: totals,
+		Watermark: s.Watermark, Lag: totalLag(s), tally: totals, Members: membersOf(s),
 		Partitions: listPartitions(s.Partitions, r.FormValue("partition"), limitOf(r)),
 		Recent:     newestFirst(recent), History: history, Published: slices.Sorted(maps.Keys(totals.published)),
 	})

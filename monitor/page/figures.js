@@ -1,7 +1,7 @@
 // The run's totals, and its event time.
 
 import { byId, html } from "./dom.js";
-import { between, clock, compact, visible } from "./format.js";
+import { between, bytes, clock, compact, visible } from "./format.js";
 
 const figure = (title, value, kind = "", ...notes) =>
   html("div", { class: kind }, html("dt", {}, title), html("dd", {}, value, ...notes));
@@ -21,5 +21,6 @@ export function showFigures(status) {
     setAside("Late", status.late),
     setAside("Rejected", status.rejected),
     setAside("Dead letters", status.deadLetters),
+    status.members.length ? figure("Shuffled", bytes(status.shuffled)) : "",
     status.watermark ? watermark(status) : "");
 }

@@ -5,16 +5,17 @@ import { showBatches } from "./batches.js";
 import { showCharts } from "./charts.js";
 import { showFigures } from "./figures.js";
 import { showGraph } from "./graph.js";
+import { showMembers } from "./members.js";
 import { partitionQuery, showPartitions } from "./partitions.js";
 import { showPublished } from "./published.js";
 import { showUnreachable, showVerdict } from "./verdict.js";
 
-const parts = [showVerdict, showFigures, showGraph, showCharts, showPartitions, showBatches, showPublished];
+const parts = [showVerdict, showMembers, showFigures, showGraph, showCharts, showPartitions, showBatches, showPublished];
 
 async function refresh() {
   const status = await get("status.json", partitionQuery()).catch(() => null);
   if (!status) return showUnreachable();
-  await Promise.all(parts.map((show) => show({ history: [], recent: [], published: [], ...status })));
+  await Promise.all(parts.map((show) => show({ members: [], history: [], recent: [], published: [], ...status })));
 }
 
 // One request at a time, and none from a tab that nobody is looking at.

@@ -31,26 +31,33 @@ function addCard(name) {
   return card;
 }
 
-async function sample(name, card) {
-  const { batch, total, state, records } = await get("published.json", { name }, exact);
+function whereElse(state, members) {
+  if (state) return "This process has none of its keys.";
+  const holder = members.find((m) => !m.self && m.shards.includes(0));
+  return `It is on the member with shard 0${holder ? `, ${visible(holder.name)}` : ""}.`;
+}
+
+async function sample(name, card, members) {
+  const { batch, total, state, records, elsewhere } = await get("published.json", { name }, exact);
   const some = records.length < total ? `${records.length} of ` : "";
   card.key.hidden = !state;
-  setText(card.caption, batch ? `${some}${plural(total, state ? "key" : "record")}, as of batch ${batch}` : "");
+  setText(card.caption, batch ? `${some}${plural(total, state ? "key" : "record")}${elsewhere ? " here" : ""}, as of batch ${batch}` : "");
+  if (elsewhere) return tableOf(records, whereElse(state, members));
   return tableOf(records, batch ? "It is empty." : "Nothing has been committed yet.");
 }
 
-async function lookUp(name, key) {
+async function lookUp(name, key, members) {
   const pair = await get("published.json", { name, key }, exact);
-  return tableOf(pair ? [pair] : [], "There is no such key.");
+  return tableOf(pair ? [pair] : [], members.length > 1 ? "This process has no such key. Another member may." : "There is no such key.");
 }
 
-async function refresh(name) {
+async function refresh(name, members) {
   const card = cards.get(name) ?? addCard(name);
   try {
-    card.body.replaceChildren(await (card.key.value ? lookUp(name, card.key.value) : sample(name, card)));
+    card.body.replaceChildren(await (card.key.value ? lookUp(name, card.key.value, members) : sample(name, card, members)));
   } catch (error) {
     card.body.replaceChildren(html("p", { class: "muted" }, error instanceof Refusal ? error.message : "It could not be fetched."));
   }
 }
 
-export const showPublished = ({ published }) => Promise.all(published.map(refresh));
+export const showPublished = ({ published, members }) => Promise.all(published.map((name) => refresh(name, members)));

@@ -5,7 +5,7 @@ import { between, clock, compact, duration, percent, sum } from "./format.js";
 
 const verdicts = {
   "starting": () => ({ tone: "calm", headline: "Starting", detail: "The job is opening its checkpoint and its sources." }),
-  "standby": () => ({ tone: "calm", headline: "Standing by", detail: "Another copy holds the lease. This one takes over if that one stops." }),
+  "standby": (s) => ({ tone: "calm", headline: "Standing by", detail: standby(s) }),
   "restoring": (s) => ({ tone: "calm", headline: "Restoring", detail: `${percent(s.done)} of the checkpoint is loaded.`, done: s.done }),
   "keeping up": (s) => ({ tone: "good", headline: "Keeping up", detail: pace(s) }),
   "catching up": catchingUp,
@@ -14,6 +14,11 @@ const verdicts = {
     ? { tone: "bad", headline: "Failed", detail: "The job has stopped with this error." }
     : { tone: "calm", headline: "Ended", detail: "The job has committed all that it read, and stopped." },
 };
+
+function standby({ members }) {
+  if (members.length) return "This process runs no shard now. It takes some if another member stops.";
+  return "Another copy holds the lease. This one takes over if that one stops.";
+}
 
 function pace({ history, interval }) {
   const point = history.findLast((p) => p.phases);
