@@ -41,21 +41,23 @@ func main() {
 	app := cli.Parse("exactlyonce", 0)
 	app.Require("source", "kafka://")
 	app.Require("checkpoint", "") // without one, a restart would count the topic again
-	db := app.MySQL(*address, schema...)
+	tables := sqlsink.New(app.MySQL(*address, schema...), sqlsink.MySQL, save)
 
-	counts := app.Lines().
-		FlatMapAppend(text.AppendWords).
-		Filter(func(word string) bool { return len(word) <= 255 }). // what the column holds
-		MapToPair(func(word string) (string, int) { return word, 1 }).
-		ReduceByKey(stream.Sum)
+	app.Run(func(job *stream.Job) {
+		counts := app.Lines(job).
+			FlatMapAppend(text.AppendWords).
+			Filter(func(word string) bool { return len(word) <= 255 }). // what the column holds
+			MapToPair(func(word string) (string, int) { return word, 1 }).
+			ReduceByKey(stream.Sum)
 
-	counts.Write("mysql", sqlsink.New(db, sqlsink.MySQL, save))
-	counts.ForEachBatch(printRanges)
-	app.Run()
+		counts.Write("mysql", tables)
+		counts.ForEachBatch(printRanges)
+	})
 }
 
 // save runs in the batch's transaction. The job resumes from its checkpoint and
 // the sink's ledger; t_offset tells readers how much of the topic the totals cover.
+// That holds only for whole batches, so the sink is not Split.
 func save(ctx context.Context, tx *sql.Tx, batch stream.Batch[count]) error {
 	err := totals.Exec(ctx, tx, batch.Records, func(c count) sqlsink.Row { return sqlsink.Row{c.Key, c.Value} })
 	if err != nil {

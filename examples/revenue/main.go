@@ -21,18 +21,19 @@ var waiting = cli.WaitingFlags()
 func main() {
 	app := cli.ParseWithWindow("revenue", 0, window.Tumbling(time.Minute))
 
-	sales, undecodable := app.Lines().
-		Filter(func(line string) bool { return strings.TrimSpace(line) != "" }).
-		TryMap(decode, cli.DeadLetter)
-	timely, late := sales.EventTime("time", func(s sale) time.Time { return s.At }, *waiting)
-	revenue := timely.
-		MapToPair(func(s sale) (string, int) { return s.Shop, *s.Cents }).
-		ReduceByKeyAndWindow("revenue", stream.Sum, app.Window)
+	app.Run(func(job *stream.Job) {
+		sales, undecodable := app.Lines(job).
+			Filter(func(line string) bool { return strings.TrimSpace(line) != "" }).
+			TryMap(decode, cli.DeadLetter)
+		timely, late := sales.EventTime("time", func(s sale) time.Time { return s.At }, *waiting)
+		revenue := timely.
+			MapToPair(func(s sale) (string, int) { return s.Shop, *s.Cents }).
+			ReduceByKeyAndWindow("revenue", stream.Sum, app.Window)
 
-	app.ShowWindows(revenue)
-	cli.Report(undecodable)
-	cli.Report(late.Map(func(s sale) string { return cli.DeadLetter(s.line, cli.ErrLate) }))
-	app.Run()
+		app.ShowWindows(revenue)
+		cli.Report(undecodable)
+		cli.Report(late.Map(func(s sale) string { return cli.DeadLetter(s.line, cli.ErrLate) }))
+	})
 }
 
 type sale struct {

@@ -22,23 +22,24 @@ var (
 func main() {
 	app := cli.Parse("topn", 3)
 
-	hottest := lines(app).
-		FlatMapAppend(text.AppendWords).
-		MapToPair(func(term string) (string, int) { return term, 1 }).
-		ReduceByKeyAndWindow("hot", stream.Sum, app.Window).
-		TopN(app.Top, stream.ByValue)
+	app.Run(func(job *stream.Job) {
+		hottest := lines(app, job).
+			FlatMapAppend(text.AppendWords).
+			MapToPair(func(term string) (string, int) { return term, 1 }).
+			ReduceByKeyAndWindow("hot", stream.Sum, app.Window).
+			TopN(app.Top, stream.ByValue)
 
-	hottest.Publish("board") // for -http
-	app.Show(hottest)
-	app.Run()
+		hottest.Publish("board") // for -http
+		app.Show(hottest)
+	})
 }
 
-func lines(app *cli.App) stream.Stream[string] {
+func lines(app *cli.App, job *stream.Job) stream.Stream[string] {
 	if *eventTime {
-		return app.LinesOnKafkaTime(*waiting)
+		return app.LinesOnKafkaTime(job, *waiting)
 	}
 	if cli.Given("lateness") || cli.Given("idle") {
 		app.Exit(errors.New("-lateness and -idle need -event-time"))
 	}
-	return app.Lines()
+	return app.Lines(job)
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weirstream/weir/cluster"
 	"github.com/weirstream/weir/examples/internal/board"
 	"github.com/weirstream/weir/internal/storeurl"
 	"github.com/weirstream/weir/monitor"
@@ -24,13 +25,14 @@ import (
 
 // An App is a job that was set up from the command line.
 type App struct {
-	Job    *stream.Job
 	Window window.Spec
 	// Top is how many of the largest counts to show, or zero for all.
 	Top int
 
-	name, source, encoding, http string
-	json                         bool
+	name, job, source, encoding, http string
+	json                              bool
+	config                            stream.Config
+	cluster                           cluster.Config
 }
 
 // Parse adds the shared flags to the program's own, and parses them all.
@@ -40,20 +42,21 @@ func Parse(name string, top int) *App {
 
 // ParseWithWindow is Parse with another default window.
 func ParseWithWindow(name string, top int, usual window.Spec) *App {
-	app := &App{name: name}
-	config := stream.Config{Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	app := &App{name: name, config: stream.Config{Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}}
 	flag.StringVar(&app.source, "source", "tcp://localhost:9999", "a path or glob, -, tcp://host:port, listen://host:port or kafka://host:port/topic")
 	checkpoint := flag.String("checkpoint", "", storeurl.Forms+" (default: memory)")
-	job := flag.String("job", name, "the job's name in the checkpoint")
-	flag.DurationVar(&config.Interval, "interval", time.Second, "the time between batches")
+	flag.StringVar(&app.job, "job", name, "the job's name in the checkpoint")
+	flag.DurationVar(&app.config.Interval, "interval", time.Second, "the time between batches")
 	flag.DurationVar(&app.Window.Length, "window", usual.Length, "the length of a window")
 	flag.DurationVar(&app.Window.Slide, "slide", usual.Slide, "the time between windows; the default follows -window if that is shorter, or if windows tumble")
-	flag.DurationVar(&config.Lease, "lease", 10*time.Second, "how long a silent job keeps a second copy standing by")
+	flag.DurationVar(&app.config.Lease, "lease", 10*time.Second, "how long a silent job keeps a second copy standing by")
 	flag.IntVar(&app.Top, "top", top, "show the `N` largest")
 	flag.BoolVar(&app.json, "json", false, "write each batch as a line of JSON")
-	flag.BoolVar(&config.Once, "once", false, "stop at the end that the input had at the start")
+	flag.BoolVar(&app.config.Once, "once", false, "stop at the end that the input had at the start")
 	flag.StringVar(&app.encoding, "encoding", "", "the encoding of a text source, such as gbk (default: UTF-8)")
 	flag.StringVar(&app.http, "http", "", "serve the dashboard and metrics at `ADDR`: a port on loopback, or host:port")
+	flag.IntVar(&app.cluster.Shards, "shards", 0, "split the job into `N` shards, for up to N processes with the same flags (default: one process)")
+	flag.DurationVar(&app.cluster.SessionTimeout, "session", 10*time.Second, "with -shards, how long a silent process keeps its shards")
 	flag.Parse()
 
 	if !Given("slide") && (usual.Slide == usual.Length || usual.Slide > app.Window.Length) {
@@ -66,18 +69,20 @@ func ParseWithWindow(name string, top int, usual window.Spec) *App {
 		app.Exit(errors.New("-source is nearly a URL; write it as in tcp://host:port, or put ./ before a path"))
 	case flag.NArg() > 0:
 		app.Exit(fmt.Errorf("unexpected argument %q; name the input with -source, and put a glob in quotes", flag.Arg(0)))
-	case config.Interval <= 0:
-		app.Exit(fmt.Errorf("-interval %v is not positive; try 1s", config.Interval))
+	case app.config.Interval <= 0:
+		app.Exit(fmt.Errorf("-interval %v is not positive; try 1s", app.config.Interval))
 	case Given("idle") && flag.Lookup("idle").Value.String() == "0s":
 		app.Exit(errors.New("-idle 0s leaves no time to wait; try 10s"))
 	case Given("top") && app.Top < 1:
 		app.Exit(fmt.Errorf("-top %d shows nothing; try 10", app.Top))
 	}
 	var err error
-	if config.Checkpoint, err = openStore(*checkpoint); err != nil {
+	if app.config.Checkpoint, err = openStore(*checkpoint); err != nil {
 		app.Exit(err)
 	}
-	app.Job = stream.NewJob(*job, config)
+	if app.cluster.Brokers, err = app.shardBrokers(); err != nil {
+		app.Exit(err)
+	}
 	return app
 }
 
@@ -91,12 +96,12 @@ func Given(name string) (found bool) {
 }
 
 // Lines returns the lines of the source.
-func (a *App) Lines() stream.Stream[string] {
+func (a *App) Lines(job *stream.Job) stream.Stream[string] {
 	source, err := openSource(a.source, a.encoding)
 	if err != nil {
 		a.Exit(err)
 	}
-	return a.Job.Read("lines", source)
+	return job.Read("lines", source)
 }
 
 // screenful is how many rows a table has when -top does not say.
@@ -124,14 +129,16 @@ func (a *App) show(counts stream.Keyed[string, int], asJSON func(context.Context
 	}
 }
 
-// Run runs the job until it ends or a signal stops it. A second signal kills it.
-func (a *App) Run() {
+// Run runs the pipeline that build adds, until it ends or a signal stops it. A second
+// signal kills it. With -shards, build is called for each shard that starts here.
+func (a *App) Run(build func(*stream.Job)) {
+	job := cluster.NewJob(a.job, a.config, a.cluster, build)
 	if a.http != "" {
-		defer a.serve().Close()
+		defer a.serve(job).Close()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	err := a.Job.Run(ctx)
+	err := job.Run(ctx)
 	switch {
 	case errors.Is(err, file.ErrInvalidText):
 		a.Exit(fmt.Errorf("%w (here, the -encoding flag)", err))
@@ -142,8 +149,8 @@ func (a *App) Run() {
 	}
 }
 
-func (a *App) serve() *monitor.Server {
-	server, err := monitor.Listen(a.Job, a.http)
+func (a *App) serve(job monitor.Job) *monitor.Server {
+	server, err := monitor.Listen(job, a.http)
 	if err != nil {
 		a.Exit(fmt.Errorf("-http: %w", err))
 	}

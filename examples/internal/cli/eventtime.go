@@ -26,7 +26,7 @@ func WaitingFlags() *stream.Waiting {
 }
 
 // LinesOnKafkaTime is [App.Lines] on the time of Kafka's timestamps.
-func (a *App) LinesOnKafkaTime(waiting stream.Waiting) stream.Stream[string] {
+func (a *App) LinesOnKafkaTime(job *stream.Job, waiting stream.Waiting) stream.Stream[string] {
 	address, isKafka := strings.CutPrefix(a.source, "kafka://")
 	if !isKafka {
 		a.Exit(errors.New("-event-time uses Kafka's timestamps, so it needs -source kafka://host:port/topic"))
@@ -35,7 +35,7 @@ func (a *App) LinesOnKafkaTime(waiting stream.Waiting) stream.Stream[string] {
 	if err != nil {
 		a.Exit(err)
 	}
-	timely, late := a.Job.Read("lines", kafka.Read(config, kafka.Whole)).EventTime("time", kafka.Time, waiting)
+	timely, late := job.Read("lines", kafka.Read(config, kafka.Whole)).EventTime("time", kafka.Time, waiting)
 	Report(late.Map(func(r kafka.Record) string { return DeadLetter(kafka.Value(r), ErrLate) }))
 	return timely.Map(kafka.Value)
 }
