@@ -34,7 +34,7 @@ func TestThePageFollowsAJob(t *testing.T) {
 	page.do(chromedp.Navigate(server.URL + "/jobs/member/"))
 	page.await("#members td", hostileKey)
 	page.await("#members", "here this process1, 2")
-	page.await("#published", "on the member with shard 0, "+hostileKey)
+	page.await("#published", "on the member with shard 0 ("+hostileKey)
 
 	page.do(chromedp.Navigate(server.URL + "/jobs/searches/"))
 	page.await("#headline", "Keeping up")

@@ -34,7 +34,7 @@ function addCard(name) {
 function whereElse(state, members) {
   if (state) return "This process has none of its keys.";
   const holder = members.find((m) => !m.self && m.shards.includes(0));
-  return `It is on the member with shard 0${holder ? `, ${visible(holder.name)}` : ""}.`;
+  return `It is on the member with shard 0${holder ? ` (${visible(holder.name)})` : ""}.`;
 }
 
 async function sample(name, card, members) {
