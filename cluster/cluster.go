@@ -53,7 +53,7 @@ type Job struct {
 
 // NewJob returns a job whose pipeline build adds. Build is called now, and again
 // each time a shard starts here, so make clients and sinks outside it. Workers and
-// Budget in config are for each shard.
+// Budget in config are for each shard, and SessionTimeout takes the place of Lease.
 func NewJob(name string, config stream.Config, cluster Config, build func(*stream.Job)) *Job {
 	j := &Job{name: name, config: config, cluster: cluster.withDefaults(), build: build, shards: map[int]*stream.Job{}}
 	j.log = cmp.Or(config.Logger, slog.Default()).With("job", name)
@@ -75,7 +75,7 @@ func NewJob(name string, config stream.Config, cluster Config, build func(*strea
 func (j *Job) newShard(index int) (*stream.Job, *shuffle.Seat) {
 	s, config := shard.Shard{Index: index, Count: min(max(j.cluster.Shards, 1), shard.Most)}, j.config
 	seat := &shuffle.Seat{Store: config.Checkpoint, Shard: s, Log: j.topic.Log(s)}
-	config.Checkpoint = seat
+	config.Checkpoint, config.Lease = seat, j.cluster.SessionTimeout
 	job := stream.NewJob(j.name, config)
 	j.build(job)
 	return job, seat

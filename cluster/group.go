@@ -117,12 +117,15 @@ func (g *group) attend(ctx context.Context) error {
 			failing = time.Time{}
 			generation.Start(func(live context.Context) { g.announce(ctx, live, generation) })
 		} else if ctx.Err() == nil {
-			if failing.IsZero() {
+			first := failing.IsZero()
+			if first {
 				failing = time.Now()
-				g.log.Warn("joining the other processes failed; retrying", "error", err)
 			}
 			if err := g.refusal(err, time.Since(failing)); err != nil {
 				return fmt.Errorf("cluster: group %q: %w", g.topic.Name, err)
+			}
+			if first {
+				g.log.Warn("joining the other processes failed; retrying", "error", err)
 			}
 		}
 	}

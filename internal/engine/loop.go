@@ -66,7 +66,7 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 		return fmt.Errorf("%w: its ballot came first", checkpoint.ErrDeposed)
 	}
 	intent := r.intent(v)
-	r.finished = v.Drained
+	r.finished, now = v.Drained, r.Clock.Now() // agreeing may have taken long
 	r.schedule.advance(now)
 	r.warnIfAhead(now)
 	r.openRound()
