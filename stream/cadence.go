@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/window"
+	"github.com/weirstream/weir/internal/grid"
 )
 
 // A cadence says which batches a stream has records in.
@@ -46,7 +46,7 @@ func (c cadence) time(step *engine.Step) int64 {
 	case c.clock == windowClock:
 		return step.Window
 	case c.windowed():
-		return window.Ceil(step.Stamp.Time, c.period)
+		return grid.Ceil(step.Stamp.Time, c.period)
 	}
 	return step.Stamp.Time
 }

@@ -3,14 +3,14 @@ package stream
 import (
 	"reflect"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // combine folds the values of each key on each lane as they arrive, and
 // shuffles only those partial results.
-func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, f folder[K, V, A], merge func(A, A) A) shuffle[K, A] {
+func combine[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, f folder[K, V, A], merge func(A, A) A) striped[K, A] {
 	lanes := foldOnLanes(in, site, f)
 	return shuffleAtSeal(in, site, func(step *engine.Step, send sender[Pair[K, A]]) {
 		tables := lanes.of(step)
@@ -67,7 +67,7 @@ type sender[T any] func(*engine.Lane) *output[T]
 
 // shuffleAtSeal shuffles the partial results of a node, which drain sends once a
 // batch is sealed.
-func shuffleAtSeal[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, drain func(*engine.Step, sender[Pair[K, A]])) shuffle[K, A] {
+func shuffleAtSeal[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, drain func(*engine.Step, sender[Pair[K, A]])) striped[K, A] {
 	partials := newNode[Pair[K, A]](in.job, site, in.cadence).at(in.spread)
 	partials.finishWith(site, func(step *engine.Step) { drain(step, partials.output) })
 	return scatter(partials, site)

@@ -20,8 +20,8 @@ func combineByKey[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Sit
 // lie. Only the keys that it lacks are shuffled.
 func combineHere[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A) *node[Pair[K, A]] {
 	job := in.job
-	lanes, rest := foldOnLanes(in, site, folding[K](create, add)), newShuffle[K, A](job)
-	shards := perShard(job, func() *table.Table[K, A] { return table.Scratch[K, A](identity) })
+	lanes, rest := foldOnLanes(in, site, folding[K](create, add)), newStriped[K, A](job)
+	stripes := perStripe(job, func() *table.Table[K, A] { return table.Scratch[K, A](identity) })
 	result := newNode[Pair[K, A]](job, site, in.cadence)
 	result.finishWith(site, func(step *engine.Step) {
 		tables := lanes.of(step)
@@ -38,9 +38,9 @@ func combineHere[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site
 		}
 		step.Parallel(len(tables), func(_ *engine.Lane, i int) { tables[i].Reset() })
 		if !rest.isEmpty(step) {
-			result.eachShard(step, func(_ *engine.Step, i int, out *output[Pair[K, A]]) {
-				rest[i].drain(step, func(chunk []Pair[K, A]) { fold(shards[i], chunk, identity, merge) })
-				empty(shards[i], out)
+			result.eachStripe(step, func(_ *engine.Step, i int, out *output[Pair[K, A]]) {
+				rest[i].drain(step, func(chunk []Pair[K, A]) { fold(stripes[i], chunk, identity, merge) })
+				empty(stripes[i], out)
 			})
 		}
 	})

@@ -29,10 +29,16 @@ type Config struct {
 	// Workers is how many goroutines run operators: GOMAXPROCS by default.
 	Workers int
 
-	// Budget is roughly how many bytes one batch may hold while it fills: 256
-	// MiB by default. A batch that reaches it is made before its tick. Two
-	// batches can be in memory at once. State and windows are not counted.
+	// Budget is roughly how many bytes one batch may hold while it fills: 256 MiB
+	// by default, or a sixteenth of the process's memory if that is less. A batch
+	// that reaches it is made before its tick. Two batches can be in memory at once.
 	Budget int
+
+	// StateLimit is how many bytes the heap may grow by before the job stops with
+	// [ErrMemory], between batches. By default it is a third of what is free of
+	// GOMEMLIMIT, the container or the machine, since snapshots need the rest. Half
+	// way there, the job sets the runtime's memory limit if nothing else has.
+	StateLimit int
 
 	// StopTimeout is how long a cancelled run may take to emit and commit what
 	// it has received: 20 seconds by default.
@@ -83,9 +89,9 @@ func (c Config) check() error {
 	if c.Savepoints > 100 || c.History < 0 {
 		errs = append(errs, fmt.Errorf("stream: Savepoints %d is over 100, or History %v is negative; try 5 and time.Hour", c.Savepoints, c.History))
 	}
-	if c.Workers < 0 || c.Budget < 0 || c.StopTimeout < 0 {
-		errs = append(errs, fmt.Errorf("stream: one of Workers %d, Budget %d and StopTimeout %v is negative; leave it zero for the default",
-			c.Workers, c.Budget, c.StopTimeout))
+	if c.Workers < 0 || c.Budget < 0 || c.StateLimit < 0 || c.StopTimeout < 0 {
+		errs = append(errs, fmt.Errorf("stream: one of Workers %d, Budget %d, StateLimit %d and StopTimeout %v is negative; leave it zero for the default",
+			c.Workers, c.Budget, c.StateLimit, c.StopTimeout))
 	}
 	return errors.Join(errs...)
 }
@@ -95,7 +101,7 @@ func (c Config) check() error {
 func (c Config) withDefaults() Config {
 	c.Interval = cmp.Or(max(c.Interval, 0), time.Second)
 	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
-	c.Budget = cmp.Or(c.Budget, 256<<20)
+	c.Budget = cmp.Or(c.Budget, min(256<<20, engine.Memory()/16))
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Savepoints, c.History = cmp.Or(c.Savepoints, 5), cmp.Or(c.History, time.Hour)
@@ -119,6 +125,7 @@ func (j *Job) engineConfig() engine.Config {
 		Seat:        j.seat,
 		Workers:     c.Workers,
 		Budget:      c.Budget,
+		StateLimit:  c.StateLimit,
 		StopTimeout: c.StopTimeout,
 		Lease:       max(c.Lease, 0),
 		History:     checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},

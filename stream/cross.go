@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // A spread says which shards of a job have a node's records.

@@ -1,7 +1,7 @@
 // Package stream processes endless data in small batches, with the vocabulary
 // of Spark's DStream on a typed [Stream].
 //
-// Make a [Job], read a [Source], chain operators, end in a [Sink], and run:
+// Make a [Job], read a source, chain operators, end in a sink, and run:
 //
 //	job := stream.NewJob("hot-search", stream.Config{Checkpoint: state.Dir("checkpoints")})
 //	job.Read("queries", socket.Dial("localhost:9999")).
@@ -12,28 +12,48 @@
 //		Print(3)
 //	err := job.Run(ctx)
 //
-// # Names
+// # 1. Read
 //
-// Sources, stateful operators and sinks take a name. The checkpoint finds them
-// by that name alone, so the code around them is free to change.
+// [Job.Read] takes a [Source]: one from packages kafka, socket and file, a [Queue],
+// a [Channel], or your own, which gives its records to a [Feed]. One that is also a
+// [Replayer] loses nothing in a crash.
 //
-// Some methods give the name a type parameter, which is always inferred. That
-// keeps the compiler from building them for every stream that does not use them.
+// # 2. Transform
 //
-// # Your functions
+// A [Stream] has the operators for any record. [Stream.MapToPair] gives a [Keyed],
+// which adds those that work by key.
 //
-// Functions given to operators are called from many goroutines at once, and are
-// called again for a batch that is repeated after a crash. They must not change
-// the records they are given, unless the operator says so, because other
-// operators may have the same ones. Records stay valid for ever.
+//	Each record   Map, FlatMap, Filter, TryMap, MapValues
+//	Each batch    Count, Reduce, TopN, Sort, Transform, ReduceByKey, GroupByKey, TopNByKey
+//	Two streams   Union, Join, CoGroup, JoinWithin
+//	Windows       ReduceByKeyAndWindow, CountByWindow, Window, ReduceByKeyAndSession
+//	State         RunningReduceByKey, MapWithState, UpdateStateByKey, Dedupe
+//	Enrichment    Lookup, JoinTable
 //
-// # Time
+// Your functions are called from many goroutines at once, and again for a batch
+// that is repeated after a crash. They must not change the records they are given,
+// unless the operator says so, because other operators may have the same ones.
+// Records stay valid for ever. They keep the order of their source's partition
+// until an operator groups them by key; the keys of a batch come in no order.
 //
 // Windows, TTLs and timers follow the time at which records are read, unless
 // [Stream.EventTime] puts a stream on the time in its records.
 //
-// # Order
+// # 3. Write
 //
-// Records keep the order of their source's partition until an operator groups
-// them by key. The keys of a batch then come in no particular order.
+// [Stream.Write] takes a [Sink], which gets each [Batch] at least once. Those of
+// packages sqlsink, redissink and kafkasink get it exactly once, as does any
+// [TransactionalSink]. [Stream.ForEachBatch] and [Stream.Print] are plain sinks.
+//
+// # 4. Run
+//
+// [Job.Run] first reports every mistake in the pipeline. [Config.Checkpoint] keeps
+// positions and state from run to run. Sources, stateful operators and sinks take a
+// name as their first argument, and the checkpoint finds them by that alone, so the
+// code around them is free to change; [Job.Migrate] changes a stored type. Where a
+// name has a type parameter it is always inferred, and only shortens compile times.
+//
+// [Job.Status] and [Job.Subscribe] say how a job is doing, and package monitor
+// shows that. Package cluster spreads a job over machines, and package streamtest
+// runs one on a manual clock.
 package stream

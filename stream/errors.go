@@ -20,6 +20,8 @@ var (
 	// ErrLedger means that a transactional sink and the checkpoint disagree, so
 	// that going on would lose output or repeat it.
 	ErrLedger = checkpoint.ErrLedger
+	// ErrMemory means that state has outgrown [Config.StateLimit].
+	ErrMemory = engine.ErrMemory
 	// ErrStopTimeout means that a cancelled run did not commit in time.
 	ErrStopTimeout = engine.ErrStopTimeout
 )

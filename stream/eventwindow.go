@@ -5,18 +5,18 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // An eventWindow is a keyedWindow whose panes fill in any order. Each waits in a
 // table of its own, and joins the others when its first window is complete.
 type eventWindow[K comparable, A any] struct {
 	*keyedWindow[K, A]
-	waiting []map[int64]*waitingPane[K, A] // by shard and end
-	entries []int                          // how many each shard has waiting
+	waiting []map[int64]*waitingPane[K, A] // by stripe and end
+	entries []int                          // how many each stripe has waiting
 }
 
 type waitingPane[K comparable, A any] struct {
@@ -31,7 +31,7 @@ type waitingValue[A any] struct {
 
 func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, keyed *keyedWindow[K, A]) *node[Pair[K, A]] {
 	job := in.job
-	w := &eventWindow[K, A]{keyed, perShard(job, func() map[int64]*waitingPane[K, A] { return map[int64]*waitingPane[K, A]{} }), make([]int, job.shards())}
+	w := &eventWindow[K, A]{keyed, perStripe(job, func() map[int64]*waitingPane[K, A] { return map[int64]*waitingPane[K, A]{} }), make([]int, job.stripes())}
 	stored := w.stored(site, w.layout(), w.restore)
 	stored.Held = func() int { return sumOf(w.entries) * (table.SizeOf[Pair[K, A]]() + 32) }
 	job.store(stored)
@@ -42,10 +42,10 @@ func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *en
 		switch {
 		case !w.out.fires(step):
 		case step.Preview != "":
-			result.eachShard(step, w.preview)
+			result.eachStripe(step, w.preview)
 			w.slide(step)
 		default:
-			w.emit(step, result, func(shard int) { w.promote(shard, step.Window) })
+			w.emit(step, result, func(stripe int) { w.promote(stripe, step.Window) })
 		}
 		change.save(w.keys()+sumOf(w.entries), w.expired)
 	})
@@ -53,12 +53,12 @@ func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *en
 }
 
 // absorb merges a batch's partial aggregates into their panes.
-func (w *eventWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, stamped[A]]) *draft {
+func (w *eventWindow[K, A]) absorb(step *engine.Step, partials striped[K, stamped[A]]) *draft {
 	if partials.isEmpty(step) {
 		return &draft{step: step}
 	}
-	change, touched := newDraft(step, len(w.shards), checkpoint.AnyTag), make([][]int64, len(w.shards))
-	step.Parallel(len(w.shards), func(_ *engine.Lane, i int) {
+	change, touched := newDraft(step, len(w.stripes), checkpoint.AnyTag), make([][]int64, len(w.stripes))
+	step.Parallel(len(w.stripes), func(_ *engine.Lane, i int) {
 		partials[i].drain(step, func(chunk []Pair[K, stamped[A]]) {
 			for pairs := range runs(chunk, func(p Pair[K, stamped[A]]) int64 { return p.Value.At }) {
 				end := pairs[0].Value.At
@@ -82,17 +82,17 @@ func (w *eventWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, stampe
 	return change
 }
 
-func (w *eventWindow[K, A]) waitingPane(shard int, end int64) *waitingPane[K, A] {
-	if w.waiting[shard][end] == nil {
-		w.waiting[shard][end] = &waitingPane[K, A]{Table: table.New[K, waitingValue[A]](w.codec.Keys.Clone)}
-		if before := w.waiting[shard][end-int64(w.width)]; before != nil { // the best guess at its size
-			w.waiting[shard][end].Reserve(before.Len())
+func (w *eventWindow[K, A]) waitingPane(stripe int, end int64) *waitingPane[K, A] {
+	if w.waiting[stripe][end] == nil {
+		w.waiting[stripe][end] = &waitingPane[K, A]{Table: table.New[K, waitingValue[A]](w.codec.Keys.Clone)}
+		if before := w.waiting[stripe][end-int64(w.width)]; before != nil { // the best guess at its size
+			w.waiting[stripe][end].Reserve(before.Len())
 		}
 	}
-	return w.waiting[shard][end]
+	return w.waiting[stripe][end]
 }
 
-func (w *eventWindow[K, A]) add(shard int, pane *waitingPane[K, A], pairs []Pair[K, stamped[A]]) {
+func (w *eventWindow[K, A]) add(stripe int, pane *waitingPane[K, A], pairs []Pair[K, stamped[A]]) {
 	before := pane.Len()
 	for i, id := range pane.Insert(table.KeysOf(pairs)) {
 		cell, value := pane.At(id.Abs()), w.codec.Values.Clone(pairs[i].Value.Record)
@@ -104,12 +104,12 @@ func (w *eventWindow[K, A]) add(shard int, pane *waitingPane[K, A], pairs []Pair
 		}
 		*cell = waitingValue[A]{value, true}
 	}
-	w.entries[shard] += pane.Len() - before
+	w.entries[stripe] += pane.Len() - before
 }
 
-func (w *eventWindow[K, A]) save(change *draft, shard int, end int64) {
-	pane := w.waiting[shard][end]
-	change.writeTagged(shard, end, func(out *codec.Writer) {
+func (w *eventWindow[K, A]) save(change *draft, stripe int, end int64) {
+	pane := w.waiting[stripe][end]
+	change.writeTagged(stripe, end, func(out *codec.Writer) {
 		for id := range changedOrAll(pane.Table, pane.changed, change.snapshot) {
 			w.codec.Write(out, pane.Key(id), entry.State[A]{Value: pane.At(id).value, Exists: true})
 		}
@@ -120,13 +120,13 @@ func (w *eventWindow[K, A]) save(change *draft, shard int, end int64) {
 	pane.changed = nil
 }
 
-// promote moves the panes of a window that is complete to the shard's queue.
+// promote moves the panes of a window that is complete to the stripe's queue.
 func (w *eventWindow[K, A]) promote(i int, end int64) {
-	shard := w.shards[i]
-	out := output[Pair[K, A]]{emit: shard.set}
-	for _, paneEnd := range w.after(shard.panes.Newest(), end) {
+	stripe := w.stripes[i]
+	out := output[Pair[K, A]]{emit: stripe.set}
+	for _, paneEnd := range w.after(stripe.panes.Newest(), end) {
 		if pane := w.waiting[i][paneEnd]; pane != nil {
-			shard.panes.Open(paneEnd)
+			stripe.panes.Open(paneEnd)
 			for id, cell := range pane.All() {
 				out.add(Pair[K, A]{pane.Key(id), cell.value})
 			}
@@ -141,7 +141,7 @@ func (w *eventWindow[K, A]) promote(i int, end int64) {
 func (w *eventWindow[K, A]) preview(step *engine.Step, i int, out *output[Pair[K, A]]) {
 	sums := table.Scratch[K, A](identity)
 	all := &output[Pair[K, A]]{emit: func(chunk []Pair[K, A]) { fold(sums, chunk, identity, w.merge) }}
-	w.shards[i].emitAll(all)
+	w.stripes[i].emitAll(all)
 	for _, end := range w.after(step.Window-int64(w.spec.Length), step.Window) {
 		if pane := w.waiting[i][end]; pane != nil {
 			for id, cell := range pane.All() {
@@ -156,7 +156,7 @@ func (w *eventWindow[K, A]) preview(step *engine.Step, i int, out *output[Pair[K
 // restore leaves every pane waiting, for the next window to promote.
 func (w *eventWindow[K, A]) restore(frame checkpoint.Frame) error {
 	w.note(frame.Tag)
-	return restoreByShard(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
+	return restoreByStripe(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
 		pane := w.waitingPane(i, frame.Tag)
 		w.entries[i] -= pane.Len()
 		for j, id := range pane.Insert(table.KeysOf(entries)) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // A Feed is how a [Source] gives records to its job. It is safe for concurrent

@@ -12,11 +12,11 @@ func (s Keyed[K, V]) GroupByKey() Stream[Pair[K, []V]] {
 }
 
 func groupByKey[K comparable, V any](in *node[Pair[K, V]], site *engine.Site) *node[Pair[K, []V]] {
-	pairs, tables := scatter(in, site), perShard(in.job, newKeySet[K])
+	pairs, tables := scatter(in, site), perStripe(in.job, newKeySet[K])
 	result := newNode[Pair[K, []V]](in.job, site, in.cadence).at(withOwner)
-	result.finishShards(site, func(step *engine.Step, shard int, out *output[Pair[K, []V]]) {
-		keys := tables[shard]
-		values := group(step, pairs[shard], keys)
+	result.finishStripes(site, func(step *engine.Step, stripe int, out *output[Pair[K, []V]]) {
+		keys := tables[stripe]
+		values := group(step, pairs[stripe], keys)
 		for id := range keys.All() {
 			out.add(Pair[K, []V]{keys.Key(id), values.of(id)})
 		}
@@ -34,7 +34,7 @@ type groups[V any] struct {
 	starts []int // by ID, with one more at the end
 }
 
-// group empties one shard of a shuffle, adding its keys to a table.
+// group empties one stripe of a shuffle, adding its keys to a table.
 func group[K comparable, V, S any](step *engine.Step, pairs buffer[Pair[K, V]], keys *table.Table[K, S]) groups[V] {
 	n := pairs.len(step)
 	if n == 0 {

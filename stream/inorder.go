@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/state/codec"
-	"github.com/weirstream/weir/window"
+	"github.com/weirstream/weir/internal/grid"
 )
 
 // A waitingRoom holds records until the watermark passes them, and then gives
@@ -104,7 +104,7 @@ func (r *waitingRoom[T]) admit(step *engine.Step) *draft {
 }
 
 func (r *waitingRoom[T]) add(records []stamped[T]) {
-	secondOf := func(record stamped[T]) int64 { return window.Floor(record.At, time.Second) }
+	secondOf := func(record stamped[T]) int64 { return grid.Floor(record.At, time.Second) }
 	for run := range runs(records, secondOf) {
 		second := secondOf(run[0])
 		if i, found := slices.BinarySearch(r.seconds, second); !found {

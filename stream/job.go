@@ -13,7 +13,7 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/shard"
-	mail "github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/state"
 )
 
@@ -24,7 +24,7 @@ type Job struct {
 	name     string
 	config   Config
 	shard    shard.Shard
-	seat     *mail.Seat // nil if the shard is alone
+	seat     *shuffle.Seat // nil if the shard is alone
 	graph    engine.Graph
 	names    map[string]*engine.Site
 	mistakes []error
@@ -41,7 +41,7 @@ type Job struct {
 // NewJob returns an empty job. Its name picks its checkpoint within the store.
 func NewJob(name string, config Config) *Job {
 	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}, index: map[*engine.Site]int{}, published: map[string]Published{}}
-	if seat, ok := config.Checkpoint.(*mail.Seat); ok {
+	if seat, ok := config.Checkpoint.(*shuffle.Seat); ok {
 		j.seat, j.shard, j.config.Checkpoint = seat, seat.Shard, seat.Store
 	}
 	if config.OnBatch != nil {
@@ -139,8 +139,8 @@ func (j *Job) barrier(site *engine.Site, finish func(*engine.Step)) {
 
 func (j *Job) lanes() int { return engine.Lanes(j.config.Workers) }
 
-// shards is how many parts a process splits keyed work into.
-func (j *Job) shards() int { return j.config.Workers }
+// stripes is how many parts keyed work is split into, one for each worker.
+func (j *Job) stripes() int { return j.config.Workers }
 
 var thisPackage = reflect.TypeFor[Job]().PkgPath() + "."
 

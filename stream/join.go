@@ -62,11 +62,11 @@ func join[K comparable, V, W, R any](left *node[Pair[K, V]], right *node[Pair[K,
 
 func coGroup[K comparable, V, W, U any](left *node[Pair[K, V]], right *node[Pair[K, W]], operator string, f func(*output[U], K, []V, []W)) *node[U] {
 	job, site := left.job, newSite(operator)
-	lefts, rights, tables := scatter(left, site), scatter(right, site), perShard(job, newKeySet[K])
+	lefts, rights, tables := scatter(left, site), scatter(right, site), perStripe(job, newKeySet[K])
 	result := newNode[U](job, site, meet(job, site, left.cadence, right))
-	result.finishShards(site, func(step *engine.Step, shard int, out *output[U]) {
-		keys := tables[shard]
-		vs, ws := group(step, lefts[shard], keys), group(step, rights[shard], keys)
+	result.finishStripes(site, func(step *engine.Step, stripe int, out *output[U]) {
+		keys := tables[stripe]
+		vs, ws := group(step, lefts[stripe], keys), group(step, rights[stripe], keys)
 		for id := range keys.All() {
 			f(out, keys.Key(id), vs.of(id), ws.of(id))
 		}

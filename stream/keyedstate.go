@@ -5,10 +5,10 @@ import (
 
 	"github.com/weirstream/weir/internal/agenda"
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // keyedState is a value for each key that lasts from batch to batch. It is the
@@ -19,7 +19,7 @@ type keyedState[K comparable, S any] struct {
 	entry   *engine.Stored
 	cadence cadence
 	codec   entry.Codec[K, S]
-	shards  []*stateShard[K, S]
+	stripes []*stateStripe[K, S]
 
 	initial map[K]S
 	ttl     time.Duration
@@ -33,7 +33,7 @@ type keyedState[K comparable, S any] struct {
 	exact bool
 }
 
-type stateShard[K comparable, S any] struct {
+type stateStripe[K comparable, S any] struct {
 	*table.Table[K, cell[S]]
 	changed []table.ID
 	times   []entry.Times // by ID, as far as any key has times
@@ -50,7 +50,7 @@ type cell[S any] struct {
 
 func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) *keyedState[K, S] {
 	s := &keyedState[K, S]{job: job, site: site, cadence: c, codec: entryCodec[K, S](job, site)}
-	s.shards = perShard(job, func() *stateShard[K, S] { return &stateShard[K, S]{Table: table.New[K, cell[S]](s.codec.Keys.Clone)} })
+	s.stripes = perStripe(job, func() *stateStripe[K, S] { return &stateStripe[K, S]{Table: table.New[K, cell[S]](s.codec.Keys.Clone)} })
 	c.checkFinal(job, site)
 	s.entry = &engine.Stored{
 		Site:    site,
@@ -63,13 +63,13 @@ func newKeyedState[K comparable, S any](job *Job, site *engine.Site, c cadence) 
 }
 
 // set gives a key its value, or takes it away.
-func (s *stateShard[K, S]) set(id table.ID, value S, exists bool) {
+func (s *stateStripe[K, S]) set(id table.ID, value S, exists bool) {
 	c := s.change(id)
 	c.value, c.exists = value, exists
 }
 
 // change returns a key's cell, and notes that it must be saved.
-func (s *stateShard[K, S]) change(id table.ID) *cell[S] {
+func (s *stateStripe[K, S]) change(id table.ID) *cell[S] {
 	c := s.At(id)
 	if !c.changed {
 		c.changed, s.changed = true, append(s.changed, id)
@@ -87,8 +87,8 @@ func (s *keyedState[K, S]) eachBatch(update func(*engine.Step)) {
 		if s.cadence.clock == recordClock { // so that nothing expires too soon
 			now = max(step.Newest, step.Stamp.Watermark)
 		}
-		for _, shard := range s.shards {
-			shard.now = now
+		for _, stripe := range s.stripes {
+			stripe.now = now
 		}
 		if !s.running {
 			step.Serial(func(*engine.Lane) { s.start() })
@@ -106,8 +106,8 @@ func (s *keyedState[K, S]) start() {
 	if !s.stored {
 		s.loadInitial()
 	}
-	for _, shard := range s.shards {
-		s.armRestored(shard)
+	for _, stripe := range s.stripes {
+		s.armRestored(stripe)
 	}
 }
 
@@ -115,8 +115,8 @@ func (s *keyedState[K, S]) loadInitial() {
 	router := newRouter[K, S](s.job)
 	out := output[Pair[K, S]]{emit: func(chunk []Pair[K, S]) {
 		router.route(chunk, func(i int, pairs []Pair[K, S]) {
-			for j, id := range s.shards[i].Insert(table.KeysOf(pairs)) {
-				s.shards[i].set(id.Abs(), s.codec.Values.Clone(pairs[j].Value), true)
+			for j, id := range s.stripes[i].Insert(table.KeysOf(pairs)) {
+				s.stripes[i].set(id.Abs(), s.codec.Values.Clone(pairs[j].Value), true)
 			}
 		})
 	}}
@@ -132,52 +132,52 @@ func (s *keyedState[K, S]) loadInitial() {
 
 // finish ends a batch by saving what has changed.
 func (s *keyedState[K, S]) finish(step *engine.Step) {
-	change := newDraft(step, len(s.shards), checkpoint.Forever)
-	step.Parallel(len(s.shards), func(lane *engine.Lane, i int) {
-		shard := s.shards[i]
-		change.write(i, func(w *codec.Writer) { s.write(w, shard, change.snapshot) })
-		s.settle(shard)
+	change := newDraft(step, len(s.stripes), checkpoint.Forever)
+	step.Parallel(len(s.stripes), func(lane *engine.Lane, i int) {
+		stripe := s.stripes[i]
+		change.write(i, func(w *codec.Writer) { s.write(w, stripe, change.snapshot) })
+		s.settle(stripe)
 		if s.snapshots != nil {
-			s.emitAll(shard, s.snapshots.output(lane))
+			s.emitAll(stripe, s.snapshots.output(lane))
 		}
 	})
 	keys := 0
-	for _, shard := range s.shards {
-		keys += shard.Len()
+	for _, stripe := range s.stripes {
+		keys += stripe.Len()
 	}
 	change.save(keys, 0)
 }
 
 // settle deletes the keys that have nothing left, and copies new values so that
 // they share no memory with the batch's records.
-func (s *keyedState[K, S]) settle(shard *stateShard[K, S]) {
-	for _, id := range shard.changed {
-		c := shard.At(id)
+func (s *keyedState[K, S]) settle(stripe *stateStripe[K, S]) {
+	for _, id := range stripe.changed {
+		c := stripe.At(id)
 		if !c.exists {
 			c.value = *new(S)
 		}
 		c.value, c.changed = s.codec.Values.Clone(c.value), false
-		if s.arm(shard, id); !shard.holds(id) {
-			shard.remove(id)
+		if s.arm(stripe, id); !stripe.holds(id) {
+			stripe.remove(id)
 		}
 	}
-	shard.changed = shard.changed[:0]
+	stripe.changed = stripe.changed[:0]
 }
 
-func (s *stateShard[K, S]) holds(id table.ID) bool {
+func (s *stateStripe[K, S]) holds(id table.ID) bool {
 	return s.At(id).exists || s.timesOf(id).Timer != 0
 }
 
-func (s *stateShard[K, S]) remove(id table.ID) {
+func (s *stateStripe[K, S]) remove(id table.ID) {
 	s.setTimes(id, entry.Times{})
 	s.Delete(id)
 }
 
-func (s *keyedState[K, S]) emitAll(shard *stateShard[K, S], out *output[Pair[K, S]]) {
+func (s *keyedState[K, S]) emitAll(stripe *stateStripe[K, S], out *output[Pair[K, S]]) {
 	share := unshared(s.codec.Values)
-	for id, c := range shard.All() {
+	for id, c := range stripe.All() {
 		if c.exists {
-			out.add(Pair[K, S]{shard.Key(id), share(c.value)})
+			out.add(Pair[K, S]{stripe.Key(id), share(c.value)})
 		}
 	}
 	out.flush()

@@ -2,10 +2,11 @@ package stream
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/panes"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state/codec"
 	"github.com/weirstream/weir/window"
 )
 
@@ -13,15 +14,15 @@ import (
 // pane, has a key and its aggregate each time that changes.
 type keyedWindow[K comparable, A any] struct {
 	timeline
-	job    *Job
-	codec  entry.Codec[K, A]
-	merge  func(A, A) A
-	shards []*windowShard[K, A]
+	job     *Job
+	codec   entry.Codec[K, A]
+	merge   func(A, A) A
+	stripes []*windowStripe[K, A]
 }
 
-type windowShard[K comparable, A any] struct {
+type windowStripe[K comparable, A any] struct {
 	keys    *table.Table[K, windowKey]
-	panes   *window.Panes[A]
+	panes   *panes.Queue[A]
 	changed []table.ID
 }
 
@@ -51,8 +52,8 @@ func newKeyedWindow[K comparable, A any](job *Job, site *engine.Site, t timeline
 	if w.codec.Values.Mutable {
 		clone = w.codec.Values.Clone
 	}
-	w.shards = perShard(job, func() *windowShard[K, A] {
-		return &windowShard[K, A]{keys: table.New[K, windowKey](w.codec.Keys.Clone), panes: window.NewPanes(merge, clone)}
+	w.stripes = perStripe(job, func() *windowStripe[K, A] {
+		return &windowStripe[K, A]{keys: table.New[K, windowKey](w.codec.Keys.Clone), panes: panes.New(merge, clone)}
 	})
 	return w
 }
@@ -62,74 +63,74 @@ func (w *keyedWindow[K, A]) layout() checkpoint.Layout {
 }
 
 func (w *keyedWindow[K, A]) keys() (n int) {
-	for _, shard := range w.shards {
-		n += shard.keys.Len()
+	for _, stripe := range w.stripes {
+		n += stripe.keys.Len()
 	}
 	return n
 }
 
 // absorb merges a batch's partial aggregates into their pane.
-func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials shuffle[K, A]) *draft {
+func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials striped[K, A]) *draft {
 	pane, held := w.pane(step)
 	if !held || partials.isEmpty(step) {
 		partials.discard(step)
 		return &draft{step: step}
 	}
 	w.note(pane)
-	change := newDraft(step, len(w.shards), pane)
-	step.Parallel(len(w.shards), func(_ *engine.Lane, i int) {
-		shard := w.shards[i]
-		shard.panes.Open(pane)
-		partials[i].drain(step, func(chunk []Pair[K, A]) { w.add(shard, chunk) })
-		change.write(i, func(out *codec.Writer) { w.write(out, shard, change.snapshot) })
-		for _, id := range shard.changed {
-			shard.keys.At(id).changed = false
+	change := newDraft(step, len(w.stripes), pane)
+	step.Parallel(len(w.stripes), func(_ *engine.Lane, i int) {
+		stripe := w.stripes[i]
+		stripe.panes.Open(pane)
+		partials[i].drain(step, func(chunk []Pair[K, A]) { w.add(stripe, chunk) })
+		change.write(i, func(out *codec.Writer) { w.write(out, stripe, change.snapshot) })
+		for _, id := range stripe.changed {
+			stripe.keys.At(id).changed = false
 		}
-		shard.changed = shard.changed[:0]
+		stripe.changed = stripe.changed[:0]
 	})
 	return change
 }
 
-func (w *keyedWindow[K, A]) add(shard *windowShard[K, A], chunk []Pair[K, A]) {
-	for i, id := range shard.keys.Insert(table.KeysOf(chunk)) {
+func (w *keyedWindow[K, A]) add(stripe *windowStripe[K, A], chunk []Pair[K, A]) {
+	for i, id := range stripe.keys.Insert(table.KeysOf(chunk)) {
 		id, value := id.Abs(), w.codec.Values.Clone(chunk[i].Value)
-		slot, ok := shard.panes.Slot(int32(id))
+		slot, ok := stripe.panes.Slot(int32(id))
 		if ok {
 			value = w.merge(*slot, value)
 		}
 		*slot = value
-		if key := shard.keys.At(id); !key.changed {
-			key.changed, shard.changed = true, append(shard.changed, id)
+		if key := stripe.keys.At(id); !key.changed {
+			key.changed, stripe.changed = true, append(stripe.changed, id)
 		}
 	}
 }
 
 // set gives keys their values in the open pane.
-func (s *windowShard[K, A]) set(chunk []Pair[K, A]) {
+func (s *windowStripe[K, A]) set(chunk []Pair[K, A]) {
 	for i, id := range s.keys.Insert(table.KeysOf(chunk)) {
 		slot, _ := s.panes.Slot(int32(id.Abs()))
 		*slot = chunk[i].Value
 	}
 }
 
-func (s *windowShard[K, A]) emitAll(out *output[Pair[K, A]]) {
+func (s *windowStripe[K, A]) emitAll(out *output[Pair[K, A]]) {
 	for id := range s.keys.All() {
 		out.add(Pair[K, A]{s.keys.Key(id), s.panes.Aggregate(int32(id))})
 	}
 }
 
 // emit sends a window's aggregates on, and then drops the panes that have expired.
-func (w *keyedWindow[K, A]) emit(step *engine.Step, result *node[Pair[K, A]], prepare func(shard int)) {
-	expired := w.spec.Expired(w.out.time(step) + 1)
+func (w *keyedWindow[K, A]) emit(step *engine.Step, result *node[Pair[K, A]], prepare func(stripe int)) {
+	expired := w.spec.Expired(w.out.time(step))
 	defer w.slide(step)
-	result.eachShard(step, func(_ *engine.Step, i int, out *output[Pair[K, A]]) {
+	result.eachStripe(step, func(_ *engine.Step, i int, out *output[Pair[K, A]]) {
 		prepare(i)
-		w.shards[i].emitAll(out)
-		w.shards[i].evict(expired)
+		w.stripes[i].emitAll(out)
+		w.stripes[i].evict(expired)
 	})
 }
 
-func (s *windowShard[K, A]) evict(expired int64) {
+func (s *windowStripe[K, A]) evict(expired int64) {
 	if s.panes.Newest() <= expired {
 		s.keys.Reset()
 		s.panes.Clear()
@@ -138,29 +139,29 @@ func (s *windowShard[K, A]) evict(expired int64) {
 	s.panes.Evict(expired, func(key int32) { s.keys.Delete(table.ID(key)) })
 }
 
-func (w *keyedWindow[K, A]) write(out *codec.Writer, shard *windowShard[K, A], snapshot bool) {
+func (w *keyedWindow[K, A]) write(out *codec.Writer, stripe *windowStripe[K, A], snapshot bool) {
 	writeKey := func(id table.ID) {
-		value, _ := shard.panes.Slot(int32(id))
-		w.codec.Write(out, shard.keys.Key(id), entry.State[A]{Value: *value, Exists: true})
+		value, _ := stripe.panes.Slot(int32(id))
+		w.codec.Write(out, stripe.keys.Key(id), entry.State[A]{Value: *value, Exists: true})
 	}
 	if snapshot {
-		for key := range shard.panes.OpenKeys() {
+		for key := range stripe.panes.OpenKeys() {
 			writeKey(table.ID(key))
 		}
 		return
 	}
-	for _, id := range shard.changed {
+	for _, id := range stripe.changed {
 		writeKey(id)
 	}
 }
 
 func (w *keyedWindow[K, A]) restore(frame checkpoint.Frame) error {
 	w.note(frame.Tag)
-	return restoreByShard(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
-		shard := w.shards[i]
-		shard.panes.Open(frame.Tag)
-		for j, id := range shard.keys.Insert(table.KeysOf(entries)) {
-			slot, _ := shard.panes.Slot(int32(id.Abs()))
+	return restoreByStripe(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
+		stripe := w.stripes[i]
+		stripe.panes.Open(frame.Tag)
+		for j, id := range stripe.keys.Insert(table.KeysOf(entries)) {
+			slot, _ := stripe.panes.Slot(int32(id.Abs()))
 			*slot = entries[j].Value.Value
 		}
 	})

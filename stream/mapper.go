@@ -21,8 +21,8 @@ type mapper[K comparable, S, U any] struct {
 	flushes bool
 }
 
-// A shardMapper is a mapper at work on one shard in one batch.
-type shardMapper[K comparable, S, U any] struct {
+// A stripeMapper is a mapper at work on one stripe in one batch.
+type stripeMapper[K comparable, S, U any] struct {
 	*mapper[K, S, U]
 	waker[K, S]
 	state State[S]
@@ -35,48 +35,48 @@ func mapWithState[K comparable, V, S, U any](in *node[Pair[K, V]], site *engine.
 	m.result.timed, m.exact = in.timed, in.timed
 	m.eachBatch(func(step *engine.Step) {
 		pairs, times := input(step)
-		results, shards := make([]U, len(pairs)), m.shardMappers()
-		byShard(step, in.job, pairs, func(lane *engine.Lane, i int, chunk []Pair[K, V], places []int) {
-			s := shards[i].on(lane)
-			for j, id := range s.shard.Insert(table.KeysOf(chunk)) {
+		results, stripes := make([]U, len(pairs)), m.stripeMappers()
+		byStripe(step, in.job, pairs, func(lane *engine.Lane, i int, chunk []Pair[K, V], places []int) {
+			s := stripes[i].on(lane)
+			for j, id := range s.stripe.Insert(table.KeysOf(chunk)) {
 				if id = id.Abs(); m.exact {
 					s.wakeKey(id, times[places[j]]-1)
-					s.shard.now = times[places[j]]
+					s.stripe.now = times[places[j]]
 				}
 				if s.load(id); !m.fixedTTL || !s.state.exists {
-					m.touch(s.shard, id)
+					m.touch(s.stripe, id)
 				}
 				results[places[j]] = f(chunk[j].Key, chunk[j].Value, &s.state)
-				s.keep(id, s.shard.now)
+				s.keep(id, s.stripe.now)
 			}
 			s.expired.flush()
 		})
-		m.emit(step, results, times, m.fireTimers(step, shards))
+		m.emit(step, results, times, m.fireTimers(step, stripes))
 	})
 	return m
 }
 
-func (m *mapper[K, S, U]) shardMappers() (all []*shardMapper[K, S, U]) {
-	for _, shard := range m.shards {
-		s := &shardMapper[K, S, U]{mapper: m}
-		s.waker, all = waker[K, S]{of: m.keyedState, shard: shard, fire: s.fire}, append(all, s)
+func (m *mapper[K, S, U]) stripeMappers() (all []*stripeMapper[K, S, U]) {
+	for _, stripe := range m.stripes {
+		s := &stripeMapper[K, S, U]{mapper: m}
+		s.waker, all = waker[K, S]{of: m.keyedState, stripe: stripe, fire: s.fire}, append(all, s)
 	}
 	return all
 }
 
-func (s *shardMapper[K, S, U]) on(lane *engine.Lane) *shardMapper[K, S, U] {
+func (s *stripeMapper[K, S, U]) on(lane *engine.Lane) *stripeMapper[K, S, U] {
 	s.moveTo(lane)
 	return s
 }
 
 // fireTimers returns the results of all the batch's timers.
-func (m *mapper[K, S, U]) fireTimers(step *engine.Step, shards []*shardMapper[K, S, U]) (fired []stamped[U]) {
+func (m *mapper[K, S, U]) fireTimers(step *engine.Step, stripes []*stripeMapper[K, S, U]) (fired []stamped[U]) {
 	until := m.cadence.passed(step)
 	if step.Flush && m.flushes {
 		until = farFuture
 	}
-	step.Parallel(len(shards), func(lane *engine.Lane, i int) { shards[i].on(lane).wakeAll(until) })
-	for _, s := range shards {
+	step.Parallel(len(stripes), func(lane *engine.Lane, i int) { stripes[i].on(lane).wakeAll(until) })
+	for _, s := range stripes {
 		fired = append(fired, s.fired...)
 	}
 	return fired
@@ -97,21 +97,21 @@ func (m *mapper[K, S, U]) emit(step *engine.Step, results []U, times []int64, fi
 	m.result.emitAll(step, results, times...)
 }
 
-func (s *shardMapper[K, S, U]) fire(id table.ID) {
+func (s *stripeMapper[K, S, U]) fire(id table.ID) {
 	if s.onTimer == nil { // the code that set the timer is gone
 		return
 	}
 	s.load(id)
-	s.fired = append(s.fired, stamped[U]{s.shard.now, s.onTimer(s.shard.Key(id), &s.state)})
+	s.fired = append(s.fired, stamped[U]{s.stripe.now, s.onTimer(s.stripe.Key(id), &s.state)})
 	if s.state.stored {
-		s.touch(s.shard, id)
+		s.touch(s.stripe, id)
 	}
-	s.keep(id, s.shard.now+int64(s.cadence.period))
+	s.keep(id, s.stripe.now+int64(s.cadence.period))
 }
 
-func (s *shardMapper[K, S, U]) load(id table.ID) {
-	c := s.shard.At(id)
-	s.state = State[S]{value: c.value, exists: c.exists, now: s.shard.now, timer: s.shard.timesOf(id).Timer}
+func (s *stripeMapper[K, S, U]) load(id table.ID) {
+	c := s.stripe.At(id)
+	s.state = State[S]{value: c.value, exists: c.exists, now: s.stripe.now, timer: s.stripe.timesOf(id).Timer}
 }
 
 var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add OnTimer")
@@ -119,23 +119,23 @@ var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add 
 // keep stores what a call did to a state. A key left with nothing counts as
 // changed, so that it is deleted. On event time, a timer for a time that has
 // come is put off to soonest.
-func (s *shardMapper[K, S, U]) keep(id table.ID, soonest int64) {
-	state, shard := &s.state, s.shard
+func (s *stripeMapper[K, S, U]) keep(id table.ID, soonest int64) {
+	state, stripe := &s.state, s.stripe
 	if state.stored || !state.exists || state.read && s.codec.Values.Mutable {
-		shard.set(id, state.value, state.exists)
+		stripe.set(id, state.value, state.exists)
 	}
-	if s.exact && state.timer != 0 && state.timer <= shard.now {
+	if s.exact && state.timer != 0 && state.timer <= stripe.now {
 		state.timer = max(soonest, 1)
 	}
-	times := shard.timesOf(id)
+	times := stripe.timesOf(id)
 	if times.Timer != state.timer {
 		if s.onTimer == nil && state.timer != 0 {
 			s.lane.Fail(errNoOnTimer)
 		}
-		shard.setTimes(id, entry.Times{Touched: times.Touched, Timer: state.timer})
-		shard.change(id)
+		stripe.setTimes(id, entry.Times{Touched: times.Touched, Timer: state.timer})
+		stripe.change(id)
 	}
 	if times.Timer != state.timer || s.exact {
-		s.arm(shard, id)
+		s.arm(stripe, id)
 	}
 }

@@ -184,15 +184,15 @@ func (n *node[T]) finishWhole(input spread, site *engine.Site, finish func(*engi
 // isHere reports whether this shard may have some of the node's records.
 func (n *node[T]) isHere() bool { return n.spread != withLeader || n.job.shard.Leads() }
 
-// finishShards is finishWith for work that is split by key.
-func (n *node[T]) finishShards(site *engine.Site, finish func(step *engine.Step, shard int, out *output[T])) {
-	n.finishWith(site, func(step *engine.Step) { n.eachShard(step, finish) })
+// finishStripes is finishWith for work that is split by key.
+func (n *node[T]) finishStripes(site *engine.Site, finish func(step *engine.Step, stripe int, out *output[T])) {
+	n.finishWith(site, func(step *engine.Step) { n.eachStripe(step, finish) })
 }
 
-func (n *node[T]) eachShard(step *engine.Step, work func(step *engine.Step, shard int, out *output[T])) {
-	step.Parallel(n.job.shards(), func(lane *engine.Lane, shard int) {
+func (n *node[T]) eachStripe(step *engine.Step, work func(step *engine.Step, stripe int, out *output[T])) {
+	step.Parallel(n.job.stripes(), func(lane *engine.Lane, stripe int) {
 		out := n.output(lane)
-		work(step, shard, out)
+		work(step, stripe, out)
 		out.flush()
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 // combineByPane is combine for a timed node. Its partial results are those of a
 // key and a pane, stamped with the pane's end.
-func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, t *timeline, create func(V) A, add func(A, V) A, merge func(A, A) A) shuffle[K, stamped[A]] {
+func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, t *timeline, create func(V) A, add func(A, V) A, merge func(A, A) A) striped[K, stamped[A]] {
 	const tableCost = 1 << 10
 	c, lanes := newCombiner(folding[K](create, add)), make([]map[int64]*table.Table[K, A], in.job.lanes())
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {

@@ -36,15 +36,15 @@ func (s *keyedState[K, S]) publish(name string) *Committed[K, S] {
 // that is committed.
 func (s *keyedState[K, S]) mirror(step *engine.Step) {
 	c := s.committed
-	changes := make([][]Pair[K, entry.State[S]], len(s.shards))
-	step.Parallel(len(s.shards), func(_ *engine.Lane, i int) {
-		shard := s.shards[i]
-		for id := range changedOrAll(shard.Table, shard.changed, c.batch == 0) {
-			state := entry.State[S]{Exists: shard.At(id).exists}
+	changes := make([][]Pair[K, entry.State[S]], len(s.stripes))
+	step.Parallel(len(s.stripes), func(_ *engine.Lane, i int) {
+		stripe := s.stripes[i]
+		for id := range changedOrAll(stripe.Table, stripe.changed, c.batch == 0) {
+			state := entry.State[S]{Exists: stripe.At(id).exists}
 			if state.Exists {
-				state.Value = s.codec.Values.Clone(shard.At(id).value)
+				state.Value = s.codec.Values.Clone(stripe.At(id).value)
 			}
-			changes[i] = append(changes[i], Pair[K, entry.State[S]]{shard.Key(id), state})
+			changes[i] = append(changes[i], Pair[K, entry.State[S]]{stripe.Key(id), state})
 		}
 	})
 	step.AfterCommit(func() { c.apply(step.Stamp.ID, time.Unix(0, s.cadence.time(step)), changes) })
@@ -54,8 +54,8 @@ func (c *Committed[K, S]) apply(batch int64, at time.Time, changes [][]Pair[K, e
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.batch, c.time = batch, at
-	for _, shard := range changes {
-		for _, change := range shard {
+	for _, stripe := range changes {
+		for _, change := range stripe {
 			if change.Value.Exists {
 				c.states[change.Key] = change.Value.Value
 			} else {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/state"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // Read returns the stream of a source's records. The checkpoint keeps the

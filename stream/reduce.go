@@ -3,8 +3,8 @@ package stream
 import (
 	"reflect"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // A Number is any integer or float.

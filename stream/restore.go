@@ -5,16 +5,16 @@ import (
 	"sync"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/state/codec"
 )
 
-// restoreByShard reads a frame of entries and passes each to its shard, in order.
-func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, c *entry.Codec[K, V], apply func(shard int, entries []Pair[K, entry.State[V]])) error {
+// restoreByStripe reads a frame of entries and passes each to its stripe, in order.
+func restoreByStripe[K comparable, V any](job *Job, frame checkpoint.Frame, c *entry.Codec[K, V], apply func(stripe int, entries []Pair[K, entry.State[V]])) error {
 	const worthSharing = 256 << 10
 	if len(frame.Data) > worthSharing {
 		var wait func()
-		apply, wait = inBackground(job.shards(), apply)
+		apply, wait = inBackground(job.stripes(), apply)
 		defer wait()
 	}
 	router := newRouter[K, entry.State[V]](job)
@@ -22,11 +22,11 @@ func restoreByShard[K comparable, V any](job *Job, frame checkpoint.Frame, c *en
 	return readFrame(frame.Data, read, func(chunk []Pair[K, entry.State[V]]) { router.route(chunk, apply) })
 }
 
-// inBackground returns an apply that hands each shard's records to a goroutine of
+// inBackground returns an apply that hands each stripe's records to a goroutine of
 // its own, and a function that waits until they are all done.
-func inBackground[T any](shards int, apply func(shard int, records []T)) (_ func(int, []T), wait func()) {
+func inBackground[T any](stripes int, apply func(stripe int, records []T)) (_ func(int, []T), wait func()) {
 	var workers sync.WaitGroup
-	queues, waiting := make([]chan []T, shards), make([][]T, shards)
+	queues, waiting := make([]chan []T, stripes), make([][]T, stripes)
 	for i := range queues {
 		queues[i] = make(chan []T, 8)
 		workers.Go(func() {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -24,15 +25,19 @@ func (s Keyed[K, V]) CombineByKeyAndSession[A any](name string, create func(V) A
 	return Stream[window.Result[K, A]]{combineBySession(s.node, site, create, add, merge, spec)}
 }
 
+const longestGap = 10 * 365 * 24 * time.Hour
+
 func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, create func(V) A, add func(A, V) A, merge func(A, A) A, spec window.SessionSpec) *node[window.Result[K, A]] {
 	job := in.job
 	in.needTimes(site)
-	job.report(site, spec.Check())
+	if spec.Gap <= 0 || spec.Gap > longestGap {
+		job.report(site, fmt.Errorf("window: the gap %v is not between 0 and ten years; try 30*time.Minute", spec.Gap))
+	}
 	grower := &sessionGrower[K, V, A]{int64(spec.Gap), create, add, merge}
 	partials := combine(in, site, grower.fold, grower.unite)
 
 	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), unite: grower.unite, early: spec.Early}
-	w.open = make([]int, len(w.shards))
+	w.open = make([]int, len(w.stripes))
 	w.entry.Held = func() int { return sumOf(w.open) * table.SizeOf[session[A]]() }
 	w.result = newNode[window.Result[K, A]](job, site, in.cadence)
 	w.result.timed = !spec.Early
@@ -40,9 +45,9 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 		w.result.cadence.early = site.Name
 	}
 	w.eachBatch(func(step *engine.Step) {
-		step.Parallel(len(w.shards), func(lane *engine.Lane, i int) {
-			grown := w.update(step, lane, w.shards[i], partials[i])
-			w.open[i] = max(w.open[i]+grown, w.shards[i].Len())
+		step.Parallel(len(w.stripes), func(lane *engine.Lane, i int) {
+			grown := w.update(step, lane, w.stripes[i], partials[i])
+			w.open[i] = max(w.open[i]+grown, w.stripes[i].Len())
 		})
 	})
 	return w.result
@@ -53,17 +58,17 @@ type sessionWindow[K comparable, A any] struct {
 	*keyedState[K, []session[A]]
 	unite  func(a, b []session[A]) []session[A]
 	early  bool
-	open   []int // by shard, about how many sessions
+	open   []int // by stripe, about how many sessions
 	result *node[window.Result[K, A]]
 }
 
 // update returns how many more sessions are open than were.
-func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard *stateShard[K, []session[A]], partials buffer[Pair[K, []session[A]]]) (grown int) {
+func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, stripe *stateStripe[K, []session[A]], partials buffer[Pair[K, []session[A]]]) (grown int) {
 	partials.drain(step, func(chunk []Pair[K, []session[A]]) {
-		for i, id := range shard.Insert(table.KeysOf(chunk)) {
-			before := shard.At(id.Abs()).value
+		for i, id := range stripe.Insert(table.KeysOf(chunk)) {
+			before := stripe.At(id.Abs()).value
 			after := w.unite(before, chunk[i].Value)
-			shard.set(id.Abs(), after, true)
+			stripe.set(id.Abs(), after, true)
 			grown += len(after) - len(before)
 		}
 	})
@@ -71,34 +76,34 @@ func (w *sessionWindow[K, A]) update(step *engine.Step, lane *engine.Lane, shard
 	if step.Flush {
 		until = 2*farFuture - 1
 	}
-	for _, id := range shard.changed {
-		if grown -= w.close(shard, id, until, out); w.early {
-			w.emit(out, shard.Key(id), w.codec.Values.Clone(shard.At(id).value), true)
+	for _, id := range stripe.changed {
+		if grown -= w.close(stripe, id, until, out); w.early {
+			w.emit(out, stripe.Key(id), w.codec.Values.Clone(stripe.At(id).value), true)
 		}
 	}
-	for _, key := range shard.agenda.Due(until) {
-		grown -= w.close(shard, table.ID(key), until, out)
-		w.arm(shard, table.ID(key))
+	for _, key := range stripe.agenda.Due(until) {
+		grown -= w.close(stripe, table.ID(key), until, out)
+		w.arm(stripe, table.ID(key))
 	}
 	out.flush()
 	return grown
 }
 
 // close emits those of a key's sessions that have ended, and counts them.
-func (w *sessionWindow[K, A]) close(shard *stateShard[K, []session[A]], id table.ID, until int64, out *timedOutput[window.Result[K, A]]) int {
-	sessions, n := shard.At(id).value, 0
+func (w *sessionWindow[K, A]) close(stripe *stateStripe[K, []session[A]], id table.ID, until int64, out *timedOutput[window.Result[K, A]]) int {
+	sessions, n := stripe.At(id).value, 0
 	for n < len(sessions) && sessions[n].End <= until {
 		n++
 	}
 	if n > 0 {
-		w.emit(out, shard.Key(id), sessions[:n], false)
-		shard.set(id, sessions[n:], n < len(sessions))
+		w.emit(out, stripe.Key(id), sessions[:n], false)
+		stripe.set(id, sessions[n:], n < len(sessions))
 	}
 	var times entry.Times
 	if n < len(sessions) {
 		times.Timer = sessions[n].End
 	}
-	shard.setTimes(id, times)
+	stripe.setTimes(id, times)
 	return n
 }
 

@@ -72,24 +72,24 @@ func (s Keyed[K, V]) RunningReduceByKey[N ~string](name N, reduce func(V, V) V) 
 	partials, state := combine(s.node, site, folding[K](ownCopy[V](), reduce), reduce), newKeyedState[K, V](job, site, s.node.cadence)
 	result := newNode[Pair[K, V]](job, site, s.node.cadence).at(withOwner)
 	state.eachBatch(func(step *engine.Step) {
-		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
-			shard, out := state.shards[i], result.output(lane)
-			for _, id := range reduceInto(step, state, shard, partials[i], reduce) {
-				out.add(Pair[K, V]{shard.Key(id), shard.At(id).value})
+		step.Parallel(len(state.stripes), func(lane *engine.Lane, i int) {
+			stripe, out := state.stripes[i], result.output(lane)
+			for _, id := range reduceInto(step, state, stripe, partials[i], reduce) {
+				out.add(Pair[K, V]{stripe.Key(id), stripe.At(id).value})
 			}
 			out.flush()
-			state.wake(step, lane, shard)
+			state.wake(step, lane, stripe)
 		})
 	})
 	return Stateful[K, V]{keyed(result), state}
 }
 
-// reduceInto adds a batch's partial results to a shard, and returns their keys.
-func reduceInto[K comparable, V any](step *engine.Step, state *keyedState[K, V], shard *stateShard[K, V], partials buffer[Pair[K, V]], reduce func(V, V) V) (ids []table.ID) {
+// reduceInto adds a batch's partial results to a stripe, and returns their keys.
+func reduceInto[K comparable, V any](step *engine.Step, state *keyedState[K, V], stripe *stateStripe[K, V], partials buffer[Pair[K, V]], reduce func(V, V) V) (ids []table.ID) {
 	partials.drain(step, func(chunk []Pair[K, V]) {
-		for i, id := range shard.Insert(table.KeysOf(chunk)) {
+		for i, id := range stripe.Insert(table.KeysOf(chunk)) {
 			id, value := id.Abs(), chunk[i].Value
-			c := shard.change(id)
+			c := stripe.change(id)
 			if c.exists {
 				value = reduce(c.value, value)
 			}
@@ -97,11 +97,11 @@ func reduceInto[K comparable, V any](step *engine.Step, state *keyedState[K, V],
 				ids = append(ids, id)
 			}
 			c.value, c.exists, c.reduced = value, true, true
-			state.touch(shard, id)
+			state.touch(stripe, id)
 		}
 	})
 	for _, id := range ids {
-		shard.At(id).reduced = false
+		stripe.At(id).reduced = false
 	}
 	return ids
 }

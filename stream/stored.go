@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // codecFor returns the result of find, and reports a type that has no codec as
@@ -66,38 +66,38 @@ func readFrame[T any](frame []byte, read func(*codec.Reader) T, emit func([]T)) 
 	return r.Err
 }
 
-// A draft is the change that the shards of an operator write in one batch.
+// A draft is the change that the stripes of an operator write in one batch.
 type draft struct {
 	step     *engine.Step
 	tag      int64
 	snapshot bool
-	shards   []shardDraft
+	stripes  []stripeDraft
 }
 
-type shardDraft struct {
+type stripeDraft struct {
 	frames []checkpoint.Frame
 	err    error
 }
 
-func newDraft(step *engine.Step, shards int, tag int64) *draft {
-	return &draft{step: step, tag: tag, snapshot: step.NeedsSnapshot(tag), shards: make([]shardDraft, shards)}
+func newDraft(step *engine.Step, stripes int, tag int64) *draft {
+	return &draft{step: step, tag: tag, snapshot: step.NeedsSnapshot(tag), stripes: make([]stripeDraft, stripes)}
 }
 
 // appendingDraft is for a log whose frames never supersede one another.
 func appendingDraft(step *engine.Step, parts int) *draft {
-	return &draft{step: step, shards: make([]shardDraft, parts)}
+	return &draft{step: step, stripes: make([]stripeDraft, parts)}
 }
 
-// write calls f to write a frame of a shard's, if the job keeps a checkpoint.
-func (d *draft) write(shard int, f func(*codec.Writer)) { d.writeTagged(shard, d.tag, f) }
+// write calls f to write a frame of a stripe's, if the job keeps a checkpoint.
+func (d *draft) write(stripe int, f func(*codec.Writer)) { d.writeTagged(stripe, d.tag, f) }
 
 // A snapshot has a frame even if it is empty.
-func (d *draft) writeTagged(shard int, tag int64, f func(*codec.Writer)) {
+func (d *draft) writeTagged(stripe int, tag int64, f func(*codec.Writer)) {
 	if !d.step.Durable() {
 		return
 	}
-	w, s := new(codec.Writer), &d.shards[shard]
-	if f(w); len(w.Bytes) > 0 || d.snapshot && shard == 0 {
+	w, s := new(codec.Writer), &d.stripes[stripe]
+	if f(w); len(w.Bytes) > 0 || d.snapshot && stripe == 0 {
 		s.frames = append(s.frames, checkpoint.Frame{Tag: tag, Data: w.Bytes})
 	}
 	s.err = cmp.Or(s.err, w.Err)
@@ -106,7 +106,7 @@ func (d *draft) writeTagged(shard int, tag int64, f func(*codec.Writer)) {
 // save adds the change to the batch's commit.
 func (d *draft) save(keys int, expired int64) {
 	change := checkpoint.Change{Snapshot: d.snapshot, Keys: keys, Expired: expired}
-	for _, s := range d.shards {
+	for _, s := range d.stripes {
 		d.step.Fail(s.err)
 		change.Frames = append(change.Frames, s.frames...)
 	}

@@ -8,12 +8,13 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/window"
 )
 
 // A timeline follows which panes of a window have anything in them.
 type timeline struct {
-	spec    window.Spec
+	spec    grid.Windows
 	width   time.Duration // of a pane
 	in, out cadence
 	panes   []int64 // their ends, oldest first
@@ -31,11 +32,12 @@ func newTimeline[T any](in *node[T], site *engine.Site, spec window.Spec) timeli
 	} else if spec.Early {
 		job.report(site, errors.New("early updates need each record's time; put EventTime before it, and no other window"))
 	}
-	if err := spec.Check(period); err != nil {
+	windows := grid.Windows{Spec: spec}
+	if err := windows.Check(period); err != nil {
 		job.report(site, err)
-		spec = window.Tumbling(period) // so that later operators can be checked
+		windows.Spec = window.Tumbling(period) // so that later operators can be checked
 	}
-	t := timeline{spec: spec, width: time.Duration(spec.Pane(1)), in: in.cadence, out: cadence{period: spec.Slide, length: spec.Length}}
+	t := timeline{spec: windows, width: windows.Pane(), in: in.cadence, out: cadence{period: windows.Slide, length: windows.Length}}
 	if in.cadence.clock != batchClock {
 		t.out.clock = windowClock
 	}
@@ -53,8 +55,8 @@ func (t *timeline) pane(step *engine.Step) (end int64, held bool) { return t.pan
 func (t *timeline) paneOf(at int64) (end int64, held bool) { return t.paneAt(at + 1) }
 
 func (t *timeline) paneAt(at int64) (end int64, held bool) {
-	end = window.Ceil(at, t.width)
-	return end, end > t.spec.Expired(end)
+	end = grid.Ceil(at, t.width)
+	return end, end > t.spec.Expired(end-1)
 }
 
 // note marks a pane as having something in it.
@@ -63,7 +65,7 @@ func (t *timeline) note(pane int64) {
 		t.panes = slices.Insert(t.panes, i, pane)
 	}
 	if t.changed != nil {
-		t.changed[t.spec.End(pane)] = true
+		t.changed[t.spec.After(pane-1)] = true
 	}
 }
 
@@ -80,7 +82,7 @@ func (t *timeline) slide(step *engine.Step) {
 	if delete(t.changed, step.Window); step.Preview != "" {
 		return
 	}
-	t.expired = t.spec.Expired(t.out.time(step) + 1)
+	t.expired = t.spec.Expired(t.out.time(step))
 	for len(t.panes) > 0 && t.panes[0] <= t.expired {
 		t.panes = t.panes[1:]
 	}
@@ -90,7 +92,7 @@ func (t *timeline) due(after int64) int64 {
 	if len(t.panes) == 0 {
 		return engine.Never
 	}
-	return t.spec.End(max(after+1, t.panes[0]))
+	return t.spec.After(max(after, t.panes[0]-1))
 }
 
 // nextPreview returns the first incomplete window that has changed since it was

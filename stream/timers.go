@@ -6,21 +6,21 @@ import (
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/internal/table"
-	"github.com/weirstream/weir/window"
 )
 
 // farFuture bounds deadlines, so that rounding them up cannot overflow.
 const farFuture = 1 << 62
 
-func (s *stateShard[K, S]) timesOf(id table.ID) entry.Times {
+func (s *stateStripe[K, S]) timesOf(id table.ID) entry.Times {
 	if int(id) < len(s.times) {
 		return s.times[id]
 	}
 	return entry.Times{}
 }
 
-func (s *stateShard[K, S]) setTimes(id table.ID, times entry.Times) {
+func (s *stateStripe[K, S]) setTimes(id table.ID, times entry.Times) {
 	if s.timesOf(id) != times {
 		s.times = table.Extend(s.times, int(id)+1)
 		s.times[id] = times
@@ -28,71 +28,71 @@ func (s *stateShard[K, S]) setTimes(id table.ID, times entry.Times) {
 }
 
 // touch starts a key's TTL again, if there is one.
-func (s *keyedState[K, S]) touch(shard *stateShard[K, S], id table.ID) {
+func (s *keyedState[K, S]) touch(stripe *stateStripe[K, S], id table.ID) {
 	if s.ttl == 0 {
 		return
 	}
-	if times := shard.timesOf(id); times.Touched != max(shard.now, 1) {
-		shard.setTimes(id, entry.Times{Touched: max(shard.now, 1), Timer: times.Timer})
-		shard.change(id)
+	if times := stripe.timesOf(id); times.Touched != max(stripe.now, 1) {
+		stripe.setTimes(id, entry.Times{Touched: max(stripe.now, 1), Timer: times.Timer})
+		stripe.change(id)
 	}
 }
 
 // expiry returns when a key's value expires, or zero.
-func (s *keyedState[K, S]) expiry(shard *stateShard[K, S], id table.ID) int64 {
-	touched := shard.timesOf(id).Touched
-	if s.ttl == 0 || touched == 0 || !shard.At(id).exists {
+func (s *keyedState[K, S]) expiry(stripe *stateStripe[K, S], id table.ID) int64 {
+	touched := stripe.timesOf(id).Touched
+	if s.ttl == 0 || touched == 0 || !stripe.At(id).exists {
 		return 0
 	}
 	return min(touched+int64(min(s.ttl, farFuture)), farFuture)
 }
 
 // deadline returns the first of a key's deadlines, or zero.
-func (s *keyedState[K, S]) deadline(shard *stateShard[K, S], id table.ID) int64 {
-	expiry, timer := s.expiry(shard, id), shard.timesOf(id).Timer
+func (s *keyedState[K, S]) deadline(stripe *stateStripe[K, S], id table.ID) int64 {
+	expiry, timer := s.expiry(stripe, id), stripe.timesOf(id).Timer
 	return min(cmp.Or(expiry, timer), cmp.Or(timer, expiry))
 }
 
 // arm puts a key on the agenda. Times there are whole periods, so keys share them.
-func (s *keyedState[K, S]) arm(shard *stateShard[K, S], id table.ID) {
-	switch first := s.deadline(shard, id); {
+func (s *keyedState[K, S]) arm(stripe *stateStripe[K, S], id table.ID) {
+	switch first := s.deadline(stripe, id); {
 	case first == 0:
 	case s.cadence.clock == recordClock: // the watermark stops anywhere
-		shard.agenda.Wake(int32(id), max(window.Floor(first, s.cadence.period), 1))
+		stripe.agenda.Wake(int32(id), max(grid.Floor(first, s.cadence.period), 1))
 	default:
-		shard.agenda.Wake(int32(id), window.Ceil(first, s.cadence.period))
+		stripe.agenda.Wake(int32(id), grid.Ceil(first, s.cadence.period))
 	}
 }
 
 // armRestored arms the keys that a run starts with. Those from before there was
 // a TTL begin it now, and with no TTL now, the time when one began is dropped.
-func (s *keyedState[K, S]) armRestored(shard *stateShard[K, S]) {
-	if s.ttl == 0 && len(shard.times) == 0 {
+func (s *keyedState[K, S]) armRestored(stripe *stateStripe[K, S]) {
+	if s.ttl == 0 && len(stripe.times) == 0 {
 		return
 	}
-	for id := range shard.All() {
-		if times := shard.timesOf(id); times.Touched == 0 && shard.now > 0 {
-			s.touch(shard, id)
+	for id := range stripe.All() {
+		if times := stripe.timesOf(id); times.Touched == 0 && stripe.now > 0 {
+			s.touch(stripe, id)
 		} else if times.Touched != 0 && s.ttl == 0 {
-			shard.setTimes(id, entry.Times{Timer: times.Timer})
-			shard.change(id)
+			stripe.setTimes(id, entry.Times{Timer: times.Timer})
+			stripe.change(id)
 		}
-		s.arm(shard, id)
+		s.arm(stripe, id)
 	}
 }
 
-// wake drops each of a shard's values whose TTL has run out. It comes after the
+// wake drops each of a stripe's values whose TTL has run out. It comes after the
 // batch's updates, so they win.
-func (s *keyedState[K, S]) wake(step *engine.Step, lane *engine.Lane, shard *stateShard[K, S]) {
-	w := waker[K, S]{of: s, shard: shard, fire: func(table.ID) {}}
+func (s *keyedState[K, S]) wake(step *engine.Step, lane *engine.Lane, stripe *stateStripe[K, S]) {
+	w := waker[K, S]{of: s, stripe: stripe, fire: func(table.ID) {}}
 	w.moveTo(lane)
 	w.wakeAll(s.cadence.passed(step))
 }
 
-// A waker handles the deadlines of one shard.
+// A waker handles the deadlines of one stripe.
 type waker[K comparable, S any] struct {
 	of      *keyedState[K, S]
-	shard   *stateShard[K, S]
+	stripe  *stateStripe[K, S]
 	fire    func(table.ID)
 	lane    *engine.Lane
 	expired *output[Pair[K, S]]
@@ -109,9 +109,9 @@ func (w *waker[K, S]) moveTo(lane *engine.Lane) {
 }
 
 func (w *waker[K, S]) wakeAll(until int64) {
-	for _, key := range w.shard.agenda.Due(until) {
+	for _, key := range w.stripe.agenda.Due(until) {
 		w.wakeKey(table.ID(key), until)
-		w.of.arm(w.shard, table.ID(key))
+		w.of.arm(w.stripe, table.ID(key))
 	}
 	w.expired.flush()
 }
@@ -122,23 +122,23 @@ func (w *waker[K, S]) wakeKey(id table.ID, until int64) {
 		w.wakeAt(id, until)
 		return
 	}
-	for next := w.of.deadline(w.shard, id); next != 0 && next <= until; next = w.of.deadline(w.shard, id) {
-		w.shard.now = next
+	for next := w.of.deadline(w.stripe, id); next != 0 && next <= until; next = w.of.deadline(w.stripe, id) {
+		w.stripe.now = next
 		w.wakeAt(id, next)
 	}
 }
 
 // wakeAt fires a key's timer, and then drops its value, as each is due.
 func (w *waker[K, S]) wakeAt(id table.ID, now int64) {
-	shard, isDue := w.shard, func(deadline int64) bool { return deadline != 0 && deadline <= now }
-	if times := shard.timesOf(id); isDue(times.Timer) {
-		shard.setTimes(id, entry.Times{Touched: times.Touched})
-		shard.change(id)
+	stripe, isDue := w.stripe, func(deadline int64) bool { return deadline != 0 && deadline <= now }
+	if times := stripe.timesOf(id); isDue(times.Timer) {
+		stripe.setTimes(id, entry.Times{Touched: times.Touched})
+		stripe.change(id)
 		w.fire(id)
 	}
-	if isDue(w.of.expiry(shard, id)) {
-		w.expired.add(Pair[K, S]{shard.Key(id), shard.At(id).value})
-		shard.set(id, *new(S), false)
+	if isDue(w.of.expiry(stripe, id)) {
+		w.expired.add(Pair[K, S]{stripe.Key(id), stripe.At(id).value})
+		stripe.set(id, *new(S), false)
 	}
 }
 

@@ -3,8 +3,8 @@ package stream
 import (
 	"bytes"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // UpdateStateByKey keeps a state for each key, and emits all of it every batch.
@@ -20,27 +20,27 @@ func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V
 	site := s.node.job.namedSite("UpdateStateByKey", name)
 	pairs, state := scatter(s.node, site), newKeyedState[K, S](s.node.job, site, s.node.cadence)
 	state.eachBatch(func(step *engine.Step) {
-		step.Parallel(len(state.shards), func(lane *engine.Lane, i int) {
-			shard := state.shards[i]
-			updateAll(state, shard, group(step, pairs[i], shard.Table), update)
-			state.wake(step, lane, shard)
+		step.Parallel(len(state.stripes), func(lane *engine.Lane, i int) {
+			stripe := state.stripes[i]
+			updateAll(state, stripe, group(step, pairs[i], stripe.Table), update)
+			state.wake(step, lane, stripe)
 		})
 	})
 	return Stateful[K, S]{keyed(state.stream(&state.snapshots, "")), state}
 }
 
-func updateAll[K comparable, V, S any](state *keyedState[K, S], shard *stateShard[K, S], groups groups[V], update func([]V, S, bool) (S, bool)) {
+func updateAll[K comparable, V, S any](state *keyedState[K, S], stripe *stateStripe[K, S], groups groups[V], update func([]V, S, bool) (S, bool)) {
 	watch := changeWatch[S]{codec: state.codec.Values}
-	for id, c := range shard.All() {
+	for id, c := range stripe.All() {
 		values := groups.of(id)
 		if values != nil {
-			state.touch(shard, id)
+			state.touch(stripe, id)
 		} else if !c.exists { // it has only a timer
 			continue
 		}
 		watch.before(c.value)
 		if next, keep := update(values, c.value, c.exists); !keep || !c.exists || watch.differs(next) {
-			shard.set(id, next, keep)
+			stripe.set(id, next, keep)
 		}
 	}
 }

@@ -1,9 +1,6 @@
 package window
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 // A SessionSpec describes windows that last while a key's records keep coming.
 type SessionSpec struct {
@@ -19,16 +16,6 @@ func Session(gap time.Duration) SessionSpec { return SessionSpec{Gap: gap} }
 func (s SessionSpec) WithEarlyUpdates() SessionSpec {
 	s.Early = true
 	return s
-}
-
-const longestGap = 10 * 365 * 24 * time.Hour
-
-// Check returns an error unless the gap is positive and at most ten years.
-func (s SessionSpec) Check() error {
-	if s.Gap <= 0 || s.Gap > longestGap {
-		return fmt.Errorf("window: the gap %v is not between 0 and ten years; try 30*time.Minute", s.Gap)
-	}
-	return nil
 }
 
 // A Result is a key's value in a window that is its own, from Start up to End.

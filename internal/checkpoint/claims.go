@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/terminal"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // Claims are what a job's code expects of its checkpoint.

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/state/codec"
+	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/window"
 )
 
@@ -26,7 +27,7 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 		return err
 	}
 	specs := e.After.windows()
-	maps.DeleteFunc(specs, func(name string, _ window.Spec) bool { return e.After.Entries[name].Layout.EventTime })
+	maps.DeleteFunc(specs, func(name string, _ grid.Windows) bool { return e.After.Entries[name].Layout.EventTime })
 	to := e.After.earliestTime(specs, from, now.UnixNano())
 	for name, spec := range specs {
 		err = errors.Join(err, e.shiftPanes(ctx, name, slidesBetween(spec, from, to)))
@@ -41,13 +42,13 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 }
 
 // windows returns the spec of each entry that has one.
-func (m *Manifest) windows() map[string]window.Spec {
-	specs := map[string]window.Spec{}
+func (m *Manifest) windows() map[string]grid.Windows {
+	specs := map[string]grid.Windows{}
 	for name, e := range m.Entries {
 		first, second, _ := strings.Cut(e.Layout.Window, " every ")
 		length, _ := time.ParseDuration(first)
 		if slide, _ := time.ParseDuration(second); min(length, slide) > 0 {
-			specs[name] = window.Sliding(length, slide)
+			specs[name] = grid.Windows{Spec: window.Sliding(length, slide)}
 		}
 	}
 	return specs
@@ -55,14 +56,14 @@ func (m *Manifest) windows() map[string]window.Spec {
 
 // slidesBetween returns how far the window that is next at from must move to be
 // the next at to.
-func slidesBetween(spec window.Spec, from, to int64) int64 { return spec.End(from+1) - spec.End(to+1) }
+func slidesBetween(spec grid.Windows, from, to int64) int64 { return spec.After(from) - spec.After(to) }
 
 // earliestTime returns the first time from to on that leaves no pane in the
 // future. That is later than to only if some pane is shorter than its slide.
-func (m *Manifest) earliestTime(specs map[string]window.Spec, from, to int64) int64 {
+func (m *Manifest) earliestTime(specs map[string]grid.Windows, from, to int64) int64 {
 	for name, spec := range specs {
 		newest := m.Entries[name].Log.latest() - slidesBetween(spec, from, to)
-		if start := newest - spec.Pane(1); start > to {
+		if start := newest - int64(spec.Pane()); start > to {
 			return m.earliestTime(specs, from, start)
 		}
 	}

@@ -124,9 +124,9 @@ func (e *Edit) SkipIntent() error {
 	}
 	for name, spec := range e.After.windows() {
 		if stored := e.After.Entries[name]; stored.Layout.EventTime {
-			stored.Log.expire(spec.Expired(last.Fired + 1))
+			stored.Log.expire(spec.Expired(last.Fired))
 		} else {
-			stored.Log.expire(spec.Expired(last.Closed() + 1))
+			stored.Log.expire(spec.Expired(last.Closed()))
 		}
 	}
 	return e.DropIntent()

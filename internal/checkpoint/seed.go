@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // seed replaces what a shard holds with its share of the root: its keys, and if

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/state"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // transfers is how many blobs of one segment move at once.

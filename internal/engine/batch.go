@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -22,7 +23,8 @@ func (r *run) tell(report *Report) error {
 		report.Rejected[i] = int(inlet.unreported.Swap(0))
 	}
 	report.Shuffle, report.Shuffled, r.traffic = r.traffic.time, r.traffic.bytes, traffic{}
-	return catch(func() error { r.Report(report); return nil })
+	r.measure()
+	return cmp.Or(catch(func() error { r.Report(report); return nil }), r.checkMemory(1))
 }
 
 // step intends, finishes, emits and commits one batch.

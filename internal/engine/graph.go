@@ -120,6 +120,7 @@ type Config struct {
 	Seat        *shuffle.Seat // nil if the shard is alone
 	Workers     int
 	Budget      int
+	StateLimit  int // zero for a share of the memory
 	StopTimeout time.Duration
 	Lease       time.Duration // zero for none
 	History     checkpoint.History

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/shuffle"
-	"github.com/weirstream/weir/state/codec"
 )
 
 // The slots of the polls before a batch. Those from zero up are its crossings'.

@@ -38,16 +38,17 @@ func (r *run) tally(step *Step, report *Report) {
 		addAndClear(report.Records, lane.Records)
 		addAndClear(report.Flows, lane.Flows)
 	}
-	for _, stored := range r.graph.Stored {
-		size := r.sizes[stored.Name]
-		if change, changed := step.changes[stored.Name]; changed {
-			size.Keys = change.Keys
-		}
-		if r.checkpoint != nil {
-			log := r.checkpoint.Log(stored.Name)
-			size = Size{log.Keys, log.Bytes()}
-		}
-		r.sizes[stored.Name] = size
+	for name, change := range step.changes {
+		r.sizes[name] = Size{Keys: change.Keys}
+	}
+}
+
+// measure takes each operator's size from the checkpoint, if there is one.
+func (r *run) measure() {
+	for i := 0; r.checkpoint != nil && i < len(r.graph.Stored); i++ {
+		name := r.graph.Stored[i].Name
+		log := r.checkpoint.Log(name)
+		r.sizes[name] = Size{log.Keys, log.Bytes()}
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -83,6 +84,7 @@ func (r *run) load(ctx context.Context) error {
 	manifest := r.checkpoint.Manifest()
 	r.schedule.last = manifest.Last
 	r.loadMarks(&manifest)
+	r.measure()
 	b := r.Board
 	for _, stored := range r.graph.Stored {
 		log := manifest.Entries[stored.Name].Log
@@ -94,7 +96,7 @@ func (r *run) load(ctx context.Context) error {
 	for _, stored := range r.graph.Stored {
 		err := r.checkpoint.Read(ctx, stored.Name, func(frame checkpoint.Frame) error {
 			defer b.update(func() { b.restored.bytes += len(frame.Data) })
-			return stored.Restore(frame)
+			return cmp.Or(stored.Restore(frame), r.checkMemory(2)) // the second is the segment
 		})
 		if err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)

@@ -57,6 +57,7 @@ type run struct {
 	batches     int // how many this run has committed
 	warnedAhead bool
 	sizes       map[string]Size
+	gauge       gauge
 }
 
 // Run runs a graph until its sources end, it fails, or stop is cancelled. In
@@ -101,6 +102,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 		graph:    graph,
 		sizes:    map[string]Size{},
 		requests: make(chan string),
+		gauge:    newGauge(config.StateLimit),
 		saving:   semaphore.NewWeighted(1),
 		ledgers:  newLedgers(config.Shard.Name(config.Name), graph.Sinks),
 		intake:   newIntake(ctx, config, graph),

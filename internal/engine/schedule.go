@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/window"
+	"github.com/weirstream/weir/internal/grid"
 )
 
 // A schedule gives batches their ids and times. Ticks are the multiples of the
@@ -33,7 +33,7 @@ func (s *schedule) advance(now time.Time) {
 
 // If the clock has gone back, ticks go on an interval apart, ahead of it.
 func (s *schedule) openAfter(t int64, now time.Time) {
-	s.open = window.Ceil(t+1, s.interval)
+	s.open = grid.Ceil(t+1, s.interval)
 	wait := time.Duration(s.open - now.UnixNano())
 	if s.lead(now) > 0 {
 		wait = s.interval
@@ -43,7 +43,7 @@ func (s *schedule) openAfter(t int64, now time.Time) {
 
 // tickAt returns the tick for input sealed at now, and whether it has passed.
 func (s *schedule) tickAt(now time.Time) (tick int64, passed bool) {
-	latest := window.Floor(now.UnixNano(), s.interval)
+	latest := grid.Floor(now.UnixNano(), s.interval)
 	return max(s.open, latest), latest >= s.open || !now.Before(s.deadline)
 }
 

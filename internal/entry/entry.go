@@ -2,7 +2,7 @@
 package entry
 
 import (
-	"github.com/weirstream/weir/state/codec"
+	"github.com/weirstream/weir/internal/codec"
 )
 
 // A State is what is stored for one key.

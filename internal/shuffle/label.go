@@ -1,6 +1,6 @@
 package shuffle
 
-import "github.com/weirstream/weir/state/codec"
+import "github.com/weirstream/weir/internal/codec"
 
 // A Subject says what a letter is about: one slot of one batch.
 type Subject struct {

@@ -26,7 +26,7 @@ var (
 	seedLo, seedHi = rand.Uint64(), rand.Uint64()
 )
 
-// hash gives a slot in its low half and a shard in its high half.
+// hash gives a slot in its low half and a stripe in its high half.
 func (c code) hash() uint64 { return mix(c.lo^seedLo, c.hi^seedHi) }
 
 type keyKind int
@@ -57,9 +57,9 @@ func NewHasher[K comparable]() Hasher[K] {
 	return Hasher[K]{}
 }
 
-// Shards returns, for each key, a number below n. The result is good until the
+// Stripes returns, for each key, a number below n. The result is good until the
 // next call.
-func (h *Hasher[K]) Shards(keys Keys[K], n int) []uint64 {
+func (h *Hasher[K]) Stripes(keys Keys[K], n int) []uint64 {
 	h.load(keys, nil)
 	for i, hash := range h.hashes {
 		h.hashes[i] = (hash >> 32) * uint64(n) >> 32

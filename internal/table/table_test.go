@@ -103,15 +103,15 @@ func TestKeysOutliveTheirEntries(t *testing.T) {
 	assert.Equal(t, []string{"short", strings.Repeat("long", 9), "other"}, kept)
 }
 
-func TestShardsAreEven(t *testing.T) {
+func TestStripesAreEven(t *testing.T) {
 	chunk := make([]record[string], 30000)
 	for i := range chunk {
 		chunk[i].Key = fmt.Sprintf("%x-%[1]d", i)
 	}
 	hasher := NewHasher[string]()
 	var sizes [3]int
-	for _, shard := range hasher.Shards(KeysOf(chunk), len(sizes)) {
-		sizes[shard]++
+	for _, stripe := range hasher.Stripes(KeysOf(chunk), len(sizes)) {
+		sizes[stripe]++
 	}
 	assert.InDeltaSlice(t, []int{10000, 10000, 10000}, sizes[:], 2500)
 }

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
-	"github.com/weirstream/weir/window"
 )
 
 // A Harness runs a job one tick at a time. It starts the job from its
@@ -97,7 +97,7 @@ func (h *Harness) tick(doomed bool) error {
 	}
 	now := h.Now().UnixNano()
 	var tick int64
-	h.update(func() { h.run.doomed, tick = doomed, window.Ceil(max(now, h.closed)+1, h.config.Interval) })
+	h.update(func() { h.run.doomed, tick = doomed, grid.Ceil(max(now, h.closed)+1, h.config.Interval) })
 	h.clock.advance(time.Duration(tick - now))
 	return h.await("commit its batch", func() bool { return h.closed >= tick })
 }

@@ -1,8 +1,9 @@
-package window
+// Package panes aggregates a sliding window.
+package panes
 
 import "iter"
 
-// Panes aggregates values by key over a queue of panes. Keys are small numbers
+// A Queue aggregates values by key over some panes. Keys are small numbers
 // that the caller hands out.
 //
 // It keeps the queue as two stacks. The back stack has one running aggregate
@@ -10,7 +11,7 @@ import "iter"
 // go: its panes are folded newest first, and each remembers the aggregates that
 // it replaced, so evicting it puts those back. A value is thus merged a fixed
 // number of times however long the window is, and nothing is ever subtracted.
-type Panes[V any] struct {
+type Queue[V any] struct {
 	merge func(V, V) V
 	clone func(V) V
 	cells []cell[V] // by key
@@ -37,15 +38,15 @@ type entry[V any] struct {
 	present bool
 }
 
-// NewPanes returns an empty queue. Merge must be associative; it may change its
+// New returns an empty queue. Merge must be associative; it may change its
 // first argument and keep parts of its second. Clone copies a value so that
 // merge cannot harm the original, and is nil if a plain copy will do.
-func NewPanes[V any](merge func(V, V) V, clone func(V) V) *Panes[V] {
-	return &Panes[V]{merge: merge, clone: clone}
+func New[V any](merge func(V, V) V, clone func(V) V) *Queue[V] {
+	return &Queue[V]{merge: merge, clone: clone}
 }
 
 // Open makes the pane that ends at end the open one. Ends must not fall.
-func (p *Panes[V]) Open(end int64) {
+func (p *Queue[V]) Open(end int64) {
 	if end != p.open.end {
 		p.closeOpen()
 		p.open.end = end
@@ -53,11 +54,11 @@ func (p *Panes[V]) Open(end int64) {
 }
 
 // Newest returns the end of the pane that was opened last, or zero.
-func (p *Panes[V]) Newest() int64 { return p.open.end }
+func (p *Queue[V]) Newest() int64 { return p.open.end }
 
 // Slot returns where the open pane keeps a key's value, and whether it had one.
 // The pointer is good until the next call.
-func (p *Panes[V]) Slot(key int32) (value *V, ok bool) {
+func (p *Queue[V]) Slot(key int32) (value *V, ok bool) {
 	for int(key) >= len(p.cells) {
 		p.cells = append(p.cells, cell[V]{})
 	}
@@ -70,7 +71,7 @@ func (p *Panes[V]) Slot(key int32) (value *V, ok bool) {
 }
 
 // OpenKeys yields the keys of the open pane.
-func (p *Panes[V]) OpenKeys() iter.Seq[int32] {
+func (p *Queue[V]) OpenKeys() iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		for _, e := range p.open.entries {
 			if !yield(e.key) {
@@ -81,7 +82,7 @@ func (p *Panes[V]) OpenKeys() iter.Seq[int32] {
 }
 
 // Aggregate returns a key's values in all panes, merged. The key must have one.
-func (p *Panes[V]) Aggregate(key int32) (sum V) {
+func (p *Queue[V]) Aggregate(key int32) (sum V) {
 	c := &p.cells[key]
 	if c.hasFront {
 		sum = p.copy(c.front)
@@ -95,7 +96,7 @@ func (p *Panes[V]) Aggregate(key int32) (sum V) {
 	return sum
 }
 
-func (p *Panes[V]) copy(v V) V {
+func (p *Queue[V]) copy(v V) V {
 	if p.clone == nil {
 		return v
 	}
@@ -103,7 +104,7 @@ func (p *Panes[V]) copy(v V) V {
 }
 
 // add merges a copy of v into sum, if there is a sum.
-func (p *Panes[V]) add(sum V, hasSum bool, v V) V {
+func (p *Queue[V]) add(sum V, hasSum bool, v V) V {
 	if !hasSum {
 		return p.copy(v)
 	}
@@ -112,7 +113,7 @@ func (p *Panes[V]) add(sum V, hasSum bool, v V) V {
 
 // Evict drops the panes that end at or before expired, and calls gone with
 // each key that is left in none.
-func (p *Panes[V]) Evict(expired int64, gone func(key int32)) {
+func (p *Queue[V]) Evict(expired int64, gone func(key int32)) {
 	if p.open.end <= expired {
 		p.closeOpen()
 	}
@@ -128,12 +129,12 @@ func (p *Panes[V]) Evict(expired int64, gone func(key int32)) {
 }
 
 // Clear drops every pane.
-func (p *Panes[V]) Clear() {
+func (p *Queue[V]) Clear() {
 	clear(p.cells)
 	p.cells, p.front, p.back, p.open = p.cells[:0], nil, nil, pane[V]{}
 }
 
-func (p *Panes[V]) closeOpen() {
+func (p *Queue[V]) closeOpen() {
 	if len(p.open.entries) == 0 {
 		return
 	}
@@ -146,7 +147,7 @@ func (p *Panes[V]) closeOpen() {
 	p.open.entries = nil
 }
 
-func (p *Panes[V]) flip() {
+func (p *Queue[V]) flip() {
 	var zero V
 	for i := len(p.back) - 1; i >= 0; i-- {
 		entries := p.back[i].entries
@@ -163,7 +164,7 @@ func (p *Panes[V]) flip() {
 	p.back = nil
 }
 
-func (p *Panes[V]) pop(gone func(key int32)) {
+func (p *Queue[V]) pop(gone func(key int32)) {
 	last := len(p.front) - 1
 	for _, e := range p.front[last].entries {
 		c := &p.cells[e.key]

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/state/codec"
+	"github.com/weirstream/weir/internal/codec"
 )
 
 // roundTrip writes v twice, and checks that both come back and that its clone is equal.

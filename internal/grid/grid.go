@@ -1,0 +1,56 @@
+// Package grid is the arithmetic of ticks, panes and windows. Times are
+// nanoseconds since the Unix epoch.
+package grid
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/window"
+)
+
+// Floor returns the last multiple of step at or before t.
+func Floor(t int64, step time.Duration) int64 {
+	return t - (t%int64(step)+int64(step))%int64(step)
+}
+
+// Ceil returns the first multiple of step at or after t.
+func Ceil(t int64, step time.Duration) int64 { return -Floor(-t, step) }
+
+// Windows are those of a spec.
+type Windows struct{ window.Spec }
+
+// Check returns an error unless the windows suit a stream that emits every period.
+func (w Windows) Check(period time.Duration) error {
+	if w.Length == w.Slide {
+		return checkMultiple("length", w.Length, period)
+	}
+	return errors.Join(checkMultiple("length", w.Length, period), checkMultiple("slide", w.Slide, period))
+}
+
+func checkMultiple(what string, d, period time.Duration) error {
+	if d > 0 && d%period == 0 {
+		return nil
+	}
+	nearest := period.String()
+	if below := d.Truncate(period); below > 0 {
+		nearest = fmt.Sprintf("%v or %v", below, below+period)
+	}
+	return fmt.Errorf("window: %s %v is not a positive multiple of %v, the period of the incoming batches; try %s", what, d, period, nearest)
+}
+
+// Pane returns the width of a pane: the longest span that no window's edge cuts.
+func (w Windows) Pane() time.Duration {
+	width, rest := w.Length, w.Slide
+	for rest != 0 {
+		width, rest = rest, width%rest
+	}
+	return width
+}
+
+// After returns the end of the first window that ends after t.
+func (w Windows) After(t int64) int64 { return Ceil(t+1, w.Slide) }
+
+// Expired returns the latest time that no window ending after t holds.
+func (w Windows) Expired(t int64) int64 { return w.After(t) - int64(w.Length) }
