@@ -30,15 +30,16 @@ import (
 
 // A Job is this process's part in a job that many may share.
 type Job struct {
-	name    string
-	config  stream.Config
-	cluster Config
-	build   func(*stream.Job)
-	log     *slog.Logger
-	client  *kafkawire.Client
-	topic   *kafkashuffle.Topic
-	started atomic.Bool
-	reports reports
+	name     string
+	config   stream.Config
+	cluster  Config
+	build    func(*stream.Job)
+	log      *slog.Logger
+	client   *kafkawire.Client
+	topic    *kafkashuffle.Topic
+	started  atomic.Bool
+	identity string // of the checkpoint, once the job runs
+	reports  reports
 
 	// model is the job itself if it has no shards. Otherwise it never runs.
 	model *stream.Job
@@ -74,7 +75,7 @@ func NewJob(name string, config stream.Config, cluster Config, build func(*strea
 
 func (j *Job) newShard(index int) (*stream.Job, *shuffle.Seat) {
 	s, config := shard.Shard{Index: index, Count: min(max(j.cluster.Shards, 1), shard.Most)}, j.config
-	seat := &shuffle.Seat{Store: config.Checkpoint, Shard: s, Log: j.topic.Log(s)}
+	seat := &shuffle.Seat{Store: config.Checkpoint, Shard: s, Log: j.topic.Log(s), Identity: j.identity}
 	config.Checkpoint, config.Lease = seat, j.cluster.SessionTimeout
 	job := stream.NewJob(j.name, config)
 	j.build(job)
@@ -120,11 +121,12 @@ func (j *Job) prepare(ctx context.Context) (*group, error) {
 	if err := j.topic.Prepare(ctx); err != nil {
 		return nil, fmt.Errorf("cluster: %w", err)
 	}
-	root, err := checkpoint.OpenRoot(ctx, j.config.Checkpoint, j.name, j.cluster.Shards, j.log)
+	root, err := checkpoint.OpenRoot(ctx, j.config.Checkpoint, j.name, "", j.cluster.Shards, j.log)
 	if err != nil {
 		return nil, fmt.Errorf("opening the checkpoint: %w", err)
 	}
-	return newGroup(j, root.Manifest().Identity), nil
+	j.identity = root.Manifest().Identity
+	return newGroup(j), nil
 }
 
 func (j *Job) update(change func()) {

@@ -1,17 +1,22 @@
 package cluster_test
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/cluster"
 	"github.com/weirstream/weir/internal/kafkashuffle"
+	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/source/file"
+	"github.com/weirstream/weir/source/kafka"
 	"github.com/weirstream/weir/source/socket"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
@@ -63,11 +68,12 @@ func TestASlowSinkCausesNoRebalance(t *testing.T) {
 	r.sinking.Unlock()
 	r.flows()
 	assert.Equal(t, joins, strings.Count(a.log.String(), "joined"))
+	assert.NotContains(t, a.log.String()+b.log.String(), "clock")
 }
 
 func TestOnceEndsWhenEveryShardHas(t *testing.T) {
 	r := newRig(t, 5) // so one has no partition
-	r.once = true
+	r.job.Once = true
 	for range 2 {
 		r.produce()
 		a, b := r.join(), r.join()
@@ -79,7 +85,7 @@ func TestOnceEndsWhenEveryShardHas(t *testing.T) {
 
 func TestNoShardsIsOneProcess(t *testing.T) {
 	r := newRig(t, 0)
-	r.once = true
+	r.job.Once = true
 	r.produce()
 	require.NoError(t, r.join().wait())
 	assert.Equal(t, r.want, r.got())
@@ -136,4 +142,57 @@ func TestALostTopicStopsTheJob(t *testing.T) {
 	require.NoError(t, first.leave())
 	testserver.DeleteTopic(t, r.config.Brokers, kafkashuffle.NewTopic(nil, r.name, 2).Name)
 	assert.ErrorIs(t, r.join().wait(), shuffle.ErrLost)
+}
+
+func TestOnceLetsASlowSinkFinish(t *testing.T) {
+	r := newRig(t, 2)
+	r.job.Once, r.job.StopTimeout = true, time.Millisecond
+	r.produce()
+	written := 0
+	require.NoError(t, r.joinWith(func(job *stream.Job) {
+		r.lines(job).ForEachBatch(func(ctx context.Context, batch stream.Batch[string]) error {
+			written += len(batch.Records)
+			return retry.Pause(ctx, 200*time.Millisecond)
+		})
+	}).wait())
+	assert.Equal(t, partitions, written)
+}
+
+func TestAStopLeavesTheShardsLevelThoughOneIsSlow(t *testing.T) {
+	r := newRig(t, 2)
+	entered := make(chan bool)
+	slow := func(job *stream.Job) {
+		r.lines(job).Map(func(line string) string {
+			entered <- true
+			_ = retry.Pause(t.Context(), 2*time.Second) // longer than the other waits once it has notice
+			return line
+		}).Count().ForEachBatch(discard)
+	}
+	m := r.joinWith(slow)
+	r.settles(m, 2)
+	testserver.ProduceWith(t, r.producer, r.topic, 1-shard.Shard{Count: 2}.OfPartition(r.topic+"/0"), "for shard 1")
+	<-entered
+	require.NoError(t, retry.Pause(t.Context(), 200*time.Millisecond)) // in which shard 0 votes
+	require.NoError(t, m.leave())
+
+	r.want["for"], r.want["shard"], r.want["1"] = 1, 1, 1
+	r.join()
+	r.flows()
+}
+
+func TestAWipedStoreStopsTheJob(t *testing.T) {
+	r := newRig(t, 1)
+	m := r.join()
+	r.flows()
+	m.store.wiped.Store(true)
+	assert.ErrorContains(t, m.wait(), "the checkpoint that the job was using is gone")
+}
+
+func TestWrongBrokersForTheInputStopTheJob(t *testing.T) {
+	r := newRig(t, 2)
+	closed := testserver.NewRelay(t, "", nil)
+	closed.Close()
+	assert.ErrorContains(t, r.joinWith(func(job *stream.Job) {
+		job.Read("lines", kafka.Read(kafka.Config{Brokers: []string{closed.Addr()}, Topics: []string{r.topic}}, kafka.Value)).Count().ForEachBatch(discard)
+	}).wait(), "no broker answers")
 }

@@ -36,8 +36,8 @@ type assignment struct {
 
 // newGroup names the protocol for the code and the checkpoint, so the broker
 // itself turns away a process that has others.
-func newGroup(j *Job, identity string) *group {
-	return &group{Job: j, protocol: fmt.Sprintf("weir-%s-%s", j.seat.Graph, identity), assignments: make(chan assignment)}
+func newGroup(j *Job) *group {
+	return &group{Job: j, protocol: fmt.Sprintf("weir-%s-%s", j.seat.Graph, j.identity), assignments: make(chan assignment)}
 }
 
 // ProtocolName, UserData and AssignGroups make a group a [kafkago.GroupBalancer].

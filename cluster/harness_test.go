@@ -34,7 +34,7 @@ type rig struct {
 	*testing.T
 	name, topic string
 	config      cluster.Config
-	once        bool
+	job         stream.Config
 	store       state.Store
 	producer    *kgo.Client
 	want        map[string]int
@@ -55,8 +55,12 @@ func newRig(t *testing.T, shards int) *rig {
 	}
 }
 
+func (r *rig) lines(job *stream.Job) stream.Stream[string] {
+	return job.Read("lines", kafka.Read(kafka.Config{Brokers: r.config.Brokers, Topics: []string{r.topic}}, kafka.Value))
+}
+
 func (r *rig) build(job *stream.Job) {
-	job.Read("lines", kafka.Read(kafka.Config{Brokers: r.config.Brokers, Topics: []string{r.topic}}, kafka.Value)).
+	r.lines(job).
 		FlatMap(strings.Fields).
 		MapToPair(func(word string) (string, int) { return word, 1 }).
 		RunningReduceByKey("totals", stream.Sum).
@@ -111,7 +115,8 @@ func (r *rig) join() *member { return r.joinWith(r.build) }
 
 func (r *rig) joinWith(build func(*stream.Job)) *member {
 	m := &member{store: &flakyStore{Store: r.store}}
-	config := stream.Config{Interval: 50 * time.Millisecond, Checkpoint: m.store, Once: r.once, Logger: slog.New(slog.NewTextHandler(&m.log, nil))}
+	config := r.job
+	config.Interval, config.Checkpoint, config.Logger = 50*time.Millisecond, m.store, slog.New(slog.NewTextHandler(&m.log, nil))
 	m.Job = cluster.NewJob(r.name, config, r.config, func(job *stream.Job) { m.builds.Add(1); build(job) })
 	ctx, stop := context.WithTimeout(context.Background(), 2*patience)
 	ended := make(chan error, 1)
@@ -147,7 +152,7 @@ func (r *rig) settles(m *member, shards ...int) {
 // A flakyStore can be cut off from one member.
 type flakyStore struct {
 	state.Store
-	cut atomic.Bool
+	cut, wiped atomic.Bool
 }
 
 var errCut = errors.New("the store is cut off")
@@ -156,6 +161,9 @@ func (s *flakyStore) Head(ctx context.Context, job string) ([]byte, error) {
 	if s.cut.Load() {
 		return nil, errCut
 	}
+	if s.wiped.Load() {
+		return nil, state.ErrNotFound
+	}
 	return s.Store.Head(ctx, job)
 }
 
@@ -163,7 +171,19 @@ func (s *flakyStore) Swap(ctx context.Context, job string, swap state.Swap) erro
 	if s.cut.Load() {
 		return errCut
 	}
+	if s.wiped.Load() && swap.Old != nil {
+		return state.ErrConflict
+	} else if s.wiped.Load() {
+		return nil
+	}
 	return s.Store.Swap(ctx, job, swap)
+}
+
+func (s *flakyStore) List(ctx context.Context, job string) ([]string, error) {
+	if s.wiped.Load() {
+		return nil, nil
+	}
+	return s.Store.List(ctx, job)
 }
 
 type lockedLog struct {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -15,9 +16,18 @@ import (
 type host struct {
 	*Job
 	assignment
-	stops   map[int]context.CancelFunc // of the shards that are running
-	resting map[int]bool               // those that have failed since the last beat
-	exits   chan exit
+	runs    map[int]shardRun
+	resting map[int]bool // the shards that have failed since the last beat
+	// outages counts, by shard, the runs in this generation that could not reach Kafka.
+	outages map[int]int
+	// final is the job's last batch, once a shard has finished it.
+	final int64
+	exits chan exit
+}
+
+type shardRun struct {
+	seat *shuffle.Seat
+	stop context.CancelFunc
 }
 
 type exit struct {
@@ -36,7 +46,7 @@ func (j *Job) serve(ctx context.Context, g *group) error {
 	refusal := make(chan error, 1)
 	go func() { refusal <- g.belong(membership); refuse() }()
 
-	h := &host{Job: j, stops: map[int]context.CancelFunc{}, resting: map[int]bool{}, exits: make(chan exit)}
+	h := &host{Job: j, runs: map[int]shardRun{}, resting: map[int]bool{}, outages: map[int]int{}, exits: make(chan exit)}
 	err := errors.Join(h.follow(ctx, g), h.stopAll())
 	leave()
 	select {
@@ -51,23 +61,44 @@ func (j *Job) serve(ctx context.Context, g *group) error {
 func (h *host) follow(ctx context.Context, g *group) error {
 	beat := time.NewTicker(2 * g.beat())
 	defer beat.Stop()
-	for {
+	for h.final == 0 || len(h.runs) > 0 {
 		select {
 		case h.assignment = <-g.assignments:
+			clear(h.outages)
 		case <-beat.C:
 			clear(h.resting)
 		case e := <-h.exits:
-			if h.forget(e.shard); !e.stopped && !passing(e.err) {
-				return e.failure()
-			}
-			if h.resting[e.shard] = !e.stopped; e.err != nil {
-				h.log.Warn("a shard has stopped here", "shard", e.shard, "error", e.err)
+			if err := h.handle(e); err != nil {
+				return err
 			}
 		case <-ctx.Done():
 			return nil
 		}
 		h.reconcile()
 	}
+	return nil
+}
+
+// mostOutages is when a source's brokers are taken for wrong, as the group's do answer.
+const mostOutages = 5
+
+// handle returns the error of a shard that cannot be started again.
+func (h *host) handle(e exit) error {
+	rested := h.runs[e.shard].seat.Rested.Load()
+	if h.forget(e.shard); kafkawire.Transient(e.err) {
+		h.outages[e.shard]++
+	}
+	switch {
+	case e.err == nil && !e.stopped:
+		h.final = rested
+	case e.err == nil:
+	case e.stopped, passing(e.err) && h.outages[e.shard] < mostOutages:
+		h.resting[e.shard] = !e.stopped
+		h.log.Warn("a shard has stopped here", "shard", e.shard, "error", e.err)
+	default:
+		return e.failure()
+	}
+	return nil
 }
 
 // passing reports whether a shard that ended with err can be started again.
@@ -83,25 +114,26 @@ func (e exit) failure() error {
 }
 
 // reconcile starts nothing between generations, when another may have the shard.
-// What is running goes on, and so keeps its state if it stays.
+// What is running goes on, and so keeps its state if it stays. Once the job has
+// finished, each shard is left to finish too, unless it began again after the end.
 func (h *host) reconcile() {
-	for shard, stop := range h.stops {
-		if !slices.Contains(h.assignment.shards, shard) {
-			stop()
+	for shard, run := range h.runs {
+		if !slices.Contains(h.assignment.shards, shard) || h.final > 0 && run.seat.Rested.Load() >= h.final {
+			run.stop()
 		}
 	}
 	for _, shard := range h.assignment.shards {
-		if h.stops[shard] == nil && !h.resting[shard] && h.generation.Err() == nil {
+		if _, running := h.runs[shard]; !running && !h.resting[shard] && h.generation.Err() == nil && h.final == 0 {
 			h.start(shard)
 		}
 	}
 }
 
 func (h *host) start(shard int) {
-	job, _ := h.newShard(shard)
+	job, seat := h.newShard(shard)
 	job.Subscribe(func(r stream.Report) { h.reports.add(r, len(h.running())) })
 	ctx, stop := context.WithCancel(context.Background())
-	h.stops[shard] = stop
+	h.runs[shard] = shardRun{seat, stop}
 	h.update(func() { h.Job.shards[shard] = job })
 	go func() {
 		err := job.Run(ctx)
@@ -110,16 +142,16 @@ func (h *host) start(shard int) {
 }
 
 func (h *host) forget(shard int) {
-	h.stops[shard]()
-	delete(h.stops, shard)
+	h.runs[shard].stop()
+	delete(h.runs, shard)
 	h.update(func() { delete(h.Job.shards, shard) })
 }
 
 func (h *host) stopAll() (err error) {
-	for _, stop := range h.stops {
-		stop()
+	for _, run := range h.runs {
+		run.stop()
 	}
-	for len(h.stops) > 0 {
+	for len(h.runs) > 0 {
 		e := <-h.exits
 		if h.forget(e.shard); !passing(e.err) {
 			err = errors.Join(err, e.failure())

@@ -44,5 +44,6 @@ func TestStateThatOutgrowsItsLimitStopsTheJobAndIsKept(t *testing.T) {
 
 	held := r.last()
 	roomier := newRig(t, stream.Config{Checkpoint: store, Savepoints: -1}, hoard)
+	roomier.in.Add(make([]string, len(r.out.Batches()))...) // what the checkpoint has read
 	assert.Equal(t, held, roomier.tick())
 }

@@ -36,6 +36,10 @@ func (j *Job) signature() string {
 		operators[i].Place = ""
 	}
 	maps.DeleteFunc(layouts, func(_ string, l checkpoint.Layout) bool { return l.Kind == checkpoint.Sink }) // which only the leader may have
-	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, layouts, j.graph.Crossings, j.graph.Clocks))
+	early := make([]bool, len(j.graph.Stored))
+	for i, stored := range j.graph.Stored {
+		early[i] = stored.Preview != nil
+	}
+	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, layouts, early, j.graph.Crossings, j.graph.Clocks))
 	return fmt.Sprintf("%x", sum[:8])
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"
@@ -230,4 +231,19 @@ func TestEarlyUpdatesAreTheSameOnShards(t *testing.T) {
 		require.NotEmpty(t, want)
 		require.Equal(t, want, run(seed, 3), "seed %d", seed)
 	}
+}
+
+func TestOldLettersGoButNotThoseOfAnUnfinishedBatch(t *testing.T) {
+	store := laggingStore{state.Memory()}
+	r := newShardRig(t, stream.Config{Checkpoint: store, Interval: time.Minute, Savepoints: -1}, shownTotals)
+	r.tick("a")
+	goBack := store.mark(t, "test/shard-1")
+	for n := range 20 {
+		r.in[n%3].Add("a")
+		require.NoError(t, r.CrashBeforeCommit())
+		assert.Equal(t, []string{fmt.Sprint("a=", n+2)}, r.tick())
+	}
+	r.Crash()
+	goBack()
+	assert.ErrorIs(t, r.Tick(), shuffle.ErrLost)
 }

@@ -302,7 +302,7 @@ func TestAnEditDeposesShardsAndLosesToOneThatStarts(t *testing.T) {
 	}
 	require.ErrorContains(t, apply(func(context.Context) { f.take(2, 0) }), "changed meanwhile")
 	require.ErrorContains(t, apply(func(ctx context.Context) {
-		_, err := checkpoint.OpenRoot(ctx, f.store, "test", 3, f.config.Logger)
+		_, err := checkpoint.OpenRoot(ctx, f.store, "test", "", 3, f.config.Logger)
 		require.NoError(t, err)
 	}), "changed meanwhile")
 	f.run(1)

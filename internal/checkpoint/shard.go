@@ -47,12 +47,16 @@ func (s Sharding) fits(count int) error {
 		ErrIncompatible, describe(s.Count), describe(count), count))
 }
 
-// OpenRoot returns the root of a job of count shards, and creates it if there is
-// none. It swaps the head, so an edit that began before the caller started fails.
-func OpenRoot(ctx context.Context, store state.Store, job string, count int, log *slog.Logger) (*Checkpoint, error) {
+// OpenRoot returns the root of a job of count shards, which must have an identity.
+// If that is empty it may be any, or a new one. It swaps the head, so an edit that
+// began before the caller started fails.
+func OpenRoot(ctx context.Context, store state.Store, job, identity string, count int, log *slog.Logger) (*Checkpoint, error) {
 	root, err := Open(ctx, store, job, log)
 	if err != nil {
 		return nil, err
+	}
+	if identity != "" && identity != root.manifest.Identity {
+		return nil, retry.Permanent(errors.New("the checkpoint that the job was using is gone, or has been replaced; put a backup in its place, and make the store persist its data"))
 	}
 	if !root.Exists() {
 		root.manifest.Sharding = Sharding{Count: count, Generation: RandomID()}
@@ -122,9 +126,9 @@ func (c *Checkpoint) Seize(ctx context.Context, lease time.Duration) error {
 
 // Enter gets a shard's checkpoint ready for code with a signature, unless the
 // claims do not fit.
-func (c *Checkpoint) Enter(ctx context.Context, job string, s shard.Shard, graph string, claims Claims) error {
+func (c *Checkpoint) Enter(ctx context.Context, job string, s shard.Shard, graph, identity string, claims Claims) error {
 	var root *Checkpoint
-	err := c.retry(ctx, func() (err error) { root, err = OpenRoot(ctx, c.store, job, s.Count, c.log); return err })
+	err := c.retry(ctx, func() (err error) { root, err = OpenRoot(ctx, c.store, job, identity, s.Count, c.log); return err })
 	if err == nil && root.manifest.Sharding.Generation != c.Manifest().Sharding.Generation {
 		err = c.seed(ctx, root, s)
 	}

@@ -121,7 +121,11 @@ func (r *run) commit(ctx context.Context, step *Step) error {
 	if r.mail != nil {
 		inbox = r.mail.Close(step.Stamp.ID)
 	}
-	return r.checkpoint.Commit(ctx, step.changes, inbox)
+	err := r.checkpoint.Commit(ctx, step.changes, inbox)
+	if err == nil {
+		r.mailRead.Store(inbox.Offset)
+	}
+	return err
 }
 
 func timed(total *time.Duration, f func() error) error {

@@ -87,8 +87,8 @@ func (b *Board) watch(on string, attempt func() error, retry func(func() error) 
 	})
 }
 
-// patience is how long a call may take before the job counts as blocked on it.
-const patience = 5 * time.Second
+// blockedAfter is how long a call may take before the job counts as blocked on it.
+const blockedAfter = 5 * time.Second
 
 // View returns what the board shows now.
 func (b *Board) View() View {
@@ -111,7 +111,7 @@ func (b *Board) glance() (View, *run) {
 		v.Done = min(float64(b.restored.bytes)/float64(max(b.restored.of, 1)), 1)
 	}
 	for w := range b.waits {
-		if r != nil && (w.Err != nil || time.Since(w.Since) > max(patience, r.Interval)) && (v.Blocked == nil || w.Since.Before(v.Blocked.Since)) {
+		if r != nil && (w.Err != nil || time.Since(w.Since) > max(blockedAfter, r.Interval)) && (v.Blocked == nil || w.Since.Before(v.Blocked.Since)) {
 			v.Blocked = new(*w)
 		}
 	}

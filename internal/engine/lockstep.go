@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -16,14 +17,14 @@ import (
 func (r *run) enter(ctx context.Context) error {
 	c := checkpoint.New(r.Store, r.Shard.Name(r.Name), r.Log)
 	r.equip(c)
-	waiting, cancel := r.untilStopped(ctx, brief)
+	waiting, cancel := r.untilStopped(ctx, briefly)
 	defer cancel()
 	if err := c.Seize(waiting, r.Lease); err != nil {
 		return err
 	}
 	r.hold(ctx, c)
 	r.Board.enter(Restoring)
-	return c.Enter(ctx, r.Name, r.Shard, r.Seat.Graph, r.graph.claims())
+	return c.Enter(ctx, r.Name, r.Shard, r.Seat.Graph, r.Seat.Identity, r.graph.claims())
 }
 
 // rejoin makes again each batch that an earlier run of the shard voted for. Those
@@ -55,8 +56,8 @@ func (r *run) openMailbox(ctx context.Context) error {
 	r.schedule.run = m.Sharding.Generation // in which an id has only ever one batch
 	r.mail = shuffle.NewMailbox(r.Seat, m.Sharding.Generation+m.Sharding.Graph, m.Last.ID, m.Sharding.Inbox)
 	r.background.Go(func() { r.abandon(r.collect(ctx)) })
-	r.background.Go(func() { r.trim(ctx) })
-	waiting, cancel := r.untilStopped(ctx, brief)
+	r.background.Go(func() { r.abandon(r.trim(ctx, &m)) })
+	waiting, cancel := r.untilStopped(ctx, briefly)
 	defer cancel()
 	return r.post(ctx, waiting, func() error { return r.mail.Greet(waiting) })
 }
@@ -105,12 +106,23 @@ func (r *run) lockstep(ctx context.Context, ended <-chan error) (err error) {
 	if r.Shard.Leads() {
 		err = r.checkpoint.KeepStart(ctx, r.History, r.Clock.Now())
 	}
-	for err == nil && !r.finished {
+	for first := true; err == nil && !r.finished; first = false {
+		r.Seat.Rested.Store(r.schedule.last.ID)
 		if err = r.awaitSeal(ctx, ended); r.stop.Err() != nil {
-			break
+			err = errStopped
 		} else if err == nil {
 			err = r.seal(ctx, false)
 		}
+		if first && r.finished { // the others' ballots may be left from an earlier pass
+			filling, _ := r.intake.current()
+			filling.signalReady()
+			r.finished = false
+		}
+	}
+	if r.finished && err == nil {
+		r.Seat.Rested.Store(r.schedule.last.ID)
+	} else if errors.Is(err, errStopped) && !r.mail.Has(r.nextSubject(ballotSlot), r.Shard.Index) {
+		r.giveNotice(ctx)
 	}
 	r.finishAcknowledgers()
 	return err

@@ -54,6 +54,9 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 	if err != nil {
 		return inBatch(r.schedule.last.ID+1, err)
 	}
+	if !r.Shard.Alone() && r.stop.Err() != nil {
+		return errStopped
+	}
 	own := r.propose(round, now)
 	if flush {
 		r.intake.track(func(t *watermark.Tracker) { own.Time = t.Flush() })

@@ -11,8 +11,10 @@ import (
 	"github.com/weirstream/weir/internal/shuffle"
 )
 
-// The slots of the polls before a batch. Those from zero up are its crossings'.
+// The slots of the polls before a batch, and of a shard's notice that it has
+// stopped without voting. Those from zero up are the batch's crossings'.
 const (
+	noticeSlot = -3
 	agendaSlot = -2
 	ballotSlot = -1
 )
@@ -42,10 +44,7 @@ func (r *run) poll[W any](ctx context.Context, slot int, c *codec.Codec[W], full
 	var fully, shortly codec.Writer
 	c.Write(&fully, full)
 	c.Write(&shortly, short)
-	letters := map[int][]byte{}
-	for i := range r.Shard.Count {
-		letters[i] = shortly.Bytes
-	}
+	letters := r.toAll(shortly.Bytes)
 	letters[0], letters[r.Shard.Index] = fully.Bytes, fully.Bytes
 	received, err := r.trade(ctx, r.nextSubject(slot), letters, true)
 	words := make([]W, len(received))
@@ -57,13 +56,17 @@ func (r *run) poll[W any](ctx context.Context, slot int, c *codec.Codec[W], full
 	return words, err
 }
 
+func (r *run) toAll(letter []byte) map[int][]byte {
+	letters := make(map[int][]byte, r.Shard.Count)
+	for i := range r.Shard.Count {
+		letters[i] = letter
+	}
+	return letters
+}
+
 // trade sends letters and, if the shard is to receive, returns that of each shard.
 func (r *run) trade(ctx context.Context, about shuffle.Subject, letters map[int][]byte, receive bool) (received [][]byte, err error) {
-	patience := r.StopTimeout / 2
-	if about.Slot == ballotSlot || r.batches == 0 && about.Slot == agendaSlot {
-		patience = brief
-	}
-	waiting, cancel := r.untilStopped(ctx, patience)
+	waiting, cancel := r.untilStopped(ctx, r.patienceFor(about))
 	defer cancel()
 	defer func(start time.Time) { r.traffic.time += time.Since(start) }(time.Now())
 	for _, letter := range letters {
@@ -78,20 +81,6 @@ func (r *run) trade(ctx context.Context, about shuffle.Subject, letters map[int]
 		}, func(attempt func() error) error { return attempt() })
 	}
 	return received, err
-}
-
-// brief is how long a shard that is stopping waits for a batch to begin. Once one
-// has, it waits longer, so that all stop between the same two.
-const brief = time.Second
-
-// untilStopped returns a context that ends a while after the run is told to stop.
-func (r *run) untilStopped(parent context.Context, patience time.Duration) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	forget := context.AfterFunc(r.stop, func() {
-		_ = retry.Pause(ctx, patience) // if ctx has ended, cancel does nothing
-		cancel(errStopped)
-	})
-	return ctx, func() { forget(); cancel(nil) }
 }
 
 // post repeats send until waiting ends. A new try fences off every other run of
@@ -118,22 +107,6 @@ func (r *run) collect(ctx context.Context) error {
 	for {
 		if err := retry.Do(ctx, r.Log, "reading from the other shards", func() error { return r.mail.Collect(ctx) }); err != nil {
 			return err
-		}
-	}
-}
-
-// mailLife is how long letters outlive their batch, for the sake of a store that
-// loses its latest commits.
-const mailLife = time.Minute
-
-// trim lets go of old letters until ctx ends. It starts with those of an earlier
-// run, or a job whose runs are all short would keep them for ever.
-func (r *run) trim(ctx context.Context) {
-	m := r.checkpoint.Manifest()
-	wait := min(mailLife-r.Clock.Now().Sub(time.Unix(0, m.Last.Time)), mailLife)
-	for ; retry.Pause(ctx, wait) == nil; m, wait = r.checkpoint.Manifest(), mailLife {
-		if err := r.Seat.Log.Trim(ctx, m.Sharding.Inbox.Offset); err != nil && ctx.Err() == nil {
-			r.Log.Warn("deleting old shuffle records failed, so the topic grows", "error", err)
 		}
 	}
 }

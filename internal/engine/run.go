@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -45,6 +46,7 @@ type run struct {
 	acknowledgers []*acknowledger
 
 	mail     *shuffle.Mailbox // nil if the shard is alone
+	mailRead atomic.Int64     // the offset before which it has committed all
 	requests chan string      // for savepoints
 	traffic  traffic
 	// jobInputs are those of the batch that has just been agreed.

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/shard"
 )
 
@@ -12,6 +13,7 @@ import (
 type Memory struct {
 	mu      sync.Mutex
 	inboxes map[int][]Record
+	starts  map[int]int64
 	grown   signal
 }
 
@@ -30,7 +32,7 @@ func (m memoryLog) Append(ctx context.Context, records []Record) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.inboxes == nil {
-		m.inboxes = map[int][]Record{}
+		m.inboxes, m.starts = map[int][]Record{}, map[int]int64{}
 	}
 	for _, r := range records {
 		r.Offset = int64(len(m.inboxes[r.Inbox]))
@@ -42,10 +44,16 @@ func (m memoryLog) Append(ctx context.Context, records []Record) error {
 
 func (m memoryLog) Fetch(ctx context.Context, from checkpoint.Position) ([]Record, checkpoint.Position, error) {
 	m.mu.Lock()
-	inbox, grown := m.inboxes[m.index], m.grown.next()
+	inbox, start, grown := m.inboxes[m.index], m.starts[m.index], m.grown.next()
 	m.mu.Unlock()
-	if int64(len(inbox)) > from.Offset {
-		return inbox[from.Offset:], checkpoint.Position{Offset: int64(len(inbox))}, nil
+	if from.Mark == "" {
+		from = checkpoint.Position{Offset: start, Mark: "memory"}
+	}
+	switch end := int64(len(inbox)); {
+	case from.Offset < start:
+		return nil, from, retry.Permanent(ErrLost)
+	case from.Offset < end:
+		return inbox[from.Offset:], checkpoint.Position{Offset: end, Mark: from.Mark}, nil
 	}
 	select {
 	case <-grown:
@@ -55,7 +63,15 @@ func (m memoryLog) Fetch(ctx context.Context, from checkpoint.Position) ([]Recor
 	}
 }
 
-func (memoryLog) Trim(context.Context, int64) error { return nil }
+// Trim frees nothing, but refuses the records from then on.
+func (m memoryLog) Trim(_ context.Context, before int64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.inboxes[m.index]) > 0 {
+		m.starts[m.index] = max(m.starts[m.index], before)
+	}
+	return nil
+}
 
 // A signal wakes whoever waits for a change. Its owner's lock guards it.
 type signal struct{ raised chan struct{} }

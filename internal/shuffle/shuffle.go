@@ -9,6 +9,7 @@ package shuffle
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/shard"
@@ -23,6 +24,10 @@ type Seat struct {
 	Log Log
 	// Graph is the signature of the job's pipeline, once the job has been checked.
 	Graph string
+	// Identity is that of the job's checkpoint, or empty if the shard may start one.
+	Identity string
+	// Rested is the last batch that the shard's run has been seen to be done with.
+	Rested atomic.Int64
 }
 
 // Logs are the inboxes of a job.

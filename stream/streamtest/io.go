@@ -2,6 +2,7 @@ package streamtest
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -64,7 +65,11 @@ func (in *Input[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
 		return nil
 	}
 	defer context.AfterFunc(ctx, func() { h.update(func() {}) })()
-	for from := int(feed.Positions()[in.partition].Offset); ; {
+	from, added := int(feed.Positions()[in.partition].Offset), 0
+	if h.update(func() { added = len(in.records) }); from > added {
+		return fmt.Errorf("streamtest: the checkpoint has read %d records, and the input has %d; add those first", from, added)
+	}
+	for {
 		until := in.await(ctx, from)
 		if until == from {
 			return nil
