@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weirstream/weir/internal/kafkawire"
@@ -50,7 +49,7 @@ func (t *Topic) Prepare(ctx context.Context) error {
 		return err
 	}
 	if _, err = t.client.Shape(ctx, t.Name); errors.Is(err, kafkawire.ErrNoTopic) {
-		err = t.create(ctx, min(brokers, 3))
+		err = t.create(ctx)
 	}
 	if err != nil {
 		return err
@@ -59,13 +58,10 @@ func (t *Topic) Prepare(ctx context.Context) error {
 	return t.client.Patiently(ctx, unborn, func() error { return t.check(ctx, brokers) })
 }
 
-func (t *Topic) create(ctx context.Context, replicas int) error {
-	settings := map[string]string{
-		"min.insync.replicas": strconv.Itoa(max(replicas-1, 1)),
-		"segment.bytes":       "67108864", // only whole segments leave the disk
-	}
+func (t *Topic) create(ctx context.Context) error {
+	settings := map[string]string{"segment.bytes": "67108864"} // only whole segments leave the disk
 	maps.Copy(settings, required)
-	if err := t.client.CreateTopic(ctx, t.Name, kafkawire.Shape{Partitions: t.shards, Replicas: replicas}, settings); err != nil {
+	if err := t.client.CreateTopic(ctx, t.Name, t.shards, settings); err != nil {
 		return fmt.Errorf("creating the shuffle's topic %q: %w; you can create it yourself, with %d partitions and retention.ms=-1", t.Name, err, t.shards)
 	}
 	return nil

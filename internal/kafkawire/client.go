@@ -36,7 +36,7 @@ var spoken = map[kmsg.Key]versions{
 	kmsg.FindCoordinator:      {1, 3}, // 1 finds a transaction's.
 	kmsg.OffsetCommit:         {2, 8},
 	kmsg.OffsetFetch:          {2, 7}, // 2 can ask for every topic.
-	kmsg.CreateTopics:         {4, 7}, // 4 leaves the replication factor to the broker.
+	kmsg.CreateTopics:         {4, 7},
 	kmsg.DescribeConfigs:      {1, 4},
 	kmsg.DeleteRecords:        {0, 2},
 	kmsg.DescribeGroups:       {0, 5},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -37,8 +38,7 @@ func (c *Client) Setting(ctx context.Context, topic, name string) (string, error
 // A Shape is how a topic is spread over a cluster.
 type Shape struct {
 	Partitions int
-	// Replicas is the fewest that a partition has, or to create one, -1 for the
-	// cluster's default.
+	// Replicas is the fewest that a partition has.
 	Replicas int
 }
 
@@ -67,8 +67,9 @@ func (c *Client) Shape(ctx context.Context, topic string) (s Shape, _ error) {
 }
 
 // CreateTopic creates a topic, unless it exists, and returns once it is served.
-func (c *Client) CreateTopic(ctx context.Context, topic string, shape Shape, settings map[string]string) error {
-	if err := c.requestTopic(ctx, topic, shape, settings); err != nil {
+// It gets three replicas if there are as many brokers, where Kafka's default is one.
+func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int, settings map[string]string) error {
+	if err := c.requestTopic(ctx, topic, partitions, settings); err != nil {
 		return err
 	}
 	unborn := func(err error) bool { return errors.Is(err, ErrNoTopic) || Transient(err) }
@@ -81,7 +82,7 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, shape Shape, set
 	})
 }
 
-func (c *Client) requestTopic(ctx context.Context, topic string, shape Shape, settings map[string]string) error {
+func (c *Client) requestTopic(ctx context.Context, topic string, partitions int, settings map[string]string) error {
 	cluster, err := c.metadata(ctx, described(nil))
 	if err != nil {
 		return err
@@ -90,7 +91,9 @@ func (c *Client) requestTopic(ctx context.Context, topic string, shape Shape, se
 	if controller == "" {
 		return kafkago.NotController
 	}
-	spec := kmsg.CreateTopicsRequestTopic{Topic: topic, NumPartitions: int32(shape.Partitions), ReplicationFactor: int16(shape.Replicas)}
+	replicas := min(len(cluster.Brokers), 3)
+	spec := kmsg.CreateTopicsRequestTopic{Topic: topic, NumPartitions: int32(partitions), ReplicationFactor: int16(replicas)}
+	spec.Configs = append(spec.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: "min.insync.replicas", Value: new(strconv.Itoa(max(replicas-1, 1)))})
 	for name, value := range settings {
 		spec.Configs = append(spec.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
 	}

@@ -81,7 +81,7 @@ func (s *Sink[T]) prepare(ctx context.Context, p kafkawire.Partition) error {
 }
 
 func (s *Sink[T]) create(ctx context.Context, p kafkawire.Partition) error {
-	if err := s.client.CreateTopic(ctx, p.Topic, kafkawire.Shape{Partitions: 1, Replicas: -1}, ledgerSettings); err != nil {
+	if err := s.client.CreateTopic(ctx, p.Topic, 1, ledgerSettings); err != nil {
 		return fmt.Errorf("creating the ledger's topic %q: %w; you can create it yourself, with one partition and cleanup.policy=compact", p.Topic, err)
 	}
 	return nil
