@@ -124,25 +124,28 @@ func (s *story) end(t *testing.T) [][]string {
 	return append(batches[len(batches)-6:], []string{strconv.Itoa(s.account.sum)})
 }
 
-func (s *story) save(t *testing.T) golden {
+func (s *story) save(t *testing.T, job string) golden {
 	g := golden{Blobs: map[string][]byte{}, Ledgers: s.account.ledgers, Paid: s.account.sum}
-	names, err := s.store.List(t.Context(), "test")
+	names, err := s.store.List(t.Context(), job)
 	require.NoError(t, err)
 	for _, name := range names {
-		g.Blobs[name], err = s.store.Get(t.Context(), "test", name)
+		g.Blobs[name], err = s.store.Get(t.Context(), job, name)
 		require.NoError(t, err)
 	}
-	g.Head, err = s.store.Head(t.Context(), "test")
+	g.Head, err = s.store.Head(t.Context(), job)
 	require.NoError(t, err)
 	return g
 }
 
 // writeGolden saves a story's checkpoint to a new file, if one is named.
 func writeGolden(t *testing.T, file string, s *story) {
-	if file == "" {
-		return
+	if file != "" {
+		writeNew(t, file, s.save(t, "test"))
 	}
-	data, err := json.MarshalIndent(s.save(t), "", " ")
+}
+
+func writeNew[T any](t *testing.T, file string, value T) {
+	data, err := json.MarshalIndent(value, "", " ")
 	require.NoError(t, err)
 	require.NoFileExists(t, file)
 	require.NoError(t, os.WriteFile(file, append(data, '\n'), 0o644))
@@ -153,10 +156,14 @@ func (s *story) load(t *testing.T, file string) {
 	require.NoError(t, err)
 	var g golden
 	require.NoError(t, json.Unmarshal(data, &g))
+	s.put(t, "test", g)
+}
+
+func (s *story) put(t *testing.T, job string, g golden) {
 	for name, data := range g.Blobs {
-		require.NoError(t, s.store.Put(t.Context(), "test", name, data))
+		require.NoError(t, s.store.Put(t.Context(), job, name, data))
 	}
-	require.NoError(t, s.store.Swap(t.Context(), "test", state.Swap{New: g.Head}))
+	require.NoError(t, s.store.Swap(t.Context(), job, state.Swap{New: g.Head}))
 	s.account.ledgers, s.account.sum = g.Ledgers, g.Paid
 }
 
@@ -208,7 +215,7 @@ func testLongRun(t *testing.T, savepoints, copies int) {
 		s.in.Add(fmt.Sprintf("%08d %0100d", i, i%7))
 		require.NoError(t, s.Tick())
 		if i%7 == 0 {
-			halves[2*i / *longRun].measure(s.save(t))
+			halves[2*i / *longRun].measure(s.save(t, "test"))
 		}
 	}
 	t.Logf("at most %+v in the first half, and %+v in the second", halves[0], halves[1])
