@@ -28,6 +28,9 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 	}
 	specs := e.After.windows()
 	maps.DeleteFunc(specs, func(name string, _ grid.Windows) bool { return e.After.Entries[name].Layout.EventTime })
+	if err := e.After.checkPanes(specs, from); err != nil {
+		return err
+	}
 	to := e.After.earliestTime(specs, from, now.UnixNano())
 	for name, spec := range specs {
 		err = errors.Join(err, e.shiftPanes(ctx, name, slidesBetween(spec, from, to)))
@@ -45,18 +48,37 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 func (m *Manifest) windows() map[string]grid.Windows {
 	specs := map[string]grid.Windows{}
 	for name, e := range m.Entries {
-		first, second, _ := strings.Cut(e.Layout.Window, " every ")
-		length, _ := time.ParseDuration(first)
-		if slide, _ := time.ParseDuration(second); min(length, slide) > 0 {
-			specs[name] = grid.Windows{Spec: window.Sliding(length, slide)}
+		if spec, ok := e.Layout.windows(); ok {
+			specs[name] = spec
 		}
 	}
 	return specs
 }
 
+// every parts a window's length from its slide.
+const every = " every "
+
+func (l Layout) windows() (_ grid.Windows, ok bool) {
+	first, second, _ := strings.Cut(l.Window, every)
+	length, _ := time.ParseDuration(first)
+	slide, _ := time.ParseDuration(second)
+	return grid.Windows{Spec: window.Sliding(length, slide)}, min(length, slide) > 0
+}
+
 // slidesBetween returns how far the window that is next at from must move to be
 // the next at to.
 func slidesBetween(spec grid.Windows, from, to int64) int64 { return spec.After(from) - spec.After(to) }
+
+// checkPanes refuses a pane that starts after batch time, which earliestTime
+// would chase for ever.
+func (m *Manifest) checkPanes(specs map[string]grid.Windows, closed int64) error {
+	for name, spec := range specs {
+		if m.Entries[name].Log.latest()-int64(spec.Pane()) > closed {
+			return corrupt("%q has a pane that starts after the last batch", name)
+		}
+	}
+	return nil
+}
 
 // earliestTime returns the first time from to on that leaves no pane in the
 // future. That is later than to only if some pane is shorter than its slide.

@@ -49,6 +49,18 @@ func unseal[T any](c *codec.Codec[T], data []byte) (value T, err error) {
 	return value, nil
 }
 
+// unsealValid returns the zero value with any error, so no part of a bad one is used.
+func unsealValid[T any](c *codec.Codec[T], data []byte, validate func(*T) error) (zero T, _ error) {
+	value, err := unseal(c, data)
+	if err != nil {
+		return zero, err
+	}
+	if err := validate(&value); err != nil {
+		return zero, fmt.Errorf("makes no sense: %w", err)
+	}
+	return value, nil
+}
+
 func mustCodec[T any]() *codec.Codec[T] {
 	c, err := codec.For[T]()
 	if err != nil {

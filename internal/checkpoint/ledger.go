@@ -46,7 +46,7 @@ func DecodeLedger(data []byte) (Ledger, error) {
 	if data == nil {
 		return Ledger{}, nil
 	}
-	l, err := unseal(ledgerCodec, data)
+	l, err := unsealValid(ledgerCodec, data, (*Ledger).validate)
 	if err != nil {
 		return l, disagree("its ledger %v", err)
 	}

@@ -182,10 +182,16 @@ func (m *Manifest) blobs() map[string]bool {
 
 var manifestCodec = mustCodec[Manifest]()
 
-func (m *Manifest) encode() ([]byte, error) { return seal(manifestCodec, *m) }
+// encode refuses what decodeManifest would, so the last good head stays in place.
+func (m *Manifest) encode() ([]byte, error) {
+	if err := m.validate(); err != nil {
+		return nil, retry.Permanent(fmt.Errorf("the checkpoint's next manifest could not be read back, so it is not written: %w", err))
+	}
+	return seal(manifestCodec, *m)
+}
 
 func decodeManifest(head []byte) (Manifest, error) {
-	m, err := unseal(manifestCodec, head)
+	m, err := unsealValid(manifestCodec, head, (*Manifest).validate)
 	switch {
 	case errors.Is(err, errNewer):
 		return m, retry.Permanent(fmt.Errorf("the checkpoint %w", err))

@@ -113,9 +113,10 @@ func (e *Edit) SkipIntent() error {
 		return err
 	}
 	for name, input := range e.After.intent().Inputs {
-		entry := e.After.Entries[name]
-		input.Advance(entry.Positions)
-		entry.Log.expire(input.Journal)
+		if entry := e.After.Entries[name]; entry != nil { // an intent from a ledger may be older than a drop
+			input.Advance(entry.Positions)
+			entry.Log.expire(input.Journal)
+		}
 	}
 	last, intent := &e.After.Last, e.After.intent()
 	last.Fired = max(last.Fired, intent.Stamp.Fired)

@@ -20,10 +20,12 @@ const transfers = 4
 func (s Segment) blobs() []string {
 	names := make([]string, (s.Bytes+state.MaxBlob-1)/state.MaxBlob)
 	for i := range names {
-		names[i] = fmt.Sprintf("%s-%d", s.Name, i)
+		names[i] = s.blob(i)
 	}
 	return names
 }
+
+func (s Segment) blob(i int) string { return fmt.Sprintf("%s-%d", s.Name, i) }
 
 func blobsOf(segments []Segment) (names []string) {
 	for _, s := range segments {
@@ -87,10 +89,7 @@ func encodeFrames(frames []Frame) []byte {
 
 // readWhole returns the bytes of a segment, having checked them.
 func (c *Checkpoint) readWhole(ctx context.Context, s Segment) ([]byte, error) {
-	data := make([]byte, s.Bytes)
-	err := s.eachBlob(data, func(name string, part []byte) error {
-		return c.retry(ctx, func() error { return c.readBlob(ctx, name, part) })
-	})
+	data, err := c.readBlobs(ctx, s)
 	if errors.Is(err, ErrCorrupt) && c.owner { // a later owner may have freed the blob
 		err = cmp.Or(c.Confirm(ctx), err)
 	}
@@ -101,6 +100,23 @@ func (c *Checkpoint) readWhole(ctx context.Context, s Segment) ([]byte, error) {
 		return nil, corrupt("segment %s fails its checksum", s.Name)
 	}
 	return data, nil
+}
+
+// trustedBytes is the most that is allocated on a manifest's word alone. A larger
+// segment must first show its last blob.
+const trustedBytes = 16 << 20
+
+func (c *Checkpoint) readBlobs(ctx context.Context, s Segment) ([]byte, error) {
+	read := func(name string, part []byte) error {
+		return c.retry(ctx, func() error { return c.readBlob(ctx, name, part) })
+	}
+	if last := (s.Bytes - 1) / state.MaxBlob; s.Bytes > trustedBytes {
+		if err := read(s.blob(last), make([]byte, s.Bytes-last*state.MaxBlob)); err != nil {
+			return nil, err
+		}
+	}
+	data := make([]byte, s.Bytes)
+	return data, s.eachBlob(data, read)
 }
 
 func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error) {
@@ -177,6 +193,9 @@ func (c *Checkpoint) merge(ctx context.Context, segments []Segment, expired int6
 	frames, err := c.allFrames(ctx, segments, expired)
 	if err != nil {
 		return nil, err
+	}
+	if len(frames) == 0 {
+		return nil, corrupt("segment %s lacks the frames that the manifest lists for it", segments[0].Name)
 	}
 	return c.writeSegment(ctx, frames, segments[0].Level+1)
 }

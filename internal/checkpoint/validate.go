@@ -1,0 +1,82 @@
+package checkpoint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/weirstream/weir/internal/shard"
+)
+
+// mostBytes bounds what one manifest refers to, and so how many blobs it names.
+const mostBytes = 1 << 40
+
+// validate returns why no run could have written the manifest, or nil. A checksum
+// proves only that the bytes are those that were written. The rest of the
+// package relies on what is checked here.
+func (m *Manifest) validate() error {
+	switch {
+	case m.Entries == nil:
+		return errors.New("it has no table of entries")
+	case m.Lease < 0:
+		return fmt.Errorf("its lease is %v", m.Lease)
+	}
+	for name, e := range m.Entries {
+		if err := e.validate(); err != nil {
+			return fmt.Errorf("entry %q %w", name, err)
+		}
+	}
+	return cmp.Or(m.Sharding.validate(), validateSegments(m.segments()))
+}
+
+func (e *Entry) validate() error {
+	switch {
+	case e == nil:
+		return errors.New("is null")
+	case e.Positions == nil:
+		return errors.New("has no table of positions")
+	case min(e.Log.Keys, e.Log.Deltas, e.Log.Base.Keys, e.Log.Base.Bytes) < 0:
+		return errors.New("has a negative size")
+	}
+	if _, ok := e.Layout.windows(); !ok && strings.Contains(e.Layout.Window, every) {
+		return fmt.Errorf("has a window of %q", e.Layout.Window)
+	}
+	return nil
+}
+
+// A shard that is retired has an index but no count.
+func (s Sharding) validate() error {
+	switch {
+	case s.Count < 0 || s.Count > shard.Most:
+		return fmt.Errorf("it has %d shards", s.Count)
+	case s.Index < 0 || s.Index >= cmp.Or(s.Count, shard.Most):
+		return fmt.Errorf("it is shard %d of %d", s.Index, s.Count)
+	}
+	return nil
+}
+
+func validateSegments(segments []Segment) error {
+	room := int64(mostBytes)
+	for _, s := range segments {
+		switch {
+		case s.Name == "" || s.inShard():
+			return fmt.Errorf("a segment is named %q", s.Name)
+		case s.Bytes <= 0:
+			return fmt.Errorf("segment %q has %d bytes", s.Name, s.Bytes)
+		case int64(s.Bytes) > room:
+			return fmt.Errorf("segment %q, of %d bytes, takes it past the limit of 1 TiB", s.Name, s.Bytes)
+		}
+		room -= int64(s.Bytes)
+	}
+	return nil
+}
+
+func (l *Ledger) validate() error {
+	for i := 1; i < len(l.Intents); i++ {
+		if before, id := l.Intents[i-1].Stamp.ID, l.Intents[i].Stamp.ID; id != before+1 {
+			return fmt.Errorf("batch %d follows batch %d", id, before)
+		}
+	}
+	return nil
+}
