@@ -34,6 +34,19 @@ chaos:
 chaos-short: KILLS := 15
 chaos-short: chaos
 
+# Every fuzz target in turn, for FUZZTIME each. An input that fails is saved in its
+# package's testdata/fuzz. Minimizing is capped, or it would take most of that time.
+FUZZTIME := 30s
+.PHONY: fuzz
+fuzz:
+	@set -e; for dir in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n1 dirname | sort -u); do \
+		listed=$$(go test -list '^Fuzz' $$dir); \
+		for target in $$(echo "$$listed" | grep '^Fuzz'); do \
+			echo "$$dir $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$dir; \
+		done; \
+	done
+
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on:" $$unformatted >&2; exit 1; }

@@ -101,6 +101,6 @@ func keyMatcher(schema codec.Schema, typed string) (func(key any) bool, error) {
 			return nil, fmt.Errorf("the keys are of type %s, so write %q as JSON, the way `weir state dump --json` does", schema[""], typed)
 		}
 	}
-	text := keyText(wanted)
-	return func(key any) bool { return keyText(key) == text }, nil
+	text := toJSON(wanted)
+	return func(key any) bool { return toJSON(key) == text }, nil
 }

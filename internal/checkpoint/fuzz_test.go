@@ -80,7 +80,7 @@ func sharded(t testing.TB, sample stored) map[string]stored {
 		s := shard.Shard{Index: index, Count: 2}
 		c := New(store, s.Name(job), quiet)
 		require.NoError(t, c.Seize(ctx, 0))
-		require.NoError(t, c.Enter(ctx, job, s, "graph", claimsOf(edit.After)))
+		require.NoError(t, c.Enter(ctx, job, s, "graph", "", claimsOf(edit.After)))
 		require.NoError(t, c.Grant(ctx, "kept", epoch))
 		parts[c.job] = contentsOf(t, store, c.job)
 	}
@@ -207,7 +207,7 @@ func own(ctx context.Context, c *Checkpoint, s shard.Shard, claims Claims) error
 	if err := c.Seize(ctx, 0); err != nil {
 		return err
 	}
-	return c.Enter(ctx, job, s, "other graph", claims)
+	return c.Enter(ctx, job, s, "other graph", "", claims)
 }
 
 func FuzzManifestBytes(f *testing.F) {
@@ -228,7 +228,7 @@ func FuzzManifestFields(f *testing.F) {
 		jobs = append(jobs, map[string]stored{job: sample}, sharded(f, sample))
 	}
 	for edit := range uint8(len(edits)) {
-		f.Add(edit, edit/2, edit, uint16(edit)*40, int64(1), uint8(edit*8), "0s every 0s")
+		f.Add(edit, edit/2, edit, uint16(edit)*40, int64(1), edit*8, "0s every 0s")
 	}
 	f.Fuzz(func(t *testing.T, sample, part, edit uint8, field uint16, n int64, shift uint8, text string) {
 		parts := maps.Clone(jobs[int(sample)%len(jobs)])

@@ -21,6 +21,9 @@ func Open(address string) (*sql.DB, error) {
 	if err != nil || u.Scheme != "mysql" || len(u.Path) < 2 || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
 		return nil, errors.New("the address is not like mysql://user:password@host:3306/database; percent-encode any punctuation in the password")
 	}
+	if u.Query().Has("strict") { // at which the driver panics
+		return nil, errors.New("the MySQL driver no longer has the option strict; remove it, or set sql_mode")
+	}
 	config, err := mysql.ParseDSN(fmt.Sprintf("tcp(%s)%s?%s", u.Host, u.EscapedPath(), u.Query().Encode()))
 	if err != nil {
 		return nil, err
