@@ -22,16 +22,20 @@ test:
 test-real:
 	scripts/with-servers $(TEST) -count=1 -tags real $$($(SERVED))
 
-# Worker processes and real servers through 500 kills and other faults: see
-# internal/chaos. SEED repeats a run, and the workers' logs go to bin/_artifacts.
+# Worker processes and real servers: an owner and a standby through 500 kills, then
+# a cluster through 100 faults. See internal/chaos. SEED repeats a run, RUN=Cluster
+# or RUN=Owner picks one, and the workers' logs go to bin/_artifacts.
 KILLS := 500
+FAULTS := 100
+RUN := .
 SEED := 0
 chaos:
 	mkdir -p bin
 	SERVERS=mysql scripts/with-servers $(TEST) -count=1 -tags real,chaos -timeout 1h -v \
-		-artifacts -outputdir "$(CURDIR)/bin" ./internal/chaos -kills $(KILLS) -seed $(SEED)
+		-artifacts -outputdir "$(CURDIR)/bin" -run '$(RUN)' ./internal/chaos -kills $(KILLS) -faults $(FAULTS) -seed $(SEED)
 
 chaos-short: KILLS := 15
+chaos-short: FAULTS := 0
 chaos-short: chaos
 
 # Every fuzz target in turn, for FUZZTIME each. An input that fails is saved in its

@@ -17,13 +17,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/testserver/daemon"
 	"github.com/weirstream/weir/state/redisstore"
 )
 
 var (
-	seedFlag = flag.Uint64("seed", 0, "repeat the run with this seed (default: a random one)")
-	kills    = flag.Int("kills", 500, "how many owners to kill; the other faults are in proportion")
+	seedFlag   = flag.Uint64("seed", 0, "repeat the run with this seed (default: a random one)")
+	kills      = flag.Int("kills", 500, "how many owners to kill; the other faults are in proportion")
+	faultCount = flag.Int("faults", 100, "how many faults a cluster gets, though at least one of each kind that a member can have")
 )
 
 func TestMain(m *testing.M) {
@@ -45,13 +47,18 @@ type run struct {
 	world
 	crew   *crew
 	random *rand.Rand
+	shards int // or zero for one process
 }
 
-func TestChaos(t *testing.T) {
+func pickSeed(t *testing.T) uint64 {
 	seed := cmp.Or(*seedFlag, rand.Uint64())
 	t.Logf("-seed %d", seed)
-	w := newWorld(t)
-	r := run{w, newCrew(t, w.addresses), rand.New(rand.NewPCG(seed, 0))}
+	return seed
+}
+
+func TestOwnerAndStandby(t *testing.T) {
+	seed, w := pickSeed(t), newWorld(t)
+	r := run{world: w, crew: newCrew(t, w.addresses, w.addresses), random: rand.New(rand.NewPCG(seed, 0))}
 	input := startProducer(t, w.Kafka, seed)
 	faults := []*fault{
 		{name: "kill -9", inflict: r.kill, times: *kills},
@@ -68,9 +75,8 @@ func TestChaos(t *testing.T) {
 		}
 		f.made++
 	}
-	input.stop(t)
-	t.Logf("%d input records", len(input.numbered))
-	r.drain(len(input.numbered))
+	r.drain(input)
+	r.crew.dismiss()
 	r.verify(input)
 	assert.Positive(t, faults[0].hits, "no kill hit an unfinished batch, so the run shows little")
 }
@@ -86,7 +92,7 @@ func (r run) shuffle(faults []*fault) (schedule []*fault) {
 // requireTime gives up ahead of the -timeout, whose panic would leave servers running.
 func (r run) requireTime() {
 	if deadline, ok := r.t.Deadline(); ok {
-		require.Greater(r.t, time.Until(deadline), 3*daemon.Patience, "the run is out of time; raise -timeout or lower -kills")
+		require.Greater(r.t, time.Until(deadline), 3*daemon.Patience, "the run is out of time; raise -timeout or lower -kills and -faults")
 	}
 }
 
@@ -137,35 +143,63 @@ func (r run) restart(server *daemon.Daemon) bool {
 	return hit
 }
 
-func (r run) manifest() checkpoint.Manifest {
-	c, err := checkpoint.Open(r.t.Context(), redisstore.New(r.redis.Client), jobName, slog.Default())
-	require.NoError(r.t, err)
-	return c.Manifest()
+// manifests returns that of each shard, or the job's only one.
+func (r run) manifests() (all []checkpoint.Manifest) {
+	for i := range max(r.shards, 1) {
+		name := shard.Shard{Index: i, Count: r.shards}.Name(jobName)
+		c, err := checkpoint.Open(r.t.Context(), redisstore.New(r.redis.Client), name, slog.Default())
+		require.NoError(r.t, err)
+		all = append(all, c.Manifest())
+	}
+	return all
+}
+
+// last returns the latest batch that every shard has committed.
+func (r run) last() checkpoint.Stamp {
+	return slices.MinFunc(r.manifests(), func(a, b checkpoint.Manifest) int { return cmp.Compare(a.Last.ID, b.Last.ID) }).Last
+}
+
+// commitUntil lets the job commit until done is true.
+func (r run) commitUntil(what string, done func() bool) {
+	r.t.Helper()
+	seen := r.crew.commits
+	r.crew.await(what, func() bool {
+		news := r.crew.commits > seen
+		seen = r.crew.commits
+		return news && done()
+	})
 }
 
 // unfinished reports whether a batch has been intended and not committed.
-func (r run) unfinished() bool { return r.manifest().Intent != nil }
+func (r run) unfinished() bool { return !checkpoint.Level(r.manifests()) }
 
-// drain lets the job read all its input and emit its last windows, and ends it.
+// drain ends the input, and lets the job read it all and emit its last windows.
 // The checkpoint decides when that is, and not the sinks, which are on trial.
-func (r run) drain(records int) {
-	r.crew.await("the end of the input", func() bool { r.crew.awaitCommit(); return r.position() >= records })
-	closed := r.manifest().Last.Time + int64(2*overlap*slide)
-	r.crew.await("the last window", func() bool { r.crew.awaitCommit(); return r.manifest().Last.Time > closed })
-	r.crew.dismiss()
+func (r run) drain(input *producer) {
+	input.stop(r.t)
+	r.t.Logf("%d input records", len(input.sent))
+	r.commitUntil("the end of the input", func() bool { return r.position() >= len(input.sent) })
+	closed := time.Now().Add(2 * overlap * slide).UnixNano()
+	r.commitUntil("the last window", func() bool { return r.last().Time > closed })
 }
 
 // position is how many input records the checkpoint has passed.
 func (r run) position() (records int) {
-	for _, position := range r.manifest().Entries["events"].Positions {
-		records += int(position.Offset)
+	for i, m := range r.manifests() {
+		for partition, position := range m.Entries["events"].Positions {
+			if (shard.Shard{Index: i, Count: r.shards}).OwnsPartition(partition) {
+				records += int(position.Offset)
+			}
+		}
 	}
 	return records
 }
 
 func (r run) report(faults []*fault) {
 	for _, f := range faults {
-		r.t.Logf("%-14s %4d, of which %d hit an unfinished batch", f.name, f.made, f.hits)
+		if f.times > 0 {
+			r.t.Logf("%-16s %4d, of which %d hit an unfinished batch", f.name, f.made, f.hits)
+		}
 	}
 	c := r.crew
 	r.t.Logf("%d commits by %d workers, of which %d were deposed and %d could not start in an outage", c.commits, c.started, c.deposed, c.failedStarts)

@@ -25,11 +25,15 @@ import (
 const workerVariable = "WEIR_CHAOS_WORKER"
 
 type worker struct {
+	addresses
 	process *exec.Cmd
 	log     string
 	commits int
-	killed  bool
-	// disturbed says that a server was down at some time in the worker's life.
+	// ready says that it handles SIGTERM, and stopped that it was sent one.
+	ready, stopped, killed bool
+	// excused says that the crew is not to replace it.
+	excused bool
+	// disturbed says that a server was out of its reach at some time in its life.
 	disturbed bool
 }
 
@@ -39,33 +43,33 @@ type event struct {
 	line   string
 }
 
-// A crew keeps two workers running. It learns of them only while it waits.
+// A crew runs workers, and replaces those that end. It learns of them only while it waits.
 type crew struct {
-	t         *testing.T
-	addresses addresses
-	logs      string
-	events    chan event
-	workers   []*worker
-	owner     *worker // the latest to have said so, unless it has ended
+	t       *testing.T
+	logs    string
+	events  chan event
+	workers []*worker
+	owner   *worker // the latest to have said so, unless it has ended
 
 	started, commits, deposed, failedStarts int
 }
 
-func newCrew(t *testing.T, at addresses) *crew {
-	c := &crew{t: t, addresses: at, logs: t.ArtifactDir(), events: make(chan event, 1<<12)}
+func newCrew(t *testing.T, workers ...addresses) *crew {
+	c := &crew{t: t, logs: t.ArtifactDir(), events: make(chan event, 1<<12)}
 	t.Cleanup(c.dismiss)
-	c.hire()
-	c.hire()
+	for _, at := range workers {
+		c.hire(at)
+	}
 	return c
 }
 
-func (c *crew) hire() {
+func (c *crew) hire(at addresses) {
 	c.started++
-	w := &worker{process: exec.Command(os.Args[0]), log: filepath.Join(c.logs, fmt.Sprintf("worker-%04d.log", c.started))}
+	w := &worker{addresses: at, process: exec.Command(os.Args[0]), log: filepath.Join(c.logs, fmt.Sprintf("worker-%04d.log", c.started))}
 	log, err := os.Create(w.log)
 	require.NoError(c.t, err)
 	defer log.Close()
-	encoded, err := json.Marshal(c.addresses)
+	encoded, err := json.Marshal(at)
 	require.NoError(c.t, err)
 	w.process.Env = append(os.Environ(), workerVariable+"="+string(encoded), "GORACE=halt_on_error=1")
 	w.process.Stderr = log
@@ -99,6 +103,7 @@ func (c *crew) dismiss() {
 
 func (w *worker) signal(signal syscall.Signal) {
 	w.killed = w.killed || signal == syscall.SIGKILL
+	w.stopped = w.stopped || signal == syscall.SIGTERM
 	_ = w.process.Process.Signal(signal) // it fails if the worker has ended, which an event reports
 }
 
@@ -143,14 +148,17 @@ func (c *crew) handle(e event) {
 	switch e.line {
 	case saysOwner:
 		c.owner = e.worker
+	case saysReady:
+		e.worker.ready = true
 	case saysCommitted:
 		c.owner = cmp.Or(c.owner, e.worker) // a deposed worker may have spoken last
 		c.commits++
 		e.worker.commits++
 	default:
 		c.forget(e.worker)
-		c.ended(e.worker)
-		c.hire()
+		if c.ended(e.worker); !e.worker.excused {
+			c.hire(e.worker.addresses)
+		}
 	}
 }
 
@@ -165,12 +173,13 @@ func (c *crew) forget(w *worker) {
 func (c *crew) ended(w *worker) {
 	switch code := w.process.ProcessState.ExitCode(); {
 	case code == -1 && w.killed:
-	case code == exitDeposed:
+	case code == 0 && w.stopped:
+	case code == exitDeposed && !w.Sharded: // a member outlives the loss of a shard
 		c.deposed++
 	case code == exitFailed && w.disturbed && w.commits == 0: // a job does not start without its servers
 		c.failedStarts++
 	default:
-		c.t.Fatalf("a worker ended by itself: %v\n%s", w.process.ProcessState, tails(w))
+		c.t.Fatalf("a worker ended as it should not: %v\n%s", w.process.ProcessState, tails(w))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 )
 
 const (
-	partitions = 3
+	partitions = 4
 	words      = 50
 )
 
@@ -32,6 +33,8 @@ type producer struct {
 	group  errgroup.Group
 
 	totals, numbered, windowed counts
+	sent                       []string        // the word of each event, by id
+	latest                     [partitions]int // the id of each partition's last event
 }
 
 func startProducer(t *testing.T, broker string, seed uint64) *producer {
@@ -70,10 +73,31 @@ func (p *producer) send(ctx context.Context) error {
 func (p *producer) next() *kgo.Record {
 	n := p.random.IntN(words)
 	word, id := fmt.Sprint("w", n), fmt.Sprint(len(p.numbered))
+	p.latest[n%partitions], p.sent = len(p.sent), append(p.sent, word)
 	p.totals[word]++
 	p.windowed[word] += overlap
 	p.numbered[numberedKey(word, id, p.totals[word])] = 1
 	return &kgo.Record{Topic: inputTopic, Partition: int32(n % partitions), Value: []byte(word + " " + id)}
+}
+
+func (p *producer) scattered() counts {
+	each := counts{}
+	for id := range p.sent {
+		each[fmt.Sprint(id)] = 1
+	}
+	return each
+}
+
+// timed returns the event-time windows that every partition has passed.
+func (p *producer) timed() counts {
+	sums, results := counts{}, counts{}
+	for id, word := range p.sent[:slices.Min(p.latest[:])/eventsPerWindow*eventsPerWindow] {
+		sums[timedKey(word, id)]++
+	}
+	for key, sum := range sums {
+		results[resultKey(key, sum)] = 1
+	}
+	return results
 }
 
 func (p *producer) stop(t *testing.T) {

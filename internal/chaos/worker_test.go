@@ -19,6 +19,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weirstream/weir/internal/mysqlurl"
+	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/sink"
 	"github.com/weirstream/weir/sink/kafkasink"
 	"github.com/weirstream/weir/sink/redissink"
@@ -43,7 +44,7 @@ const (
 const numbered, windowed = "numbered", "windowed"
 
 // What a worker prints, a word a line.
-const saysOwner, saysCommitted = "owner", "committed"
+const saysOwner, saysReady, saysCommitted = "owner", "ready", "committed"
 
 // How a worker exits. A panic is 2.
 const (
@@ -52,8 +53,11 @@ const (
 	exitDamaged = 4
 )
 
-// addresses tells a worker where everything is.
-type addresses struct{ Kafka, Redis, MySQL, Files string }
+// addresses tells a worker where everything is, and whether it is in a cluster.
+type addresses struct {
+	Kafka, Redis, MySQL, Files string
+	Sharded                    bool
+}
 
 type count = stream.Pair[string, int]
 
@@ -66,9 +70,11 @@ func work(encoded string) (exitCode int) {
 	err := runJob(encoded)
 	fmt.Fprintln(os.Stderr, "the job ended:", err)
 	switch {
+	case err == nil:
+		return 0
 	case errors.Is(err, stream.ErrDeposed):
 		return exitDeposed
-	case errors.Is(err, stream.ErrLedger), errors.Is(err, stream.ErrCorrupt), errors.Is(err, stream.ErrRolledBack):
+	case errors.Is(err, stream.ErrLedger), errors.Is(err, stream.ErrCorrupt), errors.Is(err, stream.ErrRolledBack), errors.Is(err, shuffle.ErrLost):
 		return exitDamaged
 	}
 	return exitFailed
@@ -92,31 +98,38 @@ func runJob(encoded string) (err error) {
 	if p.db, err = mysqlurl.Open(p.MySQL); err != nil {
 		return err
 	}
-	return p.build().Run(context.Background())
+	if p.Sharded {
+		return p.runMember()
+	}
+	job := stream.NewJob(jobName, config(&announcer{Store: redisstore.New(p.redis)}))
+	p.builder()(job)
+	return job.Run(context.Background())
 }
 
-func (p pipeline) build() *stream.Job {
-	job := stream.NewJob(jobName, stream.Config{
-		Interval:   interval,
-		Lease:      lease,
-		Checkpoint: &announcer{Store: redisstore.New(p.redis)},
-		OnBatch:    func(stream.Report) { fmt.Println(saysCommitted) },
-	})
-	events := job.Read("events", kafka.Read(kafka.Config{Brokers: []string{p.Kafka}, Topics: []string{inputTopic}}, kafka.Value)).
-		MapToPair(func(line string) (word, id string) { word, id, _ = strings.Cut(line, " "); return word, id })
-	ones := events.MapValues(func(string) int { return 1 })
+func config(store state.Store) stream.Config {
+	return stream.Config{Interval: interval, Lease: lease, Checkpoint: store, OnBatch: func(stream.Report) { fmt.Println(saysCommitted) }}
+}
 
-	p.addEverywhere(numbered, events.MapWithState("seen", number).Stream)
-	p.addEverywhere(windowed, ones.ReduceByKeyAndWindow("window", stream.Sum, window.Sliding(overlap*slide, slide)).Stream)
+// builder makes the sinks, once for all the shards of a process. Its result adds
+// the pipeline to a job, and returns the events, each a word and an id.
+func (p pipeline) builder() func(*stream.Job) stream.Keyed[string, string] {
+	addNumbered, addWindowed := p.everywhere(numbered), p.everywhere(windowed)
+	hash := p.latest("hash")
+	board := redissink.Leaderboard(p.redis, "board", func(c count) (string, float64) { return c.Key, float64(c.Value) })
 
-	totals := ones.RunningReduceByKey("totals", stream.Sum)
-	totals.Write("hash", redissink.Hashes(p.redis, "hash", func(c count) (string, map[string]string) {
-		return "", map[string]string{c.Key: strconv.Itoa(c.Value)}
-	}))
-	totals.StateSnapshots().Write("board", redissink.Leaderboard(p.redis, "board", func(c count) (string, float64) {
-		return c.Key, float64(c.Value)
-	}))
-	return job
+	return func(job *stream.Job) stream.Keyed[string, string] {
+		events := job.Read("events", kafka.Read(kafka.Config{Brokers: []string{p.Kafka}, Topics: []string{inputTopic}}, kafka.Value)).
+			MapToPair(func(line string) (word, id string) { word, id, _ = strings.Cut(line, " "); return word, id })
+		ones := events.MapValues(func(string) int { return 1 })
+
+		addNumbered(events.MapWithState("seen", number).Stream)
+		addWindowed(ones.ReduceByKeyAndWindow("window", stream.Sum, window.Sliding(overlap*slide, slide)).Stream)
+
+		totals := ones.RunningReduceByKey("totals", stream.Sum)
+		totals.Write("hash", hash)
+		totals.StateSnapshots().Write("board", board)
+		return events
+	}
 }
 
 // number gives each event a key of its own that also shows its word's state, so
@@ -129,16 +142,33 @@ func number(word, id string, seen *stream.State[int]) count {
 
 func numberedKey(word, id string, nth int) string { return fmt.Sprintf("%s/%d/%s", word, nth, id) }
 
-// addEverywhere only adds and appends, since replacing would hide a repeat.
-func (p pipeline) addEverywhere(name string, counts stream.Stream[count]) {
+// everywhere only adds and appends, since replacing would hide a repeat.
+func (p pipeline) everywhere(name string) (add func(stream.Stream[count])) {
 	line := func(c count) string { return fmt.Sprint(c.Key, " ", c.Value) }
 	upsert := sqlsink.Upsert{Dialect: sqlsink.MySQL, Table: name, Key: []string{"k"}, Add: []string{"n"}}
-	counts.Write(name+"-sql", sqlsink.New(p.db, sqlsink.MySQL, func(ctx context.Context, tx *sql.Tx, batch stream.Batch[count]) error {
+	table := sqlsink.New(p.db, sqlsink.MySQL, func(ctx context.Context, tx *sql.Tx, batch stream.Batch[count]) error {
 		return upsert.Exec(ctx, tx, batch.Records, func(c count) sqlsink.Row { return sqlsink.Row{c.Key, c.Value} })
-	}).WithIdleTimeout(time.Second))
-	counts.Write(name+"-redis", redissink.Counters(p.redis, name, func(c count) (string, string, int) { return "", c.Key, c.Value }))
-	counts.Map(line).Write(name+"-kafka", kafkasink.New(kafkasink.Config{Brokers: []string{p.Kafka}, Topic: name}, kafkasink.Value))
-	counts.Write(name+"-files", sink.TextFiles(filepath.Join(p.Files, name), ".txt", line))
+	}).WithIdleTimeout(time.Second)
+	counters := p.counters(name)
+	topic := kafkasink.New(kafkasink.Config{Brokers: []string{p.Kafka}, Topic: name}, kafkasink.Value)
+	files := sink.TextFiles(filepath.Join(p.Files, name), ".txt", line)
+
+	return func(counts stream.Stream[count]) {
+		counts.Write(name+"-sql", table)
+		counts.Write(name+"-redis", counters)
+		counts.Map(line).Write(name+"-kafka", topic)
+		counts.Write(name+"-files", files)
+	}
+}
+
+func (p pipeline) counters(name string) stream.Sink[count] {
+	return redissink.Counters(p.redis, name, func(c count) (string, string, int) { return "", c.Key, c.Value })
+}
+
+func (p pipeline) latest(name string) stream.Sink[count] {
+	return redissink.Hashes(p.redis, name, func(c count) (string, map[string]string) {
+		return "", map[string]string{c.Key: strconv.Itoa(c.Value)}
+	})
 }
 
 // An announcer says when its worker becomes the owner: at its first swap.

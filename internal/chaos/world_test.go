@@ -30,10 +30,11 @@ type world struct {
 	redis  *daemon.Redis
 }
 
-func newWorld(t *testing.T) world {
+// newWorld gives the broker a further listener for each route.
+func newWorld(t *testing.T, routes ...route) world {
 	w := world{t: t, redis: daemon.StartRedis(t, daemon.Durable)}
 	w.Redis, w.MySQL, w.Files = "redis://"+w.redis.Addr, testserver.MySQL(t), t.TempDir()
-	w.broker, w.Kafka = startKafka(t)
+	w.broker, w.Kafka = startKafka(t, routes)
 	for _, topic := range []string{inputTopic, numbered, windowed} {
 		testserver.CreateTopic(t, []string{w.Kafka}, topic, partitions, nil)
 	}
@@ -43,11 +44,37 @@ func newWorld(t *testing.T) world {
 	return w
 }
 
-func startKafka(t *testing.T) (_ *daemon.Daemon, address string) {
+// A route is a way to the broker through a relay. Clients keep to it, because the
+// listener behind the relay gives the relay's address as its own.
+type route struct {
+	*testserver.Relay
+	listener string
+}
+
+func newRoute(t *testing.T) route {
+	listener := "127.0.0.1:" + daemon.Port()
+	return route{testserver.NewRelay(t, listener, nil), listener}
+}
+
+// listeners returns the broker's settings for its own two ports and some routes.
+func listeners(port, controllerPort string, routes []route) string {
+	bound := "listeners=CONTROLLER://127.0.0.1:" + controllerPort + ",PLAINTEXT://127.0.0.1:" + port
+	advertised := "advertised.listeners=PLAINTEXT://127.0.0.1:" + port
+	protocols := "listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT"
+	for i, r := range routes {
+		bound += fmt.Sprintf(",ROUTE%d://%s", i, r.listener)
+		advertised += fmt.Sprintf(",ROUTE%d://%s", i, r.Addr())
+		protocols += fmt.Sprintf(",ROUTE%d:PLAINTEXT", i)
+	}
+	return bound + "\n" + advertised + "\n" + protocols
+}
+
+func startKafka(t *testing.T, routes []route) (_ *daemon.Daemon, address string) {
 	script, err := filepath.Abs("../../scripts/prepare-server")
 	require.NoError(t, err)
-	port := daemon.Port()
-	prepare := exec.Command(script, "kafka", port, daemon.Port())
+	port, controllerPort := daemon.Port(), daemon.Port()
+	prepare := exec.Command(script, "kafka", port, controllerPort)
+	prepare.Env = append(os.Environ(), "KAFKA_SETTINGS="+listeners(port, controllerPort, routes))
 	prepare.Dir, prepare.Stderr = t.TempDir(), t.Output()
 	printed, err := prepare.Output()
 	require.NoError(t, err)
@@ -67,6 +94,16 @@ func (w world) verify(want *producer) {
 	}
 	w.compare("the hash of totals", want.totals, w.hash("hash"))
 	w.compare("the leaderboard", want.totals, w.board("board"))
+}
+
+// verifySharded does the same for the sinks that only a cluster has.
+func (w world) verifySharded(want *producer) {
+	n := len(want.sent)
+	for name, expected := range map[string]counts{
+		scattered: want.scattered(), summed: {summed: n * (n - 1) / 2}, timed: want.timed(), late: {}, counted: {counted: n},
+	} {
+		w.compare("the hash "+name, expected, w.hash(name))
+	}
 }
 
 func (w world) compare(sink string, want, got counts) {

@@ -1,7 +1,6 @@
 package testserver
 
 import (
-	"io"
 	"net"
 	"sync"
 	"testing"
@@ -9,15 +8,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A Relay stands between clients and a server, and edits what the clients send.
+// A Relay stands between clients and a server. It can edit what the clients send,
+// and fail as a network does.
 type Relay struct {
 	listener net.Listener
 	mu       sync.Mutex
 	conns    []net.Conn
+	refusing bool
+	stall    chan struct{} // nil unless it is stalled, and closed when that ends
 }
 
 // NewRelay relays to a host:port until the test ends. Each read from a client
-// is replaced by what edit returns for it.
+// is replaced by what edit returns for it, unless edit is nil.
 func NewRelay(t testing.TB, server string, edit func(message []byte) []byte) *Relay {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -38,17 +40,44 @@ func (r *Relay) serve(client net.Conn, address string, edit func([]byte) []byte)
 	if err != nil {
 		return
 	}
+	defer server.Close()
+	if r.admit(server) {
+		go r.pass(client, server, edit)
+		r.pass(server, client, nil)
+	}
+}
+
+func (r *Relay) admit(server net.Conn) bool {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.conns = append(r.conns, server)
-	r.mu.Unlock()
-	go func() {
-		defer server.Close()
-		buffer := make([]byte, 64<<10)
-		for n, err := client.Read(buffer); err == nil; n, err = client.Read(buffer) {
-			_, _ = server.Write(edit(buffer[:n])) // a failure ends the copy below
+	return !r.refusing
+}
+
+// pass copies one way until the sender hangs up, and passes that on too.
+func (r *Relay) pass(from, to net.Conn, edit func([]byte) []byte) {
+	defer to.Close()
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := from.Read(buffer)
+		if r.awaitFlow(); err != nil {
+			return
 		}
-	}()
-	_, _ = io.Copy(client, server) // until either side hangs up
+		message := buffer[:n]
+		if edit != nil {
+			message = edit(message)
+		}
+		_, _ = to.Write(message) // a failure ends the copy the other way
+	}
+}
+
+func (r *Relay) awaitFlow() {
+	r.mu.Lock()
+	stall := r.stall
+	r.mu.Unlock()
+	if stall != nil {
+		<-stall
+	}
 }
 
 // Addr returns the host:port for clients.
@@ -64,8 +93,37 @@ func (r *Relay) Cut() {
 	r.conns = nil
 }
 
+// Refuse breaks the open connections, and each new one until Mend.
+func (r *Relay) Refuse() {
+	r.mu.Lock()
+	r.refusing = true
+	r.mu.Unlock()
+	r.Cut()
+}
+
+// Stall lets nothing through until Mend, and tells neither side. What was sent
+// meanwhile then arrives, even if its sender has given up.
+func (r *Relay) Stall() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stall == nil {
+		r.stall = make(chan struct{})
+	}
+}
+
+// Mend undoes Refuse and Stall.
+func (r *Relay) Mend() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stall != nil {
+		close(r.stall)
+	}
+	r.refusing, r.stall = false, nil
+}
+
 // Close breaks the open connections and refuses new ones.
 func (r *Relay) Close() {
 	r.listener.Close()
 	r.Cut()
+	r.Mend()
 }
