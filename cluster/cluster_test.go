@@ -71,6 +71,26 @@ func TestASlowSinkCausesNoRebalance(t *testing.T) {
 	assert.NotContains(t, a.log.String()+b.log.String(), "clock")
 }
 
+func TestAMemberThatIsStoppingHoldsUpNoOtherShard(t *testing.T) {
+	r := newRig(t, 6)
+	a := r.join()
+	r.flows()
+	b, c := r.join(), r.join()
+	r.settles(b, 2, 2, 2)
+	r.settles(c, 2, 2, 2)
+	r.flows()
+
+	r.sinking.Lock() // so a, which has kept the first shard, cannot finish its batch
+	assert.Eventually(t, func() bool { return b.Status().BlockedOn == "shard 0" }, patience, poll)
+	a.stop()
+	b.store.cut.Store(true)
+	assert.Eventually(t, func() bool { return strings.Contains(c.log.String(), "[0 1 2 3 4 5]") }, patience, poll)
+	b.store.cut.Store(false)
+	r.sinking.Unlock()
+	assert.NoError(t, a.wait(), "it kept its place until its stop timed out")
+	r.flows()
+}
+
 func TestOnceEndsWhenEveryShardHas(t *testing.T) {
 	r := newRig(t, 5) // so one has no partition
 	r.job.Once = true

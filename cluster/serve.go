@@ -47,7 +47,7 @@ func (j *Job) serve(ctx context.Context, g *group) error {
 	go func() { refusal <- g.belong(membership); refuse() }()
 
 	h := &host{Job: j, runs: map[int]shardRun{}, resting: map[int]bool{}, outages: map[int]int{}, exits: make(chan exit)}
-	err := errors.Join(h.follow(ctx, g), h.stopAll())
+	err := errors.Join(h.follow(ctx, g), h.stopAll(g, leave))
 	leave()
 	select {
 	case refused := <-refusal:
@@ -147,14 +147,22 @@ func (h *host) forget(shard int) {
 	h.update(func() { delete(h.Job.shards, shard) })
 }
 
-func (h *host) stopAll() (err error) {
+// stopAll leaves early if the process is given a shard that it will not start,
+// since its own could otherwise wait for that one until they time out.
+func (h *host) stopAll(g *group, leave func()) (err error) {
 	for _, run := range h.runs {
 		run.stop()
 	}
 	for len(h.runs) > 0 {
-		e := <-h.exits
-		if h.forget(e.shard); !passing(e.err) {
-			err = errors.Join(err, e.failure())
+		select {
+		case given := <-g.assignments:
+			if slices.ContainsFunc(given.shards, func(shard int) bool { return h.runs[shard].stop == nil }) {
+				leave()
+			}
+		case e := <-h.exits:
+			if h.forget(e.shard); !passing(e.err) {
+				err = errors.Join(err, e.failure())
+			}
 		}
 	}
 	return err
