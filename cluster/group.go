@@ -106,6 +106,8 @@ func (g *group) attend(ctx context.Context) error {
 		Brokers: g.cluster.Brokers, Dialer: g.cluster.kafka().Dialer(checkpoint.Process()),
 		SessionTimeout: g.cluster.SessionTimeout, RebalanceTimeout: g.cluster.SessionTimeout,
 		HeartbeatInterval: g.beat(), JoinGroupBackoff: g.beat(),
+		// A generation lasts while a heartbeat waits, and must not outlast the session.
+		Timeout: min(g.cluster.SessionTimeout, 5*time.Second),
 	})
 	if err != nil {
 		return err
