@@ -58,9 +58,6 @@ type Job struct {
 func NewJob(name string, config stream.Config, cluster Config, build func(*stream.Job)) *Job {
 	j := &Job{name: name, config: config, cluster: cluster.withDefaults(), build: build, shards: map[int]*stream.Job{}}
 	j.log = cmp.Or(config.Logger, slog.Default()).With("job", name)
-	if j.config.OnBatch = nil; config.OnBatch != nil {
-		j.Subscribe(config.OnBatch)
-	}
 	if cluster.Shards == 0 {
 		j.model = stream.NewJob(name, j.config)
 		build(j.model)

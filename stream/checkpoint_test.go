@@ -126,7 +126,7 @@ func TestStateChangedInPlaceIsSavedAndEmittedAsItWas(t *testing.T) {
 func keep[K comparable, S any](name string, key func(string) K, convert func(old S) S) func(lines) {
 	return func(s lines) {
 		s.MapToPair(func(line string) (K, int) { return key(line), 1 }).
-			UpdateStateByKey(name, func(_ []int, old S, _ bool) (S, bool) { return convert(old), true })
+			UpdateStateByKey(name, func(_ []int, old S, _ bool) (S, bool) { return convert(old), true }).Count()
 	}
 }
 
@@ -142,9 +142,11 @@ func TestCodeChanges(t *testing.T) {
 	type retyped struct{ Total float64 }
 	original := func(s lines) {
 		keep("state", same, func(v1) v1 { return v1{7} })(s)
-		s.Window("window", seconds(2, 1))
+		s.Window("window", seconds(2, 1)).Count()
 	}
-	withWindow := func(f func(lines)) func(lines) { return func(s lines) { f(s); s.Window("window", seconds(2, 1)) } }
+	withWindow := func(f func(lines)) func(lines) {
+		return func(s lines) { f(s); s.Window("window", seconds(2, 1)).Count() }
+	}
 	var restored added
 	for name, test := range map[string]struct {
 		code    func(lines)
@@ -152,13 +154,13 @@ func TestCodeChanges(t *testing.T) {
 	}{
 		"a field and an operator added": {func(s lines) {
 			withWindow(keep("state", same, func(old added) added { restored = old; return old }))(s.Map(same))
-			totals(s)
+			totals(s).Count()
 		}, ""},
 		"a field renamed":    {withWindow(keep("state", same, same[renamed])), `"state": in its value, field Total is stored, but has been removed or renamed`},
 		"a field retyped":    {withWindow(keep("state", same, same[retyped])), `"state": in its value, field Total is stored as int64, but is now float64`},
 		"the key retyped":    {withWindow(keep("state", func(s string) int { return len(s) }, same[v1])), `"state": in its key, the type is stored as string, but is now int64`},
 		"an operator gone":   {withWindow(func(lines) {}), `"state": it is stored as a keyed state, but nothing in the job has that name`},
-		"the window changed": {func(s lines) { keep("state", same, same[v1])(s); s.Window("window", seconds(3, 1)) }, `"window": its window was 2s every 1s, but is now 3s every 1s`},
+		"the window changed": {func(s lines) { keep("state", same, same[v1])(s); s.Window("window", seconds(3, 1)).Count() }, `"window": its window was 2s every 1s, but is now 3s every 1s`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := durable()

@@ -59,9 +59,6 @@ type Config struct {
 	// Logger gets warnings and news: slog.Default() by default.
 	Logger *slog.Logger
 
-	// OnBatch, if set, is the job's first subscriber. See [Job.Subscribe].
-	OnBatch func(Report)
-
 	// Clock is the system's by default. Package streamtest has a manual one.
 	Clock Clock
 }

@@ -12,6 +12,9 @@
 //		Print(3)
 //	err := job.Run(ctx)
 //
+// Most programs need only the types [Job], [Config], [Stream], [Keyed], [Pair] and
+// [Batch]. The rest are for connectors and monitors.
+//
 // # 1. Read
 //
 // [Job.Read] takes a [Source]: one from packages kafka, socket and file, a [Queue],
@@ -23,12 +26,13 @@
 // A [Stream] has the operators for any record. [Stream.MapToPair] gives a [Keyed],
 // which adds those that work by key.
 //
-//	Each record   Map, FlatMap, Filter, TryMap, MapValues
-//	Each batch    Count, Reduce, TopN, Sort, Transform, ReduceByKey, GroupByKey, TopNByKey
-//	Two streams   Union, Join, CoGroup, JoinWithin
-//	Windows       ReduceByKeyAndWindow, CountByWindow, Window, ReduceByKeyAndSession
-//	State         RunningReduceByKey, MapWithState, UpdateStateByKey, Dedupe
-//	Enrichment    Lookup, JoinTable
+//	             Stream                             Keyed
+//	Each record  Map, FlatMap, Filter, TryMap       MapValues, Lookup, JoinTable
+//	Each batch   Count, Reduce, TopN, Sort          ReduceByKey, GroupByKey, TopNByKey
+//	Two streams  Union                              Join, CoGroup, JoinWithin
+//	Windows      Window, CountByWindow              ReduceByKeyAndWindow, …AndSession
+//	State        Dedupe                             RunningReduceByKey, UpdateStateByKey
+//	Timers                                          MapWithState, and then OnTimer
 //
 // Your functions are called from many goroutines at once, and again for a batch
 // that is repeated after a crash. They must not change the records they are given,
@@ -36,8 +40,8 @@
 // Records stay valid for ever. They keep the order of their source's partition
 // until an operator groups them by key; the keys of a batch come in no order.
 //
-// Windows, TTLs and timers follow the time at which records are read, unless
-// [Stream.EventTime] puts a stream on the time in its records.
+// Windows, TTLs and timers follow the time at which records are read, so a backlog
+// counts as now. [Stream.EventTime] puts a stream on the time in its records.
 //
 // # 3. Write
 //

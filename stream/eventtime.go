@@ -15,13 +15,19 @@ import (
 // Waiting says how long event time waits for records.
 type Waiting struct {
 	// Lateness is how far a record's time may be behind the newest that came
-	// before it in its partition. Results wait that long too.
+	// before it in its partition. One that is further behind may be late, even if
+	// its window is still open. Results wait that long too. The default is none.
 	Lateness time.Duration
 
-	// Idle is how long a partition that has nothing to read holds time back: 30
-	// seconds by default, and for ever if it is negative. Once every partition
-	// is idle, time goes on at the pace of the clock.
+	// Idle is how long a partition that has nothing to read holds back the time of
+	// the others: 30 seconds by default, and for ever if it is negative.
 	Idle time.Duration
+
+	// FollowClock lets time go on at the pace of the clock once every partition is
+	// idle, so that the last window closes and timers fire in a silence. What a
+	// stalled producer sends afterwards is then late. It needs to be set for every
+	// EventTime of the job.
+	FollowClock bool
 }
 
 // EventTime puts a stream on the time in its records. The windows, timers and
@@ -37,11 +43,13 @@ func (s Stream[T]) EventTime[N ~string](name N, timeOf func(T) time.Time, wait W
 	if wait.Lateness < 0 || wait.Lateness > farFuture {
 		job.report(site, fmt.Errorf("the lateness %v is out of range; try 5*time.Second", wait.Lateness))
 	}
-	if in.sources == nil || in.cadence.clock != batchClock {
-		job.report(site, errors.New("it must know each record's partition, so put it before any operator that gathers a batch, and use it once"))
+	if in.sources == nil {
+		job.report(site, fmt.Errorf("it must know each record's partition, so put it before %v, which gathers a batch", in.origin))
+	} else if in.cadence.clock != batchClock {
+		job.report(site, errors.New("the stream is already on event time; use it once"))
 	}
 	clock := len(job.graph.Clocks)
-	job.graph.Clocks = append(job.graph.Clocks, watermark.Clock{Name: site.Name, Sources: in.sources, Lateness: wait.Lateness, Idle: cmp.Or(wait.Idle, 30*time.Second)})
+	job.graph.Clocks = append(job.graph.Clocks, watermark.Clock{Name: site.Name, Sources: in.sources, Lateness: wait.Lateness, Idle: cmp.Or(wait.Idle, 30*time.Second), Drifts: wait.FollowClock})
 
 	kept, aside := follow[T](in, site), follow[T](in, site)
 	kept.cadence.clock, kept.timed, aside.outlet = recordClock, true, "late"

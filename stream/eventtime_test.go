@@ -29,16 +29,19 @@ type eventRig struct {
 	late   streamtest.Output[event]
 	report stream.Report
 	shown  int
+	// standsStill leaves FollowClock at its default.
+	standsStill bool
 }
 
 func newEventRig(t *testing.T, store state.Store, pipeline func(events) lines) *eventRig {
 	r := &eventRig{t: t}
-	r.Harness = streamtest.New(stream.Config{Checkpoint: store, Workers: 2, OnBatch: func(report stream.Report) { r.report = report }})
+	r.Harness = streamtest.New(stream.Config{Checkpoint: store, Workers: 2})
+	r.Subscribe(func(report stream.Report) { r.report = report })
 	r.a, r.b = r.Input[event](), r.Input[event]()
 	r.Skip(today * time.Second)
 	r.Deploy(func(job *stream.Job) {
 		timely, late := job.Read("a", r.a).Union(job.Read("b", r.b)).
-			EventTime("time", event.time, stream.Waiting{Lateness: 5 * time.Second, Idle: 10 * time.Second})
+			EventTime("time", event.time, stream.Waiting{Lateness: 5 * time.Second, Idle: 10 * time.Second, FollowClock: !r.standsStill})
 		pipeline(timely).Sort(strings.Compare).Write("out", &r.out)
 		late.Write("late", &r.late)
 	})
@@ -211,4 +214,37 @@ func TestEventTimeMistakes(t *testing.T) {
 		build(plain, timely).ForEachBatch(sink)
 		assert.ErrorContains(t, job.Check(t.Context()), want)
 	}
+}
+
+func TestByDefaultAStalledProducerLosesNothing(t *testing.T) {
+	r := newEventRig(t, nil, countsOver(window.Tumbling(time.Minute)))
+	r.standsStill = true
+	r.a.Add(at(10, 20)...)
+	assert.Empty(t, r.ticks(300))
+	r.a.Add(at(21, 22, 70)...)
+	assert.Equal(t, []string{"60:4"}, r.ticks(1))
+	assert.Empty(t, slices.Concat(r.late.Records()...))
+}
+
+func TestOneFastClockMakesNoOneLate(t *testing.T) {
+	r := newEventRig(t, nil, countsOver(window.Tumbling(time.Minute)))
+	r.a.Add(at(today-100, today-99, today-98, today+20*60)...)
+	r.b.Add(at(today, today, today)...)
+	r.ticks(1)
+	r.a.Add(at(today-97, today-96)...)
+	r.ticks(1)
+	assert.Empty(t, slices.Concat(r.late.Records()...))
+}
+
+type adder struct{ streamtest.Output[count] }
+
+func (*adder) Adds() bool { return true }
+
+func TestEarlyUpdatesAreNotAddedUp(t *testing.T) {
+	r := newEventRig(t, nil, func(s events) lines {
+		sums := byKey(s).ReduceByKeyAndWindow("w", stream.Sum, window.Tumbling(time.Minute).WithEarlyUpdates())
+		sums.Write("adder", new(adder))
+		return show(sums.Stream)
+	})
+	assert.ErrorContains(t, r.Tick(), `it would take each early update of "w" for new records`)
 }

@@ -133,3 +133,15 @@ func ExampleKeyed_ReduceByKeyAndSession() {
 	// ada 49s 2
 	// ada 30s 1
 }
+
+func ExampleWithWindow() {
+	streamtest.Print(func(shops stream.Stream[string]) stream.Stream[string] {
+		orders := stream.CountByValueAndWindow(shops, "orders", window.Tumbling(2*time.Second))
+		return stream.WithWindow(orders).Map(func(r window.Result[string, int]) string {
+			return fmt.Sprint(r.Key, " had ", r.Value, " from second ", r.Start.Unix())
+		})
+	}, [][]string{{"tea"}, {"tea"}, {"tea"}, {}})
+	// Output:
+	// 2s: [tea had 2 from second 0]
+	// 4s: [tea had 1 from second 2]
+}

@@ -205,9 +205,9 @@ func testLongRun(t *testing.T, savepoints, copies int) {
 	s.Deploy(func(job *stream.Job) {
 		pairs := words(job.Read("in", s.in))
 		pairs.RunningReduceByKey("ever-new keys", stream.Sum).WithTTL(100*time.Second).Count().Write("account", s.account)
-		pairs.ReduceByKeyAndWindow("many panes", stream.Sum, seconds(300, 1))
-		pairs.Filter(func(p count) bool { return len(p.Key) > 20 }).ReduceByKeyAndWindow("one endless pane", stream.Sum, seconds(1e6, 1e6))
-		pairs.Window("records", seconds(50, 10))
+		pairs.ReduceByKeyAndWindow("many panes", stream.Sum, seconds(300, 1)).Count()
+		pairs.Filter(func(p count) bool { return len(p.Key) > 20 }).ReduceByKeyAndWindow("one endless pane", stream.Sum, seconds(1e6, 1e6)).Count()
+		pairs.Window("records", seconds(50, 10)).Count()
 	})
 	defer s.Crash()
 	var halves [2]gauge

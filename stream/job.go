@@ -33,6 +33,7 @@ type Job struct {
 
 	sites     []*engine.Site // of its operators
 	index     map[*engine.Site]int
+	ends      map[*engine.Site]bool // those that are outputs
 	listeners []func(Report)
 	published map[string]Published
 	board     engine.Board
@@ -40,12 +41,10 @@ type Job struct {
 
 // NewJob returns an empty job. Its name picks its checkpoint within the store.
 func NewJob(name string, config Config) *Job {
-	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}, index: map[*engine.Site]int{}, published: map[string]Published{}}
+	j := &Job{name: name, config: config.withDefaults(), names: map[string]*engine.Site{}, published: map[string]Published{}}
+	j.index, j.ends = map[*engine.Site]int{}, map[*engine.Site]bool{}
 	if seat, ok := config.Checkpoint.(*shuffle.Seat); ok {
 		j.seat, j.shard, j.config.Checkpoint = seat, seat.Shard, seat.Store
-	}
-	if config.OnBatch != nil {
-		j.Subscribe(config.OnBatch)
 	}
 	site := newSite("NewJob")
 	j.report(site, config.check())
@@ -90,8 +89,20 @@ func (j *Job) checkGraph() error {
 	}
 	if len(j.graph.Sinks)+len(j.published) == 0 {
 		j.mistakes = append(j.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.name))
+	} else {
+		j.checkDeadEnds()
 	}
 	return errors.Join(j.mistakes...)
+}
+
+// checkDeadEnds finds an operator whose result was thrown away. Count may be one.
+func (j *Job) checkDeadEnds() {
+	for _, site := range j.sites {
+		feeds := slices.ContainsFunc(j.graph.Edges, func(e engine.Edge) bool { return e.From == site })
+		if !feeds && !j.ends[site] && site.Operator != "Count" {
+			j.report(site, errors.New("nothing uses the stream that it returns; go on from that stream, or end it with Count to discard it"))
+		}
+	}
 }
 
 // Drop lets the job discard what the checkpoint holds under these names, if
@@ -122,13 +133,13 @@ func (j *Job) namedSite(operator, name string) *engine.Site {
 
 // store adds an operator's state to the checkpoint.
 func (j *Job) store(stored *engine.Stored) {
-	j.needCheckpoint(stored.Site, "it keeps state")
+	j.needCheckpoint(stored.Site, "it keeps state", "lose it on exit")
 	j.graph.Stored = append(j.graph.Stored, stored)
 }
 
-func (j *Job) needCheckpoint(site *engine.Site, reason string) {
+func (j *Job) needCheckpoint(site *engine.Site, reason, inMemory string) {
 	if j.config.Checkpoint == nil {
-		j.report(site, fmt.Errorf("%s, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to lose it on exit", reason))
+		j.report(site, fmt.Errorf("%s, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to %s", reason, inMemory))
 	}
 }
 

@@ -102,7 +102,7 @@ func TestStopping(t *testing.T) {
 		job.Read("in", sourceFunc[int](func(_ context.Context, feed *stream.Feed[int]) error {
 			return errors.Join(feed.Emit(1), assert.AnError)
 		})).Write("out", out)
-		job.Read("other", emitting(2).thenIdle())
+		job.Read("other", emitting(2).thenIdle()).Count()
 		require.ErrorIs(t, job.Run(t.Context()), assert.AnError)
 		assert.Equal(t, [][]int{{1}}, out.Records())
 	})
@@ -222,3 +222,11 @@ func TestAPanicNamesTheOperatorTheBatchAndThePosition(t *testing.T) {
 }
 
 func invert(n int) int { return 1 / n }
+
+func TestAnOperatorWhoseResultIsThrownAwayIsRefused(t *testing.T) {
+	r := newRig(t, stream.Config{}, func(s lines) lines {
+		s.Dedupe("seen", strings.ToLower, time.Hour)
+		return s
+	})
+	assert.Regexp(t, `^Dedupe "seen" at stream/job_test.go:\d+: nothing uses the stream that it returns`, r.Tick())
+}

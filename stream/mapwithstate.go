@@ -49,7 +49,8 @@ func (s Keyed[K, V]) MapWithState[S, U any](name string, f func(key K, value V, 
 
 // OnTimer emits f's result, after the batch's other records, when a key's timer
 // is due at the end of a tick. The tick's records come first, so one that moves
-// or clears the timer stops it. Timers are checkpointed, and fire once.
+// or clears the timer stops it. Timers are checkpointed, and fire once. On batch
+// time they run on while the job is down, so many may be due as it starts.
 func (m Mapped[K, S, U]) OnTimer(f func(key K, state *State[S]) U) Mapped[K, S, U] {
 	m.mapper.onTimer = f
 	return m

@@ -19,7 +19,7 @@ func TestStateThatOutgrowsItsLimitStopsTheJobAndIsKept(t *testing.T) {
 	runtime.GC() // so that the job starts from a true reading
 	const keysPerBatch = 1000
 	hoard := func(s lines) lines {
-		totals(s)
+		totals(s).Count()
 		long := s.FlatMap(func(line string) (keys []string) {
 			for i := range keysPerBatch {
 				keys = append(keys, fmt.Sprint(line, i, strings.Repeat("x", 1000)))

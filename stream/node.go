@@ -28,7 +28,8 @@ type node[T any] struct {
 	// sources are those whose records reach the node as they are read. It has
 	// none if some records come through a barrier.
 	sources   []string
-	timed     bool // see timed.go
+	origin    *engine.Site // the source or barrier that they last came from
+	timed     bool         // see timed.go
 	spread    spread
 	consumers []func(*engine.Lane) func([]T)
 	emitters  []emitter[T] // by lane, each made on first use
@@ -41,13 +42,13 @@ type emitter[T any] struct {
 
 func newNode[T any](job *Job, site *engine.Site, c cadence) *node[T] {
 	job.list(site)
-	return &node[T]{job: job, site: site, cadence: c, branches: 1, emitters: make([]emitter[T], job.lanes())}
+	return &node[T]{job: job, site: site, origin: site, cadence: c, branches: 1, emitters: make([]emitter[T], job.lanes())}
 }
 
 // follow returns a node for records that are made from in's as they pass.
 func follow[U, T any](in *node[T], site *engine.Site) *node[U] {
 	result := newNode[U](in.job, site, in.cadence)
-	result.branches, result.sources, result.timed = in.branches, in.sources, in.timed
+	result.branches, result.sources, result.origin, result.timed = in.branches, in.sources, in.origin, in.timed
 	if in.spread == withLeader {
 		result.spread = withLeader
 	}

@@ -28,6 +28,7 @@ func (s *keyedState[K, S]) publish(name string) *Committed[K, S] {
 	if s.committed == nil {
 		s.committed = &Committed[K, S]{states: map[K]S{}}
 	}
+	s.job.ends[s.site] = true
 	s.job.publish(newSite("PublishState"), name, s.committed)
 	return s.committed
 }

@@ -57,12 +57,11 @@ func shownTotals(s lines) lines { return totals(s).Map(format) }
 
 func TestOnlyPartialResultsCrossBetweenShards(t *testing.T) {
 	shuffled := func(repeats int) (bytes int) {
-		var mu sync.Mutex
-		config := stream.Config{Workers: 4, OnBatch: func(r stream.Report) { mu.Lock(); bytes += r.Shuffled; mu.Unlock() }}
-		r := newShardRig(t, config, func(s lines) lines {
+		r := newShardRig(t, stream.Config{Workers: 4}, func(s lines) lines {
 			sums := words(s).ReduceByKeyAndWindow("w", stream.Sum, seconds(1, 1)).Union(words(s).Window("raw", seconds(1, 1)).ReduceByKey(stream.Sum))
 			return sums.RunningReduceByKey("r", stream.Sum).TopN(2, stream.ByValue).Map(format)
 		})
+		r.Subscribe(func(r stream.Report) { bytes += r.Shuffled })
 		for range repeats {
 			r.in[0].Add("a a b c")
 		}
@@ -211,7 +210,7 @@ func TestEarlyUpdatesAreTheSameOnShards(t *testing.T) {
 		h.Shard(shards)
 		inputs, spec := newPartitioned[event](h, 3), []window.Spec{seconds(6, 6), seconds(12, 4)}[seed%2]
 		h.Deploy(func(job *stream.Job) {
-			timely, late := inputs.read(job, "in").EventTime("time", event.time, stream.Waiting{Lateness: 3 * time.Second, Idle: 3 * time.Second})
+			timely, late := inputs.read(job, "in").EventTime("time", event.time, stream.Waiting{Lateness: 3 * time.Second, Idle: 3 * time.Second, FollowClock: true})
 			late.Count()
 			windowed(byKey(timely).ReduceByKeyAndWindow("w", stream.Sum, spec.WithEarlyUpdates()).Stream).Sort(strings.Compare).Write("out", out)
 		})

@@ -48,17 +48,28 @@ type Sink[T any] interface {
 	Write(ctx context.Context, batch Batch[T]) error
 }
 
+// An AddingSink adds each batch to what it has, so a job refuses to give it a
+// window's early updates.
+type AddingSink[T any] interface {
+	Sink[T]
+	// Adds reports whether this one does.
+	Adds() bool
+}
+
 // Write sends each batch to a sink. A [TransactionalSink] gets each exactly once,
 // and is known to its ledger by name.
 func (s Stream[T]) Write(name string, sink Sink[T]) {
 	in, job := s.node, s.node.job
 	site := job.namedSite("Write", name)
+	if adding, ok := sink.(AddingSink[T]); ok && adding.Adds() {
+		in.cadence.checkFinal(job, site)
+	}
 	if !splits(sink) {
 		in = toLeader(in, site)
 	}
 	added := write(in, site, sink.Write)
 	if transactional, ok := sink.(TransactionalSink[T]); ok && in.isHere() {
-		job.needCheckpoint(site, "the sink takes each batch exactly once")
+		job.needCheckpoint(site, "the sink takes each batch exactly once", "write everything again in each run")
 		added.Ledger = &engine.Ledgered{
 			Read: transactional.Ledger,
 			Swap: func(ctx context.Context, swap engine.LedgerSwap) error {
@@ -93,7 +104,7 @@ func addSink[T any](in *node[T], site *engine.Site, take func(*engine.Step, Batc
 		}
 		return take(step, newBatch(step, in, records.take(step)))
 	}}
-	in.job.graph.Sinks = append(in.job.graph.Sinks, sink)
+	in.job.graph.Sinks, in.job.ends[site] = append(in.job.graph.Sinks, sink), true
 	return sink
 }
 

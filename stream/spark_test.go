@@ -82,6 +82,9 @@ func (c sparkCase) run(t *testing.T, config stream.Config, shards int, tick func
 	inputs := []partitioned[string]{newPartitioned[string](h, shards), newPartitioned[string](h, shards)}
 	h.Deploy(func(job *stream.Job) {
 		b := builder{t: t, second: inputs[1].read(job, "second")}
+		if len(c.Inputs) == 1 {
+			b.second.Count()
+		}
 		b.chain(inputs[0].read(job, "first"), c.Ops).text().Write("out", out)
 	})
 	for batch := range c.Inputs[0] {

@@ -144,7 +144,7 @@ func TestAReduceMayMergeInPlace(t *testing.T) {
 
 func TestAnotherBranchsWindowDoesNotExpireStateBeforeTheBacklog(t *testing.T) {
 	r := newRig(t, stream.Config{}, func(s lines) lines {
-		s.CountByWindow("unrelated", seconds(8, 1))
+		s.CountByWindow("unrelated", seconds(8, 1)).Count()
 		return s.Dedupe("seen", same, 3*time.Second)
 	})
 	r.tick("a")

@@ -11,8 +11,8 @@ type Pair[K, V any] struct {
 	Value V `json:"value"`
 }
 
-// Keyed is a stream of pairs, with the operators that work by key. Keys are
-// compared with ==.
+// Keyed is a stream of pairs. It has every method of [Stream], and those that
+// work by key. Keys are compared with ==.
 type Keyed[K comparable, V any] struct{ Stream[Pair[K, V]] }
 
 func keyed[K comparable, V any](n *node[Pair[K, V]]) Keyed[K, V] {

@@ -21,9 +21,9 @@ func union[T any](site *engine.Site, nodes ...*node[T]) *node[T] {
 	result.branches, result.spread = 0, nodes[0].spread
 	for _, in := range nodes {
 		result.cadence, result.timed = meet(job, site, result.cadence, in), result.timed && in.timed
-		if in.sources == nil || result.sources == nil {
-			result.sources = nil
-		} else {
+		if in.sources == nil {
+			result.sources, result.origin = nil, in.origin
+		} else if result.sources != nil {
 			result.sources = slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.sources, in.sources))))
 		}
 		if in.spread != result.spread {

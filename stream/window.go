@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"errors"
+
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/window"
 )
@@ -62,6 +64,25 @@ func (s Stream[T]) CountByWindow[N ~string](name N, spec window.Spec) Stream[int
 	site := s.node.job.namedSite("CountByWindow", string(name))
 	sizes := fuse(s.node, site, func(out *output[int], chunk []T) { out.add(len(chunk)) })
 	return Stream[int]{total(reduceByWindow(sizes, site, Sum[int], spec), site, sumOf)}
+}
+
+// WithWindow gives each pair the bounds of its window, as a sink that takes a
+// record at a time needs to write a row for each window.
+func WithWindow[K comparable, V any](s Keyed[K, V]) Stream[window.Result[K, V]] {
+	in, site := s.node, newSite("WithWindow")
+	if !in.cadence.windowed() {
+		in.job.report(site, errors.New("the stream is in no window; put one such as ReduceByKeyAndWindow before it"))
+	}
+	pairs, result := collect(in, site), newNode[window.Result[K, V]](in.job, site, in.cadence)
+	result.finishWhole(in.spread, site, func(step *engine.Step) {
+		b := newBatch(step, in, pairs.take(step))
+		result.eachChunk(step, len(b.Records), nil, func(from, until int, out *output[window.Result[K, V]]) {
+			for _, p := range b.Records[from:until] {
+				out.add(window.Result[K, V]{Key: p.Key, Start: b.Start, End: b.Time, Value: p.Value, Early: b.Early})
+			}
+		})
+	})
+	return Stream[window.Result[K, V]]{result}
 }
 
 // reduceByWindow gives every record the same key.

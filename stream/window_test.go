@@ -78,11 +78,12 @@ func TestAStopFlushesWindowsThatNoCheckpointKeeps(t *testing.T) {
 
 func TestFullBatchesDoNotFireAWindowEarly(t *testing.T) {
 	early := 0
-	r := newRig(t, stream.Config{Budget: 1, Workers: 1, OnBatch: func(r stream.Report) {
+	r := newRig(t, stream.Config{Budget: 1, Workers: 1}, hot(1, 1))
+	r.Subscribe(func(r stream.Report) {
 		if r.Early {
 			early++
 		}
-	}}, hot(1, 1))
+	})
 	for range 50 {
 		r.in.Add("a b")
 	}

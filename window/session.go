@@ -18,7 +18,7 @@ func (s SessionSpec) WithEarlyUpdates() SessionSpec {
 	return s
 }
 
-// A Result is a key's value in a window that is its own, from Start up to End.
+// A Result is a key's value in one window or session, from Start up to End.
 type Result[K, V any] struct {
 	Key   K         `json:"key"`
 	Start time.Time `json:"start"`

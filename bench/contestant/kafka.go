@@ -58,8 +58,8 @@ func addSales(a, b sales) sales { return sales{a.Cents + b.Cents, a.Items + b.It
 // The topic ends within a window, which stays in the checkpoint. A second run
 // emits it once it is due. Both runs are timed, but not the wait between them.
 func orders(args contest.Args) (result contest.Result, err error) {
-	name, countRecords := freshName(), func(r stream.Report) { result.Records += r.Records }
-	err = withRedis(args.Redis, stream.Config{Once: true, OnBatch: countRecords}, func(config stream.Config) error {
+	name := freshName()
+	err = withRedis(args.Redis, stream.Config{Once: true}, func(config stream.Config) error {
 		if err := sumOrders(stream.NewJob(name, config), args, &result); err != nil {
 			return err
 		}
@@ -70,6 +70,7 @@ func orders(args contest.Args) (result contest.Result, err error) {
 }
 
 func sumOrders(job *stream.Job, args contest.Args, result *contest.Result) error {
+	job.Subscribe(func(r stream.Report) { result.Records += r.Records })
 	job.Read("orders", kafka.TryRead(topic(args), kafka.JSON[order])).
 		MapToPair(byOutlet).
 		ReduceByKeyAndWindow("sales", addSales, window.Tumbling(time.Second)).

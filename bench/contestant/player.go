@@ -51,11 +51,12 @@ func (t *track) emit(tick int) error {
 
 func newPlayer(ticks int) *player {
 	p := &player{ticks: ticks, ring: make(chan time.Time, 1), committed: make(chan stream.Report, 1)}
-	p.job = stream.NewJob("simulated", stream.Config{Checkpoint: state.Memory(), Clock: p, OnBatch: func(r stream.Report) {
+	p.job = stream.NewJob("simulated", stream.Config{Checkpoint: state.Memory(), Clock: p})
+	p.job.Subscribe(func(r stream.Report) {
 		if !r.Early {
 			p.committed <- r
 		}
-	}})
+	})
 	return p
 }
 

@@ -34,6 +34,7 @@ type site struct {
 	stdin  string
 	now    func() time.Time
 	config stream.Config
+	listen func(stream.Report)
 }
 
 func newSite(t *testing.T) *site {
@@ -50,7 +51,11 @@ func (s *site) newJob() *stream.Job {
 	require.NoError(s, err)
 	config := s.config
 	config.Checkpoint = store
-	return stream.NewJob(s.env["WEIR_JOB"], config)
+	job := stream.NewJob(s.env["WEIR_JOB"], config)
+	if s.listen != nil {
+		job.Subscribe(s.listen)
+	}
+	return job
 }
 
 func (s *site) getenv(name string) string { return s.env[name] }

@@ -123,7 +123,7 @@ func TestClockResetBringsBatchTimeBack(t *testing.T) {
 	assert.Contains(t, c.weir("clock reset --execute").stdout, "batch time")
 	c.refuses("not ahead", "clock reset")
 	var last time.Time
-	c.config.Clock, c.config.OnBatch = nil, func(r stream.Report) { last = r.Time }
+	c.config.Clock, c.listen = nil, func(r stream.Report) { last = r.Time }
 	c.produce(0, "a")
 	c.requireNext(totals{"a": 2})
 	assert.WithinDuration(t, time.Now(), last, time.Hour)

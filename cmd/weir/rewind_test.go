@@ -105,7 +105,7 @@ func TestARunningJobIsReadButNotChanged(t *testing.T) {
 	c.produce(0, "a")
 	counted, ended := make(chan struct{}), make(chan error)
 	c.config.Once, c.config.Lease = false, time.Minute
-	c.config.OnBatch = func(r stream.Report) {
+	c.listen = func(r stream.Report) {
 		if r.Records > 0 {
 			close(counted)
 		}

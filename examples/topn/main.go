@@ -38,8 +38,8 @@ func lines(app *cli.App, job *stream.Job) stream.Stream[string] {
 	if *eventTime {
 		return app.LinesOnKafkaTime(job, *waiting)
 	}
-	if cli.Given("lateness") || cli.Given("idle") {
-		app.Exit(errors.New("-lateness and -idle need -event-time"))
+	if cli.Given("lateness") || cli.Given("idle") || cli.Given("follow-clock") {
+		app.Exit(errors.New("-lateness, -follow-clock and -idle need -event-time"))
 	}
 	return app.Lines(job)
 }

@@ -37,7 +37,9 @@ func (p pipeline) runMember() error {
 	spread := cluster.Config{Shards: shards, Brokers: []string{p.Kafka}, SessionTimeout: session}
 	settings := config(redisstore.New(p.redis))
 	settings.StopTimeout = 90 * time.Second // a stop closes every window that is due, however slow the machine
-	return cluster.NewJob(jobName, settings, spread, p.shardBuilder()).Run(ctx)
+	job := cluster.NewJob(jobName, settings, spread, p.shardBuilder())
+	job.Subscribe(sayCommitted)
+	return job.Run(ctx)
 }
 
 // shardBuilder adds to the common pipeline what shards could disagree about.

@@ -46,6 +46,8 @@ const numbered, windowed = "numbered", "windowed"
 // What a worker prints, a word a line.
 const saysOwner, saysReady, saysCommitted = "owner", "ready", "committed"
 
+func sayCommitted(stream.Report) { fmt.Println(saysCommitted) }
+
 // How a worker exits. A panic is 2.
 const (
 	exitFailed  = 1
@@ -102,12 +104,13 @@ func runJob(encoded string) (err error) {
 		return p.runMember()
 	}
 	job := stream.NewJob(jobName, config(&announcer{Store: redisstore.New(p.redis)}))
+	job.Subscribe(sayCommitted)
 	p.builder()(job)
 	return job.Run(context.Background())
 }
 
 func config(store state.Store) stream.Config {
-	return stream.Config{Interval: interval, Lease: lease, Checkpoint: store, OnBatch: func(stream.Report) { fmt.Println(saysCommitted) }}
+	return stream.Config{Interval: interval, Lease: lease, Checkpoint: store}
 }
 
 // builder makes the sinks, once for all the shards of a process. Its result adds

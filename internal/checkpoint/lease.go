@@ -64,7 +64,7 @@ func lostRace(err error) bool { return errors.Is(err, ErrDeposed) || errors.Is(e
 // standBy returns the head once its lease is released or has lapsed.
 func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 	if c.manifest.Lease > 0 {
-		c.log.Info("standing by until another run releases the job, or its lease lapses", "lease", c.manifest.Lease)
+		c.log.Info("standing by until another run releases the job, or its lease lapses, as it does after a crash", "lease", c.manifest.Lease)
 	}
 	for head, lease := c.head, c.manifest.Lease; ; {
 		latest, err := c.watch(ctx, head, lease)

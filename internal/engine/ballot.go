@@ -40,7 +40,7 @@ func (r *run) propose(round *round, now time.Time) ballot {
 	b := ballot{Drained: r.drained, Run: r.id, Inputs: round.taken(), Bounds: round.bounds}
 	b.Tick, b.Closes = r.schedule.tickAt(now)
 	if b.Closes = b.Closes || r.graph.WholeTicks; r.hasEventTime() {
-		r.intake.track(func(t *watermark.Tracker) { b.Newest, b.Time = t.Observe(round.seen), t.Survey(round.seal) })
+		r.intake.track(func(t *watermark.Tracker) { b.Newest, b.Time = t.Observe(round.seen, now), t.Survey(round.seal) })
 	}
 	return b
 }
@@ -102,10 +102,7 @@ func (r *run) agree(ctx context.Context, own ballot) (verdict, error) {
 // intent returns the batch of a verdict, and makes it the last.
 func (r *run) intent(v verdict) checkpoint.Intent {
 	if r.hasEventTime() {
-		r.intake.track(func(t *watermark.Tracker) {
-			t.Advance(v.Time)
-			t.Elsewhere, r.schedule.last.Watermark = v.reached, t.Watermark
-		})
+		r.advanceTime(v)
 	}
 	intent := r.schedule.next(v.Tick, v.Closes)
 	intent.Inputs, intent.Bounds, intent.Newest, r.jobInputs = v.Inputs, v.Bounds, v.Newest, v.jobInputs

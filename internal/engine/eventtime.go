@@ -21,6 +21,19 @@ func (r *run) openRound() {
 	}
 }
 
+// advanceTime moves the watermark, and says once if it has come to a stand.
+func (r *run) advanceTime(v verdict) {
+	var stalled bool
+	r.intake.track(func(t *watermark.Tracker) {
+		t.Advance(v.Time)
+		t.Elsewhere, r.schedule.last.Watermark, stalled = v.reached, t.Watermark, t.Stalled()
+	})
+	if stalled && !r.toldStalled && !r.drained && r.checkpoint != nil {
+		r.toldStalled = true
+		r.Log.Info("every partition is idle, so open windows and timers wait for more records; Waiting.FollowClock lets time go on")
+	}
+}
+
 // saveMarks stores each partition's time under the name of its clock.
 func (r *run) saveMarks(step *Step) {
 	if step.Window != 0 || step.CatchUp {

@@ -87,6 +87,15 @@ func (in *Inlet) Reject(n int64, message string, err error) {
 	}
 }
 
+// sumUp logs how many records the run dropped, if it dropped any.
+func (in *Inlet) sumUp() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.rejected > 0 {
+		in.Log.Warn("the run left some of its input out", "records", in.rejected)
+	}
+}
+
 // recall admits the saved frames up to a tag.
 func (in *Inlet) recall(until int64) error {
 	for ; len(in.saved) > 0 && in.saved[0].Tag <= until; in.saved = in.saved[1:] {

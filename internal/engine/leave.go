@@ -27,7 +27,7 @@ func (r *run) patienceFor(about shuffle.Subject) patience {
 	return func(parent context.Context) {
 		ctx, cancel := context.WithTimeout(parent, r.StopTimeout/2)
 		defer cancel()
-		if about.Slot != ballotSlot {
+		if about.Slot >= 0 {
 			<-ctx.Done()
 		} else if r.mail.AwaitAny(ctx, shuffle.Subject{Batch: about.Batch, Slot: noticeSlot}) == nil {
 			briefly(ctx) // as the notice may be an earlier run's

@@ -140,7 +140,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 	}
 	r.schedule.last = intent.Stamp
 	r.intake.track(func(t *watermark.Tracker) {
-		t.Observe(round.seen)
+		t.Observe(round.seen, r.Clock.Now())
 		t.Watermark = intent.Stamp.Watermark
 	})
 	return r.batch(ctx, round, intent)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/internal/watermark"
 	"github.com/weirstream/weir/state"
@@ -38,7 +39,8 @@ type run struct {
 	schedule schedule
 	series   string
 	id       string
-	stop     context.Context
+	// overdue ends once a stop has taken a quarter of the time that it may.
+	stop, overdue context.Context
 
 	checkpoint    *checkpoint.Checkpoint // nil if nothing is saved
 	saving        *semaphore.Weighted    // held while the journal is being saved
@@ -54,12 +56,12 @@ type run struct {
 	// drained says that the shard's sources have ended, and finished that all have.
 	drained, finished bool
 
-	abandon     context.CancelCauseFunc
-	background  sync.WaitGroup
-	batches     int // how many this run has committed
-	warnedAhead bool
-	sizes       map[string]Size
-	gauge       gauge
+	abandon                  context.CancelCauseFunc
+	background               sync.WaitGroup
+	batches                  int // how many this run has committed
+	warnedAhead, toldStalled bool
+	sizes                    map[string]Size
+	gauge                    gauge
 }
 
 // Run runs a graph until its sources end, it fails, or stop is cancelled. In
@@ -70,6 +72,9 @@ func Run(stop context.Context, graph *Graph, config Config) error {
 	go func() {
 		r := newRun(ctx, graph, config)
 		r.abandon, r.stop = abandon, stop
+		overdue, forget := r.untilStopped(ctx, func(ctx context.Context) { _ = retry.Pause(ctx, r.StopTimeout/4) })
+		defer forget()
+		r.overdue = overdue
 		err := r.run(ctx)
 		r.close(ctx)
 		if errors.Is(err, errStopped) {
@@ -164,6 +169,9 @@ func (r *run) close(parent context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), closeTimeout)
 	defer cancel()
 	r.intake.shut()
+	for _, inlet := range r.inlets {
+		inlet.sumUp()
+	}
 	if r.checkpoint != nil {
 		if err := r.saveJournal(ctx); err != nil {
 			r.Log.Error("records that cannot be read again were lost", "error", err)

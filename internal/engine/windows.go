@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"math"
 )
 
@@ -70,6 +71,9 @@ func (r *run) closeWindows(ctx context.Context, flush bool, report *Report) erro
 		watermark = math.MaxInt64
 	}
 	for r.hasEventTime() {
+		if errors.Is(context.Cause(r.overdue), errStopped) && r.checkpoint != nil { // the next run closes the rest
+			return errStopped
+		}
 		own := r.agenda()
 		all, err := r.poll(ctx, agendaSlot, agendaCodec, own, own)
 		if err != nil {

@@ -25,22 +25,29 @@ type track struct {
 	end     int64 // when its records last broke the quiet
 }
 
-// believableLeap is how far one record may move its partition by itself.
-const believableLeap = time.Hour
+// One record by itself may move its partition this far, unless it is further
+// ahead of the clock than skew explains.
+const (
+	believableLeap = time.Hour
+	believableSkew = time.Minute
+)
 
 // observe moves the mark to the round's newest time, unless the records around
 // it make that look like a stray.
-func (p *track) observe(round Sighting, lateness time.Duration) {
+func (p *track) observe(round Sighting, lateness time.Duration, now time.Time) {
+	believable := func(at, level int64) bool {
+		return at-level <= int64(believableLeap) && at <= now.Add(believableSkew).UnixNano()
+	}
 	p.seen.Block, p.claimed, p.spoke, p.hasSpoken = 0, 0, true, true
 	p.seen = p.seen.Merge(round)
 	level, isLast := p.seen.level(), round.Newest == round.Recent[2]
 	switch leap := time.Duration(round.Newest - level); {
-	case leap <= lateness, isLast && leap <= believableLeap:
+	case leap <= lateness, isLast && believable(round.Newest, level):
 		level = round.Newest
 	case isLast:
 		p.claimed = round.Newest
 	default:
-		if last := round.Recent[2]; last-level <= int64(believableLeap) {
+		if last := round.Recent[2]; believable(last, level) {
 			level = max(level, last)
 		}
 	}

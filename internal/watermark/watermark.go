@@ -14,6 +14,8 @@ type Clock struct {
 	Sources []string
 	// Idle is negative if no partition is ever idle.
 	Lateness, Idle time.Duration
+	// Drifts lets time go on at the pace of the wall clock while all are idle.
+	Drifts bool
 }
 
 // A Partition is one of a source's. Input with no position has the empty name.
@@ -128,9 +130,9 @@ func (t *Tracker) Marks(take func(key Key, mark int64)) {
 }
 
 // Observe takes in all that a round has seen, and returns its latest time.
-func (t *Tracker) Observe(seen map[Key]Sighting) (newest int64) {
+func (t *Tracker) Observe(seen map[Key]Sighting, now time.Time) (newest int64) {
 	for key, s := range seen {
-		t.track(key).observe(s, t.clocks[key.Clock].Lateness)
+		t.track(key).observe(s, t.clocks[key.Clock].Lateness, now)
 		newest = max(newest, s.Newest)
 	}
 	t.Newest = max(t.Newest, newest)
@@ -164,12 +166,19 @@ func (t *Tracker) Survey(seal Seal) Outlook {
 			o.Slowest, t.Holder = p.mark-lateness, key.Partition
 		}
 	}
-	if t.quiet {
+	if t.quiet && t.drifts() {
 		o.Drift = t.credited(seal.Now, t.surveyed)
 	}
 	o.Reached, t.surveyed, t.slowest = t.reached(), seal.Now, o.Slowest
 	return o
 }
+
+func (t *Tracker) drifts() bool {
+	return !slices.ContainsFunc(t.clocks, func(c Clock) bool { return !c.Drifts })
+}
+
+// Stalled reports whether time has stopped because every partition is idle.
+func (t *Tracker) Stalled() bool { return t.quiet && !t.drifts() && t.Watermark > 0 }
 
 // Flush returns an outlook that takes the watermark past every record so far.
 func (t *Tracker) Flush() Outlook {
@@ -177,7 +186,7 @@ func (t *Tracker) Flush() Outlook {
 }
 
 // Advance moves the watermark to the slowest partition that is not idle. If all
-// are, it moves to the fastest, and from then on at the pace of the clock. It
+// are, it moves to the fastest, and from then on by the drift. It
 // never comes closer to the clock than the lateness.
 func (t *Tracker) Advance(o Outlook) {
 	to := o.Slowest

@@ -20,7 +20,7 @@ type bench struct {
 }
 
 func newBench() *bench {
-	clocks := []watermark.Clock{{Sources: []string{"in"}, Idle: 10 * time.Second}}
+	clocks := []watermark.Clock{{Sources: []string{"in"}, Idle: 10 * time.Second, Drifts: true}}
 	return &bench{watermark.New(clocks, time.Second, true), time.Unix(1e6, 0), map[string]watermark.Front{}}
 }
 
@@ -36,7 +36,7 @@ func (b *bench) read(partition string, seconds, waiting int64) {
 	b.fronts[partition] = front
 	seen := watermark.Sighting{Count: 1, Newest: seconds * second, Recent: [3]int64{2: seconds * second}}
 	b.Reach(key(partition), seen)
-	b.Observe(map[watermark.Key]watermark.Sighting{key(partition): seen})
+	b.Observe(map[watermark.Key]watermark.Sighting{key(partition): seen}, b.now)
 }
 
 // ticks seals n rounds, in each of which some partitions answer.

@@ -1,6 +1,7 @@
 package kafkasink
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -25,6 +26,13 @@ type Record struct {
 
 // Value encodes a string as a record with no key.
 func Value(s string) (Record, error) { return Record{Value: []byte(s)}, nil }
+
+// JSON encodes a value as JSON, in a record with no key. Name the type, as in
+// kafkasink.JSON[Order].
+func JSON[T any](value T) (Record, error) {
+	encoded, err := json.Marshal(value)
+	return Record{Value: encoded}, err
+}
 
 // stickyBytes of records with no key go to one partition before the next has
 // its turn, so that they compress well.

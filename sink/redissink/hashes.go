@@ -30,7 +30,7 @@ func Hashes[T any](client redis.UniversalClient, prefix string, set func(T) (key
 // would overflow, ends the run with none of the batch written, or none of that
 // shard's part.
 func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (key, field string, by int)) stream.TransactionalSink[T] {
-	return splitSink[T]{sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
+	return addingSink[T]{splitSink[T]{sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
 		sums := tally{}
 		for _, record := range records {
 			key, field, by := add(record)
@@ -43,7 +43,7 @@ func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (k
 			p.add("HINCRBY", c.key, c.field, sum)
 		}
 		return p, nil
-	}}}
+	}}}}
 }
 
 type counter struct{ key, field string }

@@ -42,6 +42,10 @@ type splitSink[T any] struct{ sink[T] }
 
 func (splitSink[T]) Splits() bool { return true }
 
+type addingSink[T any] struct{ splitSink[T] }
+
+func (addingSink[T]) Adds() bool { return true }
+
 // ownKey names a key in the same slot as the output, whose hash tag it repeats.
 func ownKey(kind, prefix string) string { return reserved + kind + ":" + prefix }
 

@@ -22,11 +22,11 @@ import (
 
 // A Sink is a [stream.TransactionalSink] on a database.
 type Sink[T any] struct {
-	db      *sql.DB
-	dialect Dialect
-	write   func(context.Context, *sql.Tx, stream.Batch[T]) error
-	idle    time.Duration
-	splits  bool
+	db           *sql.DB
+	dialect      Dialect
+	write        func(context.Context, *sql.Tx, stream.Batch[T]) error
+	idle         time.Duration
+	splits, adds bool
 	// started says that the ledger table has been found, or made, and checked.
 	started atomic.Bool
 }
@@ -46,7 +46,7 @@ func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx 
 // write may pause.
 func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
 	idle := max(d+time.Second-1, time.Second).Truncate(time.Second)
-	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: idle, splits: s.splits}
+	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: idle, splits: s.splits, adds: s.adds}
 }
 
 // Split returns a sink that, in a sharded job, calls write on every shard with that
@@ -54,8 +54,11 @@ func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
 // write must change only what its records name. Without Split one shard writes
 // whole batches.
 func (s *Sink[T]) Split() *Sink[T] {
-	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: s.idle, splits: true}
+	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: s.idle, splits: true, adds: s.adds}
 }
+
+// Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink].
+func (s *Sink[T]) Adds() bool { return s.adds }
 
 // Splits implements [stream.SplitSink].
 func (s *Sink[T]) Splits() bool { return s.splits }

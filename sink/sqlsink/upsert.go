@@ -41,9 +41,11 @@ func (u Upsert) Exec[T any](ctx context.Context, tx *sql.Tx, records []T, row fu
 // [Sink.Split]. It sorts rows by key, so that shards which share keys lock them in
 // one order. A key's own rows keep their order within a shard.
 func (u Upsert) Sink[T any](db *sql.DB, row func(T) Row) *Sink[T] {
-	return New(db, u.Dialect, func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error {
+	sink := New(db, u.Dialect, func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error {
 		return u.run(ctx, tx, byKey(rowsOf(batch.Records, row), len(u.Key)))
-	}).Split()
+	})
+	sink.splits, sink.adds = true, len(u.Add) > 0
+	return sink
 }
 
 func rowsOf[T any](records []T, row func(T) Row) []Row {

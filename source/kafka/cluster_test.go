@@ -219,11 +219,11 @@ func (c *cluster) dyingBroker(t *testing.T) {
 	f, want := fixtureOn(t, c.open[:2], 3, nil), numbered("n", 600)
 	output, copied := testserver.Topic(t, f.brokers, 3), new(atomic.Int64)
 	f.config.Brokers = c.open[2:]
-	f.job.OnBatch = func(r stream.Report) { copied.Add(int64(r.Records)) }
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error, 1)
 	go func() {
 		ended <- f.runJob(ctx, false, func(job *stream.Job) {
+			job.Subscribe(func(r stream.Report) { copied.Add(int64(r.Records)) })
 			job.Read("in", kafka.Read(f.config, kafka.Value)).Write("out", sinkLike(t, f.config, output))
 		})
 	}()

@@ -56,7 +56,6 @@ func fixtureFor(t testing.TB, config kafka.Config) *fixture {
 	f.job = stream.Config{
 		Interval: 20 * time.Millisecond,
 		Logger:   slog.New(slog.NewTextHandler(f.log, nil)),
-		OnBatch:  func(r stream.Report) { f.rejected += r.Rejected },
 	}
 	f.forget()
 	return f
@@ -117,6 +116,7 @@ func (f *fixture) runJob(ctx context.Context, once bool, build func(*stream.Job)
 	config := f.job
 	config.Once = once
 	job := stream.NewJob(cmp.Or(f.topic, "test"), config)
+	job.Subscribe(func(r stream.Report) { f.rejected += r.Rejected })
 	build(job)
 	err := job.Run(ctx)
 	assert.NotErrorIs(f, ctx.Err(), context.DeadlineExceeded, "the job hung:\n%s", f.log)

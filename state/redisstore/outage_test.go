@@ -40,8 +40,8 @@ func startCounter(t *testing.T, url string) *counter {
 		Lease:       -1,
 		StopTimeout: daemon.Patience,
 		Logger:      slog.New(slog.NewTextHandler(c, nil)),
-		OnBatch:     func(stream.Report) { c.locked(func() { c.committed = c.emitted }) },
 	})
+	job.Subscribe(func(stream.Report) { c.locked(func() { c.committed = c.emitted }) })
 	stream.CountByValue(job.Read("words", stream.Channel(c.words))).RunningReduceByKey("totals", stream.Sum).StateSnapshots().ForEachBatch(c.emit)
 
 	ctx, cancel := context.WithTimeout(t.Context(), daemon.Patience)

@@ -19,14 +19,15 @@ import (
 // checkpoint whenever a tick finds it stopped. Use it from one goroutine, and
 // end with Stop or Crash.
 type Harness struct {
-	config stream.Config
-	clock  *clock
-	build  func(*stream.Job)
-	shards int
-	logs   shuffle.Logs
-	inputs []input
-	closed int64    // the last tick that was committed
-	run    *process // nil while the job is stopped
+	config    stream.Config
+	clock     *clock
+	build     func(*stream.Job)
+	listeners []func(stream.Report)
+	shards    int
+	logs      shuffle.Logs
+	inputs    []input
+	closed    int64    // the last tick that was committed
+	run       *process // nil while the job is stopped
 
 	mu      sync.Mutex // guards inputs and processes
 	changed sync.Cond
@@ -74,6 +75,9 @@ func (h *Harness) Deploy(build func(*stream.Job)) {
 	h.Crash()
 	h.build = build
 }
+
+// Subscribe is [stream.Job.Subscribe] for every run. F must not call the harness.
+func (h *Harness) Subscribe(f func(stream.Report)) { h.listeners = append(h.listeners, f) }
 
 // Now returns the clock's time.
 func (h *Harness) Now() time.Time { return h.clock.Now() }

@@ -60,9 +60,14 @@ func (h *Harness) newJob(p *process, s shard.Shard) *stream.Job {
 	job := stream.NewJob("test", config)
 	h.build(job)
 	job.Subscribe(func(r stream.Report) {
-		if !r.Early {
-			h.update(func() { h.closeTick(p, s, r.Time.UnixNano()) })
-		}
+		h.update(func() {
+			for _, listen := range h.listeners {
+				listen(r)
+			}
+			if !r.Early {
+				h.closeTick(p, s, r.Time.UnixNano())
+			}
+		})
 	})
 	job.Read("streamtest", probe{h, p}).Write("streamtest's sink", probe{h, p})
 	return job

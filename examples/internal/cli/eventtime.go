@@ -17,11 +17,12 @@ import (
 // ErrLate is the cause in the dead letter of a record that event time set aside.
 var ErrLate = errors.New("it is later than -lateness allows, or its time is before 1970 or in the future")
 
-// WaitingFlags adds -lateness and -idle. Call it before [Parse].
+// WaitingFlags adds -lateness, -idle and -follow-clock. Call it before [Parse].
 func WaitingFlags() *stream.Waiting {
 	var waiting stream.Waiting
 	flag.DurationVar(&waiting.Lateness, "lateness", 5*time.Second, "how far out of order a record may be")
 	flag.DurationVar(&waiting.Idle, "idle", 10*time.Second, "how long a silent partition holds event time back; negative is for ever")
+	flag.BoolVar(&waiting.FollowClock, "follow-clock", false, "let event time go on with the clock once every partition is idle")
 	return &waiting
 }
 
