@@ -5,7 +5,7 @@
 //	job := cluster.NewJob("hot-search", stream.Config{Checkpoint: store},
 //		cluster.Config{Shards: 8, Brokers: brokers},
 //		func(job *stream.Job) {
-//			job.Read("queries", kafka.Read(queries, kafka.Value)). // and so on
+//			job.Read("queries", kafka.Read(queries, kafka.Value)).Count().Print(1)
 //		})
 //	err := job.Run(ctx)
 //

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirstream/weir/internal/pages"
 	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/sink/sqlsink"
 	"github.com/weirstream/weir/stream"
@@ -74,16 +74,8 @@ func (in *incident) requireExact() {
 }
 
 // blocks returns the runbook's code in one language under a heading.
-func (in *incident) blocks(heading, language string) (code string) {
-	page, err := os.ReadFile("../../docs/operations.md")
-	require.NoError(in, err)
-	_, section, _ := strings.Cut(string(page), "# "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n##")
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(section, -1) {
-		code += block[1]
-	}
-	require.NotEmpty(in, code, heading)
-	return code
+func (in *incident) blocks(heading, language string) string {
+	return pages.Code(in, "docs/operations.md", heading, language)
 }
 
 // follow runs the commands under a heading in a shell.
@@ -122,6 +114,12 @@ func TestTheRunbookMendsABadDeploy(t *testing.T) {
 
 	in.follow("Move offsets alone")
 	in.add(0, "rice")
+	in.requireExact()
+
+	in.follow("Sharded jobs")
+	require.ErrorContains(t, in.deploy(buggy).Run(t.Context()), "8 shards")
+	in.weir("reshard --shards 0 --execute")
+	in.add(0, "oil")
 	in.requireExact()
 
 	in.follow("Move to another store")

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weirstream/weir/internal/pages"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/sink/sinktest"
@@ -70,8 +71,8 @@ func TestAUserWhoCannotCreateNeedsOnlyAnExistingTable(t *testing.T) {
 		_, err := limited.sink().Ledger(t.Context(), key)
 		requirePermanent(t, err, "have an administrator run: CREATE TABLE")
 
-		d.started(nothing)
-		d.exec(grant)
+		documented := strings.Split(pages.Code(t, "docs/sql-sink.md", "The ledger table", "sql"), "\n")
+		d.exec(pick(d, documented[0], documented[1]), grant)
 		require.NoError(t, limited.started(nothing).Write(t.Context(), first(key, 1)))
 		assert.Equal(t, 1, d.sum())
 	})

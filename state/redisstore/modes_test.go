@@ -11,28 +11,37 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirstream/weir/internal/pages"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/testserver/daemon"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
 
-// leastPermissions is what docs/redis.md grants.
-const leastPermissions = "~weir:* +ping +info +eval +evalsha +get +set +hget +hset +hdel +hexists +hkeys +scan"
+// addUser adds the user that the docs give, with its permissions changed by more.
+func addUser(t *testing.T, server *daemon.Redis, more string) {
+	grant := strings.TrimSpace(pages.Code(t, "docs/redis.md", "Permissions", "redis"))
+	server.Do(strings.Replace(grant, "on >secret", "reset on >"+password, 1) + more)
+}
 
-func addUser(server *daemon.Redis, permissions string) {
-	server.Do("ACL SETUSER weir reset on >" + password + " " + permissions)
+func TestTheServerTakesTheDocumentedSettings(t *testing.T) {
+	server := daemon.StartRedis(t)
+	for setting := range strings.Lines(pages.Code(t, "docs/redis.md", "Durability", "conf")) {
+		server.Do("CONFIG SET " + strings.TrimSpace(setting))
+	}
+	assert.NoError(t, check(t, open(t, "redis://"+server.Addr)))
 }
 
 func TestUser(t *testing.T) {
 	server := daemon.StartRedis(t)
-	addUser(server, leastPermissions)
+	addUser(t, server, "")
 	runSuite(t, "redis://weir:"+password+"@"+server.Addr)
 }
 
@@ -40,7 +49,7 @@ func TestAMissingPermissionIsPermanentAndChangesNothing(t *testing.T) {
 	server := daemon.StartRedis(t)
 	store := open(t, "redis://weir:"+password+"@"+server.Addr)
 	for _, command := range []string{"evalsha", "get", "set", "hdel", "hexists"} {
-		addUser(server, leastPermissions+" -"+command)
+		addUser(t, server, " -"+command)
 		require.NoError(t, store.Put(t.Context(), "job", "a", []byte("blob")))
 		err := store.Swap(t.Context(), "job", state.Swap{New: []byte("head"), Needs: []string{"a"}, Frees: []string{"a"}})
 		require.ErrorContains(t, err, "ACL SETUSER", command)
@@ -53,7 +62,7 @@ func TestCluster(t *testing.T) {
 	t.Parallel()
 	nodes := daemon.StartCluster(t)
 	for _, node := range nodes {
-		addUser(node, leastPermissions+" +cluster|slots +command +asking")
+		addUser(t, node, " +cluster|slots +command +asking")
 	}
 	address := "weir:" + password + "@" + nodes[0].Addr
 	runSuite(t, "redis+cluster://"+address)
@@ -70,7 +79,7 @@ func TestCluster(t *testing.T) {
 
 func TestSentinel(t *testing.T) {
 	master := daemon.StartRedis(t)
-	addUser(master, leastPermissions+" +select")
+	addUser(t, master, " +select")
 	sentinel := daemon.StartSentinel(t, master, "user default off",
 		"user watcher on >other allchannels +sentinel|get-master-addr-by-name +sentinel|sentinels +subscribe +ping")
 	address := "redis+sentinel://weir:" + password + "@" + sentinel.Addr + "/2?master_name=main&sentinel_username=watcher&sentinel_password="
