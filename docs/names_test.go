@@ -14,7 +14,7 @@ import (
 
 var (
 	selector = regexp.MustCompile(`(?:^|[\s(\[{*&])((?:[a-z]\w*|[A-Z]+[a-z]\w*)(?:\.[A-Z]\w*)+)`) // stream.Config.Once
-	bareName = regexp.MustCompile(`^[*.]?([A-Z]+[a-z]\w*)(?:$|\()`)                                // ReduceByKey
+	bareName = regexp.MustCompile(`^[*.]?([A-Z]+[a-z]\w*)(?:$|\()`)                               // ReduceByKey
 	ourPath  = regexp.MustCompile(`^(?:bench|cmd|docs|examples|internal|scripts|sink|source|state|stream)/[\w./-]*$`)
 )
 

@@ -60,6 +60,12 @@ func runDocumented(t *testing.T, program string, c pages.Command) {
 	}
 }
 
+// newDatabase is replaced under the build tag "real".
+var newDatabase = func(t testing.TB) string {
+	t.Skip("it needs MySQL: run make test-real")
+	return ""
+}
+
 // standIn returns a flag's value, with an address or a file replaced by one of the test's.
 func standIn(t *testing.T, flag, value, words string) string {
 	switch {
@@ -71,10 +77,8 @@ func standIn(t *testing.T, flag, value, words string) string {
 		return newFile(t, words)
 	case flag == "-checkpoint":
 		return testserver.Redis(t)
-	case flag == "-mysql" && os.Getenv("WEIR_TEST_MYSQL") == "":
-		t.Skip("it needs MySQL: run make test-real")
 	case flag == "-mysql":
-		return testserver.MySQL(t)
+		return newDatabase(t)
 	case flag == "-http":
 		return "127.0.0.1:0"
 	}

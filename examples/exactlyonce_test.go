@@ -14,6 +14,8 @@ import (
 	"github.com/weirstream/weir/internal/testserver"
 )
 
+func init() { newDatabase = testserver.MySQL }
+
 // A pipeline is the exactlyonce example between a new topic and a new database.
 type pipeline struct {
 	job
