@@ -28,13 +28,17 @@ const (
 	preamble   = "docs/testdata/preamble.go"
 )
 
-// exports maps each package of the library, and all that they import, to its export
-// data. It builds as the tests were built, so that they are in the cache.
 var exports = sync.OnceValues(func() (map[string]string, error) {
+	return listExports("../cluster", "../monitor", "../sink/...", "../source/...", "../state/...", "../stream/...", "../text")
+})
+
+// listExports maps packages, and all that they import, to their export data. It builds
+// as the tests were built, so that they are in the cache.
+func listExports(packages ...string) (map[string]string, error) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	list := exec.Command("go", "list", fmt.Sprint("-race=", race), "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}",
-		"../cluster", "../monitor", "../sink/...", "../source/...", "../state/...", "../stream/...", "../text")
+	list := exec.Command("go", "list", fmt.Sprint("-race=", race), "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}")
+	list.Args = append(list.Args, packages...)
 	list.Stderr = os.Stderr
 	output, err := list.Output()
 	files := map[string]string{}
@@ -43,7 +47,7 @@ var exports = sync.OnceValues(func() (map[string]string, error) {
 		files[path] = file
 	}
 	return files, err
-})
+}
 
 // A module is the types of Weir's packages.
 type module struct {
@@ -56,7 +60,16 @@ func load(t *testing.T) *module {
 	exports, err := exports()
 	require.NoError(t, err)
 	m := &module{files: token.NewFileSet()}
-	m.importer = importer.ForCompiler(m.files, "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	m.importer = importer.ForCompiler(m.files, "gc", func(path string) (io.ReadCloser, error) {
+		if file := exports[path]; file != "" {
+			return os.Open(file)
+		}
+		more, err := listExports(path) // one that only a block imports
+		if err != nil {
+			return nil, err
+		}
+		return os.Open(more[path])
+	})
 	for path := range exports {
 		if strings.HasPrefix(path, modulePath) {
 			pkg, err := m.importer.Import(path)
@@ -67,13 +80,18 @@ func load(t *testing.T) *module {
 	return m
 }
 
-var declaresFunction = regexp.MustCompile(`(?m)^func [\w(]`)
+var (
+	declaresPackage  = regexp.MustCompile(`(?m)^package `)
+	declaresFunction = regexp.MustCompile(`(?m)^func [\w(]`)
+)
 
-// typeCheck checks a block after the preamble. The functions of CONTRIBUTING.md are
-// for package stream instead.
+// typeCheck checks a block after the preamble, unless it is a whole file. The functions
+// of CONTRIBUTING.md are for package stream instead.
 func (m *module) typeCheck(t *testing.T, block pages.Snippet) {
 	code := fmt.Sprintf("\n//line %v\n%s", block, block.Text)
 	switch {
+	case declaresPackage.MatchString(code):
+		m.check(t, code)
 	case !declaresFunction.MatchString(code):
 		m.check(t, pages.File(t, preamble)+"func _() error {"+code+"return nil }")
 	case block.Path != "CONTRIBUTING.md":
