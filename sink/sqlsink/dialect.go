@@ -4,18 +4,25 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/weirstream/weir/internal/sqlcheck"
 )
+
+// A Dialect is [MySQL] or [Postgres]. Package sqlstore has the same type and values.
+type Dialect = sqlcheck.Dialect
 
 // The kinds of database.
-var (
+const (
 	// MySQL is MySQL or MariaDB, through github.com/go-sql-driver/mysql.
-	MySQL Dialect = mysql{}
+	MySQL Dialect = sqlcheck.MySQL
 	// Postgres is PostgreSQL, through github.com/jackc/pgx/v5/stdlib.
-	Postgres Dialect = postgres{}
+	Postgres Dialect = sqlcheck.Postgres
 )
 
-// A Dialect is [MySQL] or [Postgres].
-type Dialect interface {
+var dialects = map[Dialect]dialect{MySQL: mysql{}, Postgres: postgres{}}
+
+// A dialect is what differs between the kinds of database.
+type dialect interface {
 	quote(identifier string) string
 	// placeholder stands for a statement's nth parameter, from 1.
 	placeholder(n int) string

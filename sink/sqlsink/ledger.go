@@ -17,18 +17,18 @@ const ledgerTable = "weir_ledger"
 
 // start makes sure of the ledger table.
 func (s *Sink[T]) start(ctx context.Context) error {
-	if s.db == nil || s.dialect == nil || s.write == nil {
-		return stream.Permanent(errors.New("New needs a database, a dialect and a function, but one is nil"))
+	if s.db == nil || dialects[s.dialect] == nil || s.write == nil {
+		return stream.Permanent(errors.New("New needs a database, a dialect and a function, but one is nil or zero"))
 	}
 	look := func() error {
 		return s.transact(ctx, func(tx *sql.Tx) error {
 			if _, err := tx.ExecContext(ctx, "SELECT name, ledger FROM "+ledgerTable+" WHERE FALSE"); err != nil {
 				return err
 			}
-			return s.dialect.checkLedgerTable(ctx, tx)
+			return dialects[s.dialect].checkLedgerTable(ctx, tx)
 		})
 	}
-	return sqlcheck.EnsureTable(ctx, s.db, s.dialect.createLedgerTable(), look)
+	return sqlcheck.EnsureTable(ctx, s.db, dialects[s.dialect].createLedgerTable(), look)
 }
 
 // swap runs output in a transaction that swaps a ledger. The row is locked
@@ -66,14 +66,14 @@ func (s *Sink[T]) expect(ctx context.Context, tx *sql.Tx, swap stream.LedgerSwap
 // lockLedger waits for any transaction that holds a ledger, and returns it.
 func (s *Sink[T]) lockLedger(ctx context.Context, tx *sql.Tx, key string) (ledger []byte, err error) {
 	var name string
-	query := "SELECT name, ledger FROM " + ledgerTable + " WHERE name = " + s.dialect.placeholder(1) + " FOR UPDATE"
+	query := "SELECT name, ledger FROM " + ledgerTable + " WHERE name = " + dialects[s.dialect].placeholder(1) + " FOR UPDATE"
 	switch err := tx.QueryRowContext(ctx, query, key).Scan(&name, &ledger); {
 	case errors.Is(err, sql.ErrNoRows):
 		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", ledgerTable, err)
 	case name != key:
-		return nil, stream.Permanent(fmt.Errorf("%s takes the sink %q for %q; define it as in: %s", ledgerTable, key, name, s.dialect.createLedgerTable()))
+		return nil, stream.Permanent(fmt.Errorf("%s takes the sink %q for %q; define it as in: %s", ledgerTable, key, name, dialects[s.dialect].createLedgerTable()))
 	}
 	return ledger, nil
 }

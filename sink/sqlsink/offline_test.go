@@ -17,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/sink/sqlsink"
+	"github.com/weirstream/weir/state/sqlstore"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -83,4 +84,8 @@ func TestThePackageLinksNoDriver(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(imports), "database/sql")
 	assert.NotRegexp(t, "go-sql-driver|jackc", string(imports))
+}
+
+func TestStoreAndSinkShareDialects(t *testing.T) {
+	assert.Equal(t, []sqlsink.Dialect{sqlsink.MySQL, sqlsink.Postgres}, []sqlsink.Dialect{sqlstore.MySQL, sqlstore.Postgres})
 }

@@ -22,13 +22,18 @@ import (
 
 // A Sink is a [stream.TransactionalSink] on a database.
 type Sink[T any] struct {
+	settings[T]
+	// started says that the ledger table has been found, or made, and checked.
+	started atomic.Bool
+}
+
+// settings are what a sink hands on to one that is made from it.
+type settings[T any] struct {
 	db           *sql.DB
 	dialect      Dialect
 	write        func(context.Context, *sql.Tx, stream.Batch[T]) error
 	idle         time.Duration
 	splits, adds bool
-	// started says that the ledger table has been found, or made, and checked.
-	started atomic.Bool
 }
 
 // New returns a sink that calls write with each batch, empty ones included.
@@ -37,7 +42,7 @@ type Sink[T any] struct {
 // and leave the commit to the sink. It may be called again with the same batch,
 // but only one call's changes are committed. The caller closes db.
 func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error) *Sink[T] {
-	return &Sink[T]{db: db, dialect: dialect, write: write, idle: 10 * time.Second}
+	return &Sink[T]{settings: settings[T]{db: db, dialect: dialect, write: write, idle: 10 * time.Second}}
 }
 
 // WithIdleTimeout returns a sink whose transactions the server ends if they go
@@ -45,8 +50,9 @@ func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx 
 // how long a frozen owner's locks can hold up the standby, and the longest that
 // write may pause.
 func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
-	idle := max(d+time.Second-1, time.Second).Truncate(time.Second)
-	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: idle, splits: s.splits, adds: s.adds}
+	sink := &Sink[T]{settings: s.settings}
+	sink.idle = max(d+time.Second-1, time.Second).Truncate(time.Second)
+	return sink
 }
 
 // Split returns a sink that, in a sharded job, calls write on every shard with that
@@ -54,7 +60,9 @@ func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
 // write must change only what its records name. Without Split one shard writes
 // whole batches.
 func (s *Sink[T]) Split() *Sink[T] {
-	return &Sink[T]{db: s.db, dialect: s.dialect, write: s.write, idle: s.idle, splits: true, adds: s.adds}
+	sink := &Sink[T]{settings: s.settings}
+	sink.splits = true
+	return sink
 }
 
 // Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink].
@@ -70,7 +78,7 @@ func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	}
 	began := time.Now()
 	err := s.swap(ctx, batch.Ledger, func(tx *sql.Tx) error {
-		return s.dialect.supervise(ctx, tx, func() error { return s.write(ctx, tx, batch) })
+		return dialects[s.dialect].supervise(ctx, tx, func() error { return s.write(ctx, tx, batch) })
 	})
 	switch {
 	case err == nil, ctx.Err() != nil, errors.Is(err, stream.ErrLedgerConflict):
@@ -113,9 +121,9 @@ func (s *Sink[T]) transact(ctx context.Context, work func(*sql.Tx) error) error 
 	if err != nil {
 		return err
 	}
-	defer s.dialect.unlimitIdle(ctx, conn)
+	defer dialects[s.dialect].unlimitIdle(ctx, conn)
 	defer tx.Rollback() //nolint:errcheck // if it fails, the connection is gone, and the transaction with it
-	if _, err := tx.ExecContext(ctx, s.dialect.limitIdle(s.idle)); err != nil {
+	if _, err := tx.ExecContext(ctx, dialects[s.dialect].limitIdle(s.idle)); err != nil {
 		return err
 	}
 	if err := work(tx); err != nil {

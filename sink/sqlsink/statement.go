@@ -12,18 +12,18 @@ func (u Upsert) statement(rows int) string {
 	tuples, placeholders := make([]string, rows), make([]string, len(columns))
 	for row := range tuples {
 		for column := range placeholders {
-			placeholders[column] = u.Dialect.placeholder(row*len(columns) + column + 1)
+			placeholders[column] = dialects[u.Dialect].placeholder(row*len(columns) + column + 1)
 		}
 		tuples[row] = "(" + strings.Join(placeholders, ", ") + ")"
 	}
 	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s %s", table, strings.Join(columns, ", "), strings.Join(tuples, ", "),
-		u.Dialect.onConflict(table, u.quoted(u.Key), u.quoted(u.Replace), u.quoted(u.Add)))
+		dialects[u.Dialect].onConflict(table, u.quoted(u.Key), u.quoted(u.Replace), u.quoted(u.Add)))
 }
 
 func (u Upsert) quoted(names []string) []string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = u.Dialect.quote(name)
+		quoted[i] = dialects[u.Dialect].quote(name)
 	}
 	return quoted
 }

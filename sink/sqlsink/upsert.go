@@ -60,7 +60,7 @@ func (u Upsert) run(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	if err := u.validate(rows); err != nil {
 		return stream.Permanent(fmt.Errorf("upsert into %q: %w", u.Table, err))
 	}
-	for _, pass := range u.Dialect.passes(rows, len(u.Key)) {
+	for _, pass := range dialects[u.Dialect].passes(rows, len(u.Key)) {
 		for len(pass) > 0 {
 			n := fitting(pass)
 			if _, err := tx.ExecContext(ctx, u.statement(n), slices.Concat(pass[:n]...)...); err != nil {
@@ -75,7 +75,7 @@ func (u Upsert) run(ctx context.Context, tx *sql.Tx, rows []Row) error {
 func (u Upsert) columns() []string { return slices.Concat(u.Key, u.Replace, u.Add) }
 
 func (u Upsert) validate(rows []Row) error {
-	if u.Dialect == nil || u.Table == "" || len(u.Key) == 0 {
+	if dialects[u.Dialect] == nil || u.Table == "" || len(u.Key) == 0 {
 		return errors.New("set its Dialect, Table and Key")
 	}
 	columns := u.columns()

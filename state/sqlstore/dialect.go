@@ -3,18 +3,25 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+
+	"github.com/weirstream/weir/internal/sqlcheck"
 )
+
+// A Dialect is [MySQL] or [Postgres]. Package sqlsink has the same type and values.
+type Dialect = sqlcheck.Dialect
 
 // The kinds of database.
-var (
+const (
 	// MySQL is MySQL or MariaDB, through github.com/go-sql-driver/mysql.
-	MySQL Dialect = mysql{}
+	MySQL Dialect = sqlcheck.MySQL
 	// Postgres is PostgreSQL 11 or later, through github.com/jackc/pgx/v5/stdlib.
-	Postgres Dialect = postgres{}
+	Postgres Dialect = sqlcheck.Postgres
 )
 
-// A Dialect is [MySQL] or [Postgres].
-type Dialect interface {
+var dialects = map[Dialect]dialect{MySQL: mysql{}, Postgres: postgres{}}
+
+// A dialect is what differs between the kinds of database.
+type dialect interface {
 	tables() []table
 	// check refuses unsafe settings, and returns the most bytes in a statement.
 	check(context.Context, *sql.Conn) (maxStatement int64, err error)

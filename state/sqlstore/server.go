@@ -29,7 +29,7 @@ func (s *store) check(ctx context.Context) error {
 
 func (s *store) connect(ctx context.Context) (*sql.Conn, error) {
 	if s.db == nil || s.dialect == nil {
-		return nil, retry.Permanent(errors.New("New needs a database and a dialect, but one is nil"))
+		return nil, retry.Permanent(errors.New("New needs a database and a dialect, but one is nil or zero"))
 	}
 	conn, err := s.db.Conn(ctx)
 	if err != nil {

@@ -20,11 +20,11 @@ import (
 
 // New returns a store on a pool, which stays the caller's to close. It must not
 // read from replicas.
-func New(db *sql.DB, dialect Dialect) state.Store { return &store{db: db, dialect: dialect} }
+func New(db *sql.DB, dialect Dialect) state.Store { return &store{db: db, dialect: dialects[dialect]} }
 
 type store struct {
 	db      *sql.DB
-	dialect Dialect
+	dialect dialect
 	// loggedIn says that the server has accepted the password at least once.
 	loggedIn atomic.Bool
 	// prepared says that the tables have been found, or made, and checked.
