@@ -32,7 +32,7 @@ func explainTransport(err error) error {
 		err = failure.Err // without the long URL
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return permanent("%w; name the host as its certificate does, and trust its authority with SSL_CERT_FILE or hbasestore.New", err)
+		return permanent("%w; name the host as its certificate does, and trust its authority with SSL_CERT_FILE or hbasestore.OpenWith", err)
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return permanent("the server has no TLS; use hbase:// in place of hbases://")
@@ -57,7 +57,7 @@ func explainStatus(response *http.Response) error {
 	case code/100 == 3:
 		return permanent("%s: redirects are not followed; give the address of the gateway itself, with hbases:// if it has TLS", status)
 	case code == http.StatusUnauthorized, code == http.StatusProxyAuthRequired:
-		return permanent("%s; put the right user and password in the URL, or for Kerberos give hbasestore.New a client that speaks SPNEGO", status)
+		return permanent("%s; put the right user and password in the URL, or for Kerberos give hbasestore.OpenWith a client that speaks SPNEGO", status)
 	case code == http.StatusForbidden:
 		return permanent("%s; use a gateway that is not read-only, as a user who may read and write the table, and create it if it is missing", status)
 	case code == http.StatusRequestEntityTooLarge:

@@ -90,7 +90,7 @@ func TestTLS(t *testing.T) {
 	requireAllRefused(t, open(t, strings.Replace(address, "hbases:", "hbase:", 1)), "use hbases://")
 	requireAllRefused(t, open(t, strings.Replace(serve(t, emptyTable), "hbase:", "hbases:", 1)), "use hbase://")
 
-	store, err := hbasestore.New(address, secure.Client())
+	store, err := hbasestore.OpenWith(address, secure.Client())
 	require.NoError(t, err)
 	_, err = store.Head(t.Context(), "job")
 	require.ErrorIs(t, err, state.ErrNotFound)
@@ -105,7 +105,7 @@ func (silence) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestASilentServerIsGivenUpOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, err := hbasestore.New("hbase://127.0.0.1:1", &http.Client{Transport: silence{}})
+		store, err := hbasestore.OpenWith("hbase://127.0.0.1:1", &http.Client{Transport: silence{}})
 		require.NoError(t, err)
 		requireAllRefused(t, store, "deadline exceeded: "+notGateway)
 

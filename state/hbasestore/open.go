@@ -25,12 +25,12 @@ const defaultTable = "weir"
 //
 // Open does not wait for a server. The store's first use creates the table, if
 // it is missing.
-func Open(address string) (state.Store, error) { return New(address, nil) }
+func Open(address string) (state.Store, error) { return OpenWith(address, nil) }
 
-// New is [Open] with a client of your own, for Kerberos, a proxy or private
+// OpenWith is [Open] with a client of your own, for Kerberos, a proxy or private
 // certificates. Whatever the client allows, no redirect is followed and a
 // request gets 30 seconds. A nil client means that of Open.
-func New(address string, client *http.Client) (state.Store, error) {
+func OpenWith(address string, client *http.Client) (state.Store, error) {
 	u, err := url.Parse(address)
 	if err != nil || schemes[u.Scheme] == "" || u.Hostname() == "" || u.Port() == "" || strings.ContainsAny(address, "?#") {
 		return nil, errMalformed
