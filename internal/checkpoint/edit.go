@@ -80,7 +80,7 @@ func (e *Edit) write(ctx context.Context) (moved []Savepoint, err error) {
 	j := e.job
 	for name, frames := range e.rewrites {
 		log := &e.After.Entries[name].Log
-		if *log, _, err = j.root.writeChange(ctx, Log{}, Change{Frames: frames, Expired: log.Expired, Keys: log.Keys}); err != nil {
+		if *log, err = j.root.rewrite(ctx, *log, frames); err != nil {
 			return nil, err
 		}
 	}

@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -17,13 +16,10 @@ import (
 type spanning struct{ state.Store }
 
 func (s spanning) Get(ctx context.Context, job, name string) ([]byte, error) {
-	home, name := cutLast(name)
-	return s.Store.Get(ctx, cmp.Or(home, job), name)
-}
-
-func cutLast(path string) (folder, name string) {
-	i := strings.LastIndexByte(path, '/')
-	return path[:max(i, 0)], path[i+1:]
+	if home, blob, found := strings.CutLast(name, "/"); found {
+		job, name = home, blob
+	}
+	return s.Store.Get(ctx, job, name)
 }
 
 // in returns a shard's segment as a spanning store finds it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -194,7 +195,7 @@ func (j *Job) CheckChange() error {
 
 // JobOf returns the job that would have a shard with a name, if any would.
 func JobOf(name string) (job string, isShard bool) {
-	job, last := cutLast(name)
+	job, last, _ := strings.CutLast(name, "/")
 	s := shard.Shard{Count: 1}
 	_, err := fmt.Sscanf(last, "shard-%d", &s.Index)
 	return job, err == nil && s.Name(job) == name

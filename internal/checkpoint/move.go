@@ -72,7 +72,7 @@ func (v *mover) panes(ctx context.Context, log *Log) error {
 			return err
 		}
 		slices.SortStableFunc(frames, ByTag)
-		if v.sorted[key], _, err = v.to.writeChange(ctx, Log{}, Change{Frames: frames, Expired: log.Expired, Keys: log.Keys}); err != nil {
+		if v.sorted[key], err = v.to.rewrite(ctx, *log, frames); err != nil {
 			return err
 		}
 		v.to.recent.trim()
@@ -80,6 +80,12 @@ func (v *mover) panes(ctx context.Context, log *Log) error {
 	}
 	*log = v.sorted[key]
 	return nil
+}
+
+// rewrite writes a log that holds frames in place of all that old does.
+func (p *part) rewrite(ctx context.Context, old Log, frames []Frame) (Log, error) {
+	log, _, err := p.writeChange(ctx, Log{}, Change{Frames: frames, Expired: old.Expired, Keys: old.Keys})
+	return log, err
 }
 
 // savepoints moves those of the job that the root lacks. They are not yet published.
