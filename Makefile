@@ -64,7 +64,7 @@ lint:
 bench:
 	go test -run '^$$' -bench . ./...
 
-# Weir against Spark, Flink, Kafka Streams and a Go loop, in about 20 minutes: see
+# Weir against Spark, Flink, Kafka Streams and a Go loop, in half an hour or more: see
 # bench/suite. ARGS holds its flags, as in ARGS='-workloads zipf -runs 5'.
 bench-peers:
 	SERVERS="kafka redis" scripts/with-servers go run ./bench/suite $(ARGS)

@@ -25,7 +25,7 @@ func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 		return errors.Join(err, os.Remove(draft))
 	}
 	if err := os.Rename(draft, path); err != nil {
-		return err
+		return errors.Join(err, os.Remove(draft))
 	}
 	return SyncFolder(folder)
 }

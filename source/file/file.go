@@ -63,19 +63,19 @@ func pipe(name string, src io.Reader) *Source {
 	return &Source{read: func(ctx context.Context, r *run) error { return r.readStream(ctx, name, src) }}
 }
 
-// WithEncoding names the text's encoding, such as "gbk" or "utf-16le". The
-// default is UTF-8, which is the fastest. A byte order mark at the start of a
+// WithEncoding returns a source with another encoding, such as "gbk" or "utf-16le".
+// The default is UTF-8, which is the fastest. A byte order mark at the start of a
 // file overrides it.
-func (s *Source) WithEncoding(name string) *Source {
+func (s Source) WithEncoding(name string) *Source {
 	s.options.Encoding = name
-	return s
+	return &s
 }
 
-// WithMaxLine sets the longest line accepted. A line is held in memory whole.
+// WithMaxLine returns a source with another longest line. A line is held in memory whole.
 // The default is 16 MiB.
-func (s *Source) WithMaxLine(bytes int) *Source {
+func (s Source) WithMaxLine(bytes int) *Source {
 	s.options.MaxLine = bytes
-	return s
+	return &s
 }
 
 // Read implements [stream.Source].

@@ -49,3 +49,17 @@ func TestFollowSurvivesTruncationAndRemoval(t *testing.T) {
 	assert.Equal(t, []string{"first", "the second", "third"}, job.Stop())
 	assert.Contains(t, job.Log(), "replaced or truncated")
 }
+
+func TestARotatedFileIsReadToItsEnd(t *testing.T) {
+	config := inFolder(t, map[string]string{"app.log": "a\n", "another.log": "a\nnot asked for\n"})
+	job := linestest.Start(t, file.Follow("app.log"), config)
+	job.Await("a")
+	assert.Equal(t, []string{"a"}, job.Stop())
+
+	add(t, "app.log", "b\n")
+	require.NoError(t, os.Rename("app.log", "app.log.1"))
+	add(t, "app.log", "c\n")
+	config.Once = true
+	assert.Equal(t, []string{"b", "c"}, linestest.Start(t, file.Follow("app.log"), config).Finish())
+	assert.Empty(t, linestest.Start(t, file.Follow("app.log"), config).Finish())
+}

@@ -22,6 +22,9 @@ func (r *run) survey() ([]match, error) {
 		return files, err
 	}
 	moves, err := r.findRenamed(lost)
+	if err == nil {
+		err = r.finishRotated(lost, moves, files)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -26,19 +26,19 @@ type Source struct {
 	run     func(context.Context, receiver) error
 }
 
-// WithEncoding names the text's encoding, such as "gbk" or "utf-16le". The
-// default is UTF-8, which is the fastest. A byte order mark at the start of a
+// WithEncoding returns a source with another encoding, such as "gbk" or "utf-16le".
+// The default is UTF-8, which is the fastest. A byte order mark at the start of a
 // connection overrides it.
-func (s *Source) WithEncoding(name string) *Source {
+func (s Source) WithEncoding(name string) *Source {
 	s.options.Encoding = name
-	return s
+	return &s
 }
 
-// WithMaxLine sets the longest line accepted, which is also about the memory
+// WithMaxLine returns a source with another longest line, which is also about the memory
 // that one connection can claim. The default is 16 MiB.
-func (s *Source) WithMaxLine(bytes int) *Source {
+func (s Source) WithMaxLine(bytes int) *Source {
 	s.options.MaxLine = bytes
-	return s
+	return &s
 }
 
 // Read implements [stream.Source].
