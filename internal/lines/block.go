@@ -14,6 +14,7 @@ type Block struct {
 	format  Format
 	data    string // ends at Until; lacks the LF of a CRLF that the previous block began
 	tooLong bool   // the block stands for one line over the limit, and has no data
+	crowded bool   // that limit was the room which readers share
 }
 
 // Size estimates how many bytes the block's lines keep alive.
@@ -66,8 +67,7 @@ func (b Block) Slice(from, until int64) (part Block, before int) {
 // carry on without it or an error for Decode to return.
 func (b Block) Decode(scratch []string, emit func([]string), reject func(BadLine) error) error {
 	if b.tooLong {
-		err := fmt.Errorf("%w: over %d bytes; raise the limit with WithMaxLine", ErrTooLong, b.format.maxLine)
-		return reject(BadLine{Offset: b.From, Err: err})
+		return reject(BadLine{Offset: b.From, Err: b.whyTooLong()})
 	}
 	out, plain := chunker{scratch, emit}, 0
 	if b.format.charset.encoding == nil {
@@ -81,6 +81,14 @@ func (b Block) Decode(scratch []string, emit func([]string), reject func(BadLine
 	}
 	out.flush()
 	return nil
+}
+
+func (b Block) whyTooLong() error {
+	if b.crowded {
+		return fmt.Errorf("%w: unfinished lines of over %d bytes already fill the %d that senders share; send fewer at once, or raise the limit with WithMaxLine",
+			ErrTooLong, shortLine, b.format.room.size)
+	}
+	return fmt.Errorf("%w: over %d bytes; raise the limit with WithMaxLine", ErrTooLong, b.format.maxLine)
 }
 
 // sift decodes a line at a time, to tell the good ones from the bad.

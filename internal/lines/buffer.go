@@ -31,6 +31,9 @@ func (b *buffer) take(n int) string {
 	return taken
 }
 
+// release lets go of memory that a long line has made large.
+func (b *buffer) release() { b.bytes = append([]byte(nil), b.bytes...) }
+
 // fill reads from src once. The buffer must hold less than limit bytes.
 func (b *buffer) fill(src io.Reader, limit int) error {
 	held := len(b.bytes)

@@ -34,6 +34,7 @@ type Options struct {
 type Format struct {
 	charset *charset
 	maxLine int
+	room    *room // nil unless it is shared
 }
 
 // Format checks the options.
@@ -43,7 +44,7 @@ func (o Options) Format() (Format, error) {
 	}
 	charset, err := charsetNamed(cmp.Or(o.Encoding, "utf-8"))
 	// The ceiling keeps sums of lengths from overflowing.
-	return Format{charset, min(cmp.Or(o.MaxLine, DefaultMaxLine), math.MaxInt/4)}, err
+	return Format{charset: charset, maxLine: min(cmp.Or(o.MaxLine, DefaultMaxLine), math.MaxInt/4)}, err
 }
 
 // A BadLine is a line that was refused.

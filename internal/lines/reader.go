@@ -33,6 +33,7 @@ type reader struct {
 	src      io.Reader
 	buf      buffer
 	offset   int64 // of buf in the input
+	claimed  int   // of the shared room
 	scanned  int   // buf holds no line ending before this index
 	settled  bool  // a byte order mark can no longer change the charset
 	afterCR  bool  // an LF at the start of buf completes a CRLF
@@ -53,6 +54,7 @@ func (r *reader) resume(file io.ReaderAt) error {
 }
 
 func (r *reader) blocks(yield func(Block, error) bool) {
+	defer r.claim(0)
 	var err error
 	for err == nil {
 		err = r.buf.fill(r.src, r.span())
@@ -91,6 +93,11 @@ func (r *reader) next() (_ Block, ok bool) {
 	if len(r.buf.String()) >= r.span() {
 		return r.refuse(r.span()), true
 	}
+	if !r.claim(len(r.buf.String())) {
+		block := r.refuse(r.charset.wholeUnits(r.buf.String()))
+		block.crowded = true
+		return block, true
+	}
 	r.scanned = r.charset.wholeUnits(r.buf.String())
 	return Block{}, false
 }
@@ -125,6 +132,8 @@ func (r *reader) rest() Block {
 func (r *reader) refuse(n int) Block {
 	block := r.cut(n)
 	block.data, block.tooLong, r.skipping = "", true, true
+	r.buf.release()
+	r.claim(0)
 	return block
 }
 

@@ -41,6 +41,7 @@ type server struct {
 	receiver
 	listener net.Listener
 	clients  atomic.Int64
+	warned   time.Time // of a client that was turned away
 }
 
 func (s *server) run(ctx context.Context) error {
@@ -49,6 +50,10 @@ func (s *server) run(ctx context.Context) error {
 	// The delay lets in the clients that have connected but are not accepted yet.
 	context.AfterFunc(ctx, func() { time.AfterFunc(lines.Grace, func() { s.listener.Close() }) })
 	for conn := s.accept(ctx); conn != nil; conn = s.accept(ctx) {
+		if s.clients.Load() >= int64(s.maxClients) {
+			s.turnAway(conn)
+			continue
+		}
 		s.clients.Add(1)
 		group.Go(func() error {
 			defer s.leave()
@@ -76,6 +81,14 @@ func (s *server) accept(ctx context.Context) net.Conn {
 			return nil
 		}
 	}
+}
+
+func (s *server) turnAway(conn net.Conn) {
+	if time.Since(s.warned) > time.Second {
+		s.warned = time.Now()
+		s.log.Warn("turning clients away; raise the limit with WithMaxClients", "limit", s.maxClients, "peer", conn.RemoteAddr().String())
+	}
+	conn.Close()
 }
 
 // leave ends a single pass after its last client, unless another is at the door.

@@ -10,11 +10,13 @@
 package socket
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"net"
 
+	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/lines"
 	"github.com/weirstream/weir/stream"
 )
@@ -22,8 +24,9 @@ import (
 // A Source is a [stream.Source] of the lines that arrive over TCP. Making one
 // does no I/O.
 type Source struct {
-	options lines.Options
-	run     func(context.Context, receiver) error
+	options    lines.Options
+	maxClients int
+	run        func(context.Context, receiver) error
 }
 
 // WithEncoding returns a source with another encoding, such as "gbk" or "utf-16le".
@@ -34,18 +37,31 @@ func (s Source) WithEncoding(name string) *Source {
 	return &s
 }
 
-// WithMaxLine returns a source with another longest line, which is also about the memory
-// that one connection can claim. The default is 16 MiB.
+// WithMaxLine returns a source with another longest line: 16 MiB by default. The
+// unfinished lines of over 64 KiB on all connections share twice that, or 1/16 of
+// the process's memory if that is more. One that finds no room counts as too long.
 func (s Source) WithMaxLine(bytes int) *Source {
 	s.options.MaxLine = bytes
 	return &s
 }
 
+// WithMaxClients returns a source with another limit on the clients that [Listen]
+// and [Serve] hold at once: 10,000 by default. Any more are logged and disconnected.
+func (s Source) WithMaxClients(n int) *Source {
+	s.maxClients = n
+	return &s
+}
+
+const defaultMaxClients = 10_000
+
 // Read implements [stream.Source].
 func (s *Source) Read(ctx context.Context, feed *stream.Feed[string]) error {
 	format, err := s.options.Format()
+	if s.maxClients < 0 {
+		err = fmt.Errorf("the client limit %d is negative; give WithMaxClients a number of connections", s.maxClients)
+	}
 	if err == nil {
-		err = s.run(ctx, receiver{format, feed, feed.Logger()})
+		err = s.run(ctx, receiver{format.Sharing(engine.Memory() / 16), feed, feed.Logger(), cmp.Or(s.maxClients, defaultMaxClients)})
 	}
 	if err != nil {
 		return fmt.Errorf("socket: %w", err)
@@ -55,9 +71,10 @@ func (s *Source) Read(ctx context.Context, feed *stream.Feed[string]) error {
 
 // A receiver passes the lines of connections to a feed.
 type receiver struct {
-	format lines.Format
-	feed   *stream.Feed[string]
-	log    *slog.Logger
+	format     lines.Format
+	feed       *stream.Feed[string]
+	log        *slog.Logger
+	maxClients int
 }
 
 // receive reads conn to its end, closes it, and reports whether anything came.

@@ -169,3 +169,16 @@ func TestStopCountsWhatWasAlreadySent(t *testing.T) {
 	call(t, listener.Addr().String(), "newcomer\n")
 	assert.ElementsMatch(t, []string{"a", "b", "quiet", "newcomer"}, job.Stop())
 }
+
+func TestClientsPastTheLimitAreTurnedAway(t *testing.T) {
+	listener := listen(t, "127.0.0.1:0")
+	job := linestest.Start(t, socket.Serve(listener).WithMaxClients(1), endless)
+	first := call(t, listener.Addr().String(), "a\n")
+	job.Await("a")
+	_, err := call(t, listener.Addr().String(), "").Read(make([]byte, 1))
+	require.Error(t, err)
+	job.AwaitLog("raise the limit with WithMaxClients")
+	send(t, first, "b\n")
+	job.Await("b")
+	assert.Equal(t, []string{"a", "b"}, job.Stop())
+}
