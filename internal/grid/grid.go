@@ -21,12 +21,22 @@ func Ceil(t int64, step time.Duration) int64 { return -Floor(-t, step) }
 // Windows are those of a spec.
 type Windows struct{ window.Spec }
 
+// mostPanes is over a week of seconds. On event time, a single record costs a
+// commit for each window that holds it.
+const mostPanes = 1_000_000
+
 // Check returns an error unless the windows suit a stream that emits every period.
 func (w Windows) Check(period time.Duration) error {
 	if w.Length == w.Slide {
 		return checkMultiple("length", w.Length, period)
 	}
-	return errors.Join(checkMultiple("length", w.Length, period), checkMultiple("slide", w.Slide, period))
+	if err := errors.Join(checkMultiple("length", w.Length, period), checkMultiple("slide", w.Slide, period)); err != nil {
+		return err
+	}
+	if panes := int64(w.Length / w.Pane()); panes > mostPanes {
+		return fmt.Errorf("window: %v has %d panes of %v, and the most is %d; use a longer slide that divides the length", w.Spec, panes, w.Pane(), mostPanes)
+	}
+	return nil
 }
 
 func checkMultiple(what string, d, period time.Duration) error {

@@ -21,6 +21,9 @@ func TestCheck(t *testing.T) {
 	assert.ErrorContains(t, sliding(time.Second, time.Second).Check(time.Minute), "try 1m0s")
 	assert.ErrorContains(t, sliding(-4, 2).Check(2), "length -4ns")
 	assert.ErrorContains(t, sliding(4, 0).Check(2), "slide 0s")
+	assert.NoError(t, sliding(7*24*time.Hour, time.Second).Check(time.Millisecond))
+	assert.EqualError(t, sliding(365*24*time.Hour, time.Millisecond).Check(time.Millisecond),
+		"window: 8760h0m0s every 1ms has 31536000000 panes of 1ms, and the most is 1000000; use a longer slide that divides the length")
 }
 
 func TestPaneArithmetic(t *testing.T) {
