@@ -84,11 +84,12 @@ func folding[K comparable, V, A any](create func(V) A, add func(A, V) A) folder[
 type combiner[K comparable, V, A any] struct {
 	folder folder[K, V, A]
 	ownKey func(K) K
+	hold   func(*engine.Lane, int)
 	pins   bool
 }
 
 func newCombiner[K comparable, V, A any](f folder[K, V, A]) combiner[K, V, A] {
-	c := combiner[K, V, A]{folder: f, pins: codec.Refers(reflect.TypeFor[A]())}
+	c := combiner[K, V, A]{folder: f, hold: (*engine.Lane).HoldTable, pins: codec.Refers(reflect.TypeFor[A]())}
 	if key := reflect.TypeFor[K](); codec.Refers(key) && key.Kind() != reflect.String { // the table copies strings itself
 		if keys, err := codec.ForKey[K](); err == nil {
 			c.ownKey = keys.Clone
@@ -102,7 +103,7 @@ func newCombiner[K comparable, V, A any](f folder[K, V, A]) combiner[K, V, A] {
 func (c *combiner[K, V, A]) fold(lane *engine.Lane, partials *table.Table[K, A], chunk []Pair[K, V]) {
 	before := partials.Bytes()
 	c.folder(lane, partials, chunk)
-	lane.Hold(partials.Bytes() - before)
+	c.hold(lane, partials.Bytes() - before)
 	if c.pins {
 		lane.Pin()
 	}

@@ -26,18 +26,20 @@ type Config struct {
 	// Once makes sources stop at the end that their input had at the start.
 	Once bool
 
-	// Workers is how many goroutines run operators: GOMAXPROCS by default.
+	// Workers is how many goroutines run operators: GOMAXPROCS by default, and
+	// at most 1,024.
 	Workers int
 
 	// Budget is roughly how many bytes one batch may hold while it fills: 256 MiB
-	// by default, or a sixteenth of the process's memory if that is less. A batch
-	// that reaches it is made before its tick. Two batches can be in memory at once.
+	// by default, or 1/32 of the process's memory if that is less. A batch that
+	// reaches it is made before its tick. Under a backlog of distinct keys, batches
+	// take up to six times as much.
 	Budget int
 
-	// StateLimit is how many bytes the heap may grow by before the job stops with
-	// [ErrMemory], between batches. By default it is a third of what is free of
-	// GOMEMLIMIT, the container or the machine, since snapshots need the rest. Half
-	// way there, the job sets the runtime's memory limit if nothing else has.
+	// StateLimit is how many bytes of heap the state may take before the job stops
+	// with [ErrMemory], between batches. By default it is a quarter of what batches
+	// leave free of GOMEMLIMIT, the container or the machine. Half way there, the
+	// job sets the runtime's memory limit if nothing else has. See docs/limits.md.
 	StateLimit int
 
 	// StopTimeout is how long a cancelled run may take to emit and commit what
@@ -75,8 +77,14 @@ type systemClock struct{}
 func (systemClock) Now() time.Time                  { return time.Now() }
 func (systemClock) At(t time.Time) <-chan time.Time { return time.After(time.Until(t)) }
 
+// mostWorkers is there because a keyed operator has buffers for each pair of workers.
+const mostWorkers = 1024
+
 func (c Config) check() error {
 	var errs []error
+	if c.Workers > mostWorkers {
+		errs = append(errs, fmt.Errorf("stream: Workers %d is over %d; leave it zero for one on each core, and use Lookup to wait for a service", c.Workers, mostWorkers))
+	}
 	if c.Interval != 0 && c.Interval < time.Millisecond {
 		errs = append(errs, fmt.Errorf("stream: Interval %v is below a millisecond; try time.Second", c.Interval))
 	}
@@ -97,8 +105,10 @@ func (c Config) check() error {
 // built and its other mistakes found.
 func (c Config) withDefaults() Config {
 	c.Interval = cmp.Or(max(c.Interval, 0), time.Second)
-	c.Workers = cmp.Or(max(c.Workers, 0), runtime.GOMAXPROCS(0))
-	c.Budget = cmp.Or(c.Budget, min(256<<20, engine.Memory()/16))
+	if c.Workers <= 0 || c.Workers > mostWorkers {
+		c.Workers = min(runtime.GOMAXPROCS(0), mostWorkers)
+	}
+	c.Budget = cmp.Or(c.Budget, min(256<<20, engine.Memory()/32))
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Savepoints, c.History = cmp.Or(c.Savepoints, 5), cmp.Or(c.History, time.Hour)

@@ -248,3 +248,17 @@ func TestEarlyUpdatesAreNotAddedUp(t *testing.T) {
 	})
 	assert.ErrorContains(t, r.Tick(), `it would take each early update of "w" for new records`)
 }
+
+func TestAWholeNumberOfChunksCanWaitThroughARestart(t *testing.T) {
+	r := newEventRig(t, durable(), func(s events) lines {
+		pairs := s.MapToPair(func(event) (string, int) { return "k", 1 })
+		return pairs.MapWithState("seen", func(key string, _ int, _ *stream.State[int]) string { return key }).Stream
+	})
+	r.a.Add(slices.Repeat(at(100), 512)...)
+	r.ticks(1)
+	r.Crash()
+	r.a.Add(at(200)...)
+	r.b.Add(at(200)...)
+	r.ticks(2)
+	assert.Len(t, slices.Concat(r.out.Records()...), 512)
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
@@ -109,9 +108,9 @@ func (w *eventWindow[K, A]) add(stripe int, pane *waitingPane[K, A], pairs []Pai
 
 func (w *eventWindow[K, A]) save(change *draft, stripe int, end int64) {
 	pane := w.waiting[stripe][end]
-	change.writeTagged(stripe, end, func(out *codec.Writer) {
+	change.writeTagged(stripe, end, func(out *framer) {
 		for id := range changedOrAll(pane.Table, pane.changed, change.snapshot) {
-			w.codec.Write(out, pane.Key(id), entry.State[A]{Value: pane.At(id).value, Exists: true})
+			w.codec.Write(out.next(), pane.Key(id), entry.State[A]{Value: pane.At(id).value, Exists: true})
 		}
 	})
 	for _, id := range pane.changed {
@@ -157,6 +156,9 @@ func (w *eventWindow[K, A]) preview(step *engine.Step, i int, out *output[Pair[K
 func (w *eventWindow[K, A]) restore(frame checkpoint.Frame) error {
 	w.note(frame.Tag)
 	return restoreByStripe(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
+		if len(entries) == 0 { // or each stripe would have a table for each pane
+			return
+		}
 		pane := w.waitingPane(i, frame.Tag)
 		w.entries[i] -= pane.Len()
 		for j, id := range pane.Insert(table.KeysOf(entries)) {

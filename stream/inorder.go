@@ -94,7 +94,7 @@ func (r *waitingRoom[T]) admit(step *engine.Step) *draft {
 			}
 		}
 		if staying != nil {
-			change.writeTagged(i, slices.MaxFunc(staying, byTime).At+1, func(out *codec.Writer) { r.codec.WriteAll(out, staying) })
+			change.writeTagged(i, slices.MaxFunc(staying, byTime).At+1, func(out *framer) { r.codec.WriteAll(out.next(), staying) })
 		}
 	})
 	for _, part := range parts {
@@ -112,7 +112,7 @@ func (r *waitingRoom[T]) add(records []stamped[T]) {
 		}
 		r.records[second] = append(r.records[second], run...)
 	}
-	r.count, r.weight = r.count+len(records), weigh(records)/len(records)
+	r.count, r.weight = r.count+len(records), weigh(records)/max(len(records), 1)
 }
 
 // release leaves out those that an earlier run gave out, and the log still had.

@@ -42,6 +42,12 @@ func TestRunReportsEveryMistakeWithItsPlace(t *testing.T) {
 	}
 }
 
+func TestTooManyWorkersAreRefused(t *testing.T) {
+	job := stream.NewJob("crowd", stream.Config{Workers: 1 << 30})
+	words(job.Read("in", emitting("a"))).ReduceByKey(stream.Sum).Print(1)
+	assert.ErrorContains(t, job.Run(t.Context()), "Workers 1073741824 is over 1024")
+}
+
 func TestAJobRunsOnce(t *testing.T) {
 	job := stream.NewJob("once", stream.Config{})
 	job.Read("in", emitting(1)).Write("out", new(streamtest.Output[int]))

@@ -135,7 +135,7 @@ func (s *keyedState[K, S]) finish(step *engine.Step) {
 	change := newDraft(step, len(s.stripes), checkpoint.Forever)
 	step.Parallel(len(s.stripes), func(lane *engine.Lane, i int) {
 		stripe := s.stripes[i]
-		change.write(i, func(w *codec.Writer) { s.write(w, stripe, change.snapshot) })
+		change.write(i, func(out *framer) { s.write(out, stripe, change.snapshot) })
 		s.settle(stripe)
 		if s.snapshots != nil {
 			s.emitAll(stripe, s.snapshots.output(lane))

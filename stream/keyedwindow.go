@@ -2,7 +2,6 @@ package stream
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/panes"
@@ -82,7 +81,7 @@ func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials striped[K, A]) *d
 		stripe := w.stripes[i]
 		stripe.panes.Open(pane)
 		partials[i].drain(step, func(chunk []Pair[K, A]) { w.add(stripe, chunk) })
-		change.write(i, func(out *codec.Writer) { w.write(out, stripe, change.snapshot) })
+		change.write(i, func(out *framer) { w.write(out, stripe, change.snapshot) })
 		for _, id := range stripe.changed {
 			stripe.keys.At(id).changed = false
 		}
@@ -139,10 +138,10 @@ func (s *windowStripe[K, A]) evict(expired int64) {
 	s.panes.Evict(expired, func(key int32) { s.keys.Delete(table.ID(key)) })
 }
 
-func (w *keyedWindow[K, A]) write(out *codec.Writer, stripe *windowStripe[K, A], snapshot bool) {
+func (w *keyedWindow[K, A]) write(out *framer, stripe *windowStripe[K, A], snapshot bool) {
 	writeKey := func(id table.ID) {
 		value, _ := stripe.panes.Slot(int32(id))
-		w.codec.Write(out, stripe.keys.Key(id), entry.State[A]{Value: *value, Exists: true})
+		w.codec.Write(out.next(), stripe.keys.Key(id), entry.State[A]{Value: *value, Exists: true})
 	}
 	if snapshot {
 		for key := range stripe.panes.OpenKeys() {

@@ -43,6 +43,11 @@ func TestStateThatOutgrowsItsLimitStopsTheJobAndIsKept(t *testing.T) {
 	assert.Greater(t, batches, 10)
 
 	held := r.last()
+	runtime.GC()
+	cramped := newRig(t, stream.Config{Checkpoint: store, StateLimit: 24 << 20, Savepoints: -1}, hoard)
+	require.ErrorIs(t, cramped.Tick(), stream.ErrMemory)
+	assert.Empty(t, cramped.out.Batches(), "a restart must not add to the state")
+
 	roomier := newRig(t, stream.Config{Checkpoint: store, Savepoints: -1}, hoard)
 	roomier.in.Add(make([]string, len(r.out.Batches()))...) // what the checkpoint has read
 	assert.Equal(t, held, roomier.tick())

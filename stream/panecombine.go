@@ -13,6 +13,7 @@ import (
 func combineByPane[K comparable, V, A any](in *node[Pair[K, V]], site *engine.Site, t *timeline, create func(V) A, add func(A, V) A, merge func(A, A) A) striped[K, stamped[A]] {
 	const tableCost = 1 << 10
 	c, lanes := newCombiner(folding[K](create, add)), make([]map[int64]*table.Table[K, A], in.job.lanes())
+	c.hold = (*engine.Lane).Hold // these tables go with their batch
 	in.consume(site, func(lane *engine.Lane) func([]Pair[K, V]) {
 		tables, splitter := map[int64]*table.Table[K, A]{}, paneSplitter[Pair[K, V]]{timeline: t}
 		lanes[lane.Index] = tables

@@ -60,7 +60,7 @@ func (w *recordWindow[T]) absorb(step *engine.Step) *draft {
 	change := appendingDraft(step, len(parts))
 	step.Parallel(len(parts), func(_ *engine.Lane, i int) {
 		w.codec.Detach(parts[i].records)
-		change.writeTagged(i, parts[i].pane, func(out *codec.Writer) { w.codec.WriteAll(out, parts[i].records) })
+		change.writeTagged(i, parts[i].pane, func(out *framer) { w.codec.WriteAll(out.next(), parts[i].records) })
 	})
 	for _, part := range parts {
 		w.add(part.pane, part.records)

@@ -2,16 +2,15 @@ package stream
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/entry"
 	"github.com/weirstream/weir/internal/table"
 )
 
 // write logs a stripe's changes, or all of it.
-func (s *keyedState[K, S]) write(w *codec.Writer, stripe *stateStripe[K, S], snapshot bool) {
+func (s *keyedState[K, S]) write(out *framer, stripe *stateStripe[K, S], snapshot bool) {
 	for id := range changedOrAll(stripe.Table, stripe.changed, snapshot) {
 		if c := stripe.At(id); !snapshot || stripe.holds(id) {
-			s.codec.Write(w, stripe.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: stripe.timesOf(id)})
+			s.codec.Write(out.next(), stripe.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: stripe.timesOf(id)})
 		}
 	}
 }

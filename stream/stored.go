@@ -88,19 +88,41 @@ func appendingDraft(step *engine.Step, parts int) *draft {
 	return &draft{step: step, stripes: make([]stripeDraft, parts)}
 }
 
-// write calls f to write a frame of a stripe's, if the job keeps a checkpoint.
-func (d *draft) write(stripe int, f func(*codec.Writer)) { d.writeTagged(stripe, d.tag, f) }
+// write calls f to write a stripe's frames, if the job keeps a checkpoint.
+func (d *draft) write(stripe int, f func(*framer)) { d.writeTagged(stripe, d.tag, f) }
 
 // A snapshot has a frame even if it is empty.
-func (d *draft) writeTagged(stripe int, tag int64, f func(*codec.Writer)) {
+func (d *draft) writeTagged(stripe int, tag int64, f func(*framer)) {
 	if !d.step.Durable() {
 		return
 	}
-	w, s := new(codec.Writer), &d.stripes[stripe]
-	if f(w); len(w.Bytes) > 0 || d.snapshot && stripe == 0 {
-		s.frames = append(s.frames, checkpoint.Frame{Tag: tag, Data: w.Bytes})
+	out := &framer{stripe: &d.stripes[stripe], tag: tag}
+	if f(out); len(out.writer.Bytes) > 0 || d.snapshot && stripe == 0 {
+		out.cut()
 	}
-	s.err = cmp.Or(s.err, w.Err)
+	out.stripe.err = cmp.Or(out.stripe.err, out.writer.Err)
+}
+
+// A framer cuts entries into frames, since one slice for a whole snapshot would
+// need twice its size in order to grow.
+type framer struct {
+	writer codec.Writer
+	stripe *stripeDraft
+	tag    int64
+}
+
+// next returns the writer for an entry.
+func (f *framer) next() *codec.Writer {
+	const frameBytes = 2 << 20
+	if len(f.writer.Bytes) >= frameBytes {
+		f.cut()
+		f.writer.Bytes = make([]byte, 0, frameBytes+frameBytes/32)
+	}
+	return &f.writer
+}
+
+func (f *framer) cut() {
+	f.stripe.frames = append(f.stripe.frames, checkpoint.Frame{Tag: f.tag, Data: f.writer.Bytes})
 }
 
 // save adds the change to the batch's commit.

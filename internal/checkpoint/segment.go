@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -51,40 +52,58 @@ func (c *Checkpoint) nextSegment() string {
 	return fmt.Sprintf("%d-%s-%d", c.manifest.Epoch, c.run, c.segments)
 }
 
+// writeSegment copies frames a blob at a time, as they may be all of the state.
 func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int) (*Segment, error) {
-	data := encodeFrames(frames)
+	data, size := encodeFrames(frames)
 	s := &Segment{
-		Name:     c.nextSegment(),
-		Bytes:    len(data),
-		Checksum: checksum(data),
-		First:    slices.MinFunc(frames, ByTag).Tag,
-		Last:     slices.MaxFunc(frames, ByTag).Tag,
-		Level:    level,
+		Name:  c.nextSegment(),
+		Bytes: size,
+		First: slices.MinFunc(frames, ByTag).Tag,
+		Last:  slices.MaxFunc(frames, ByTag).Tag,
+		Level: level,
 	}
-	return s, s.eachBlob(data, func(name string, part []byte) error {
-		if len(data) <= recentBytes { // a part would keep it all alive
-			c.recent.add(name, part)
+	var group errgroup.Group
+	group.SetLimit(transfers)
+	for i, name := range s.blobs() {
+		blob := data.take(min(state.MaxBlob, size-i*state.MaxBlob))
+		s.Checksum = crc32.Update(s.Checksum, crcTable, blob)
+		if size <= recentBytes {
+			c.recent.add(name, blob)
 		}
-		return c.put(ctx, name, part)
-	})
+		group.Go(func() error { return c.put(ctx, name, blob) })
+	}
+	return s, group.Wait()
 }
 
 func (c *Checkpoint) put(ctx context.Context, name string, data []byte) error {
 	return c.retry(ctx, func() error { return c.store.Put(ctx, c.job, name, data) })
 }
 
-func encodeFrames(frames []Frame) []byte {
-	const header = 20 // two varints
-	size := 0
-	for _, frame := range frames {
-		size += header + len(frame.Data)
+// A rope is bytes that lie in several slices.
+type rope [][]byte
+
+// take removes the first n bytes, and returns a copy of them.
+func (r *rope) take(n int) []byte {
+	taken := make([]byte, n)
+	for rest := taken; len(rest) > 0; {
+		first := &(*r)[0]
+		copied := copy(rest, *first)
+		if rest, *first = rest[copied:], (*first)[copied:]; len(*first) == 0 {
+			*r = (*r)[1:]
+		}
 	}
-	w := codec.Writer{Bytes: make([]byte, 0, size)}
+	return taken
+}
+
+func encodeFrames(frames []Frame) (data rope, size int) {
+	var headers codec.Writer
 	for _, frame := range frames {
-		w.Int(frame.Tag)
-		w.Blob(frame.Data)
+		start := len(headers.Bytes)
+		headers.Int(frame.Tag)
+		headers.Uint(uint64(len(frame.Data)))
+		data, size = append(data, headers.Bytes[start:], frame.Data), size+len(frame.Data)
 	}
-	return w.Bytes
+	return data, size + len(headers.Bytes)
 }
 
 // readWhole returns the bytes of a segment, having checked them.

@@ -136,6 +136,13 @@ const (
 	recentBytes = 32 << 20
 )
 
+// Cached returns the bytes of its latest commits that it holds in memory.
+func (c *Checkpoint) Cached() int {
+	c.recent.mu.Lock()
+	defer c.recent.mu.Unlock()
+	return c.recent.bytes
+}
+
 func (r *recentBlobs) add(name string, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

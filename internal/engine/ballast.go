@@ -17,7 +17,7 @@ const (
 func (b *ballast) note(inputBytes int) {
 	if b.memory == nil {
 		if b.seen += inputBytes; b.seen > ballastAfter {
-			b.memory = make([]byte, ballastSize)
+			b.memory = make([]byte, min(ballastSize, Memory()/64))
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (r *run) tell(report *Report) error {
 	}
 	report.Shuffle, report.Shuffled, r.traffic = r.traffic.time, r.traffic.bytes, traffic{}
 	r.measure()
-	return cmp.Or(catch(func() error { r.Report(report); return nil }), r.checkMemory(1))
+	return cmp.Or(catch(func() error { r.Report(report); return nil }), r.checkMemory(atRest, 0))
 }
 
 // step intends, finishes, emits and commits one batch.

@@ -48,6 +48,7 @@ type intake struct {
 	idle    []*Lane // those that filling does not use
 	journal journal
 	ballast ballast
+	tables  int // the most that a round has held in combiners' tables
 	tracker *watermark.Tracker
 	// replaying lifts the budget, since the round's input is already decided.
 	replaying bool
@@ -167,7 +168,7 @@ func (in *intake) run(t task, lane *Lane) {
 	var err error
 	lane.Bounds = t.round.bounds
 	clear(lane.Seen)
-	if lane.held, lane.pinned = len(t.Frame), false; t.Run != nil && lane.err == nil {
+	if lane.held, lane.tables, lane.pinned = len(t.Frame), 0, false; t.Run != nil && lane.err == nil {
 		err = t.blame(lane, lane.run(t.source.Site, t.order, func(lane *Lane) {
 			err := t.source.failed(t.runUnskipped(lane))
 			lane.err = cmp.Or(lane.err, err)
@@ -182,6 +183,8 @@ func (in *intake) run(t task, lane *Lane) {
 	if t.round.held += lane.held; t.round.held >= in.budget && !in.wholeTicks {
 		t.round.signalReady()
 	}
+	t.round.tables += lane.tables
+	in.tables = max(in.tables, t.round.tables)
 	if err != nil {
 		t.round.fail(t.order.Seq, err)
 	}

@@ -32,6 +32,7 @@ type Lane struct {
 	Restarts int
 
 	held   int
+	tables int // the part of held that is in tables
 	pinned bool
 	err    error
 
@@ -62,6 +63,9 @@ func (o Order) Compare(p Order) int {
 // Hold charges the round's budget for memory that an operator keeps until the
 // batch is finished.
 func (l *Lane) Hold(bytes int) { l.held += bytes }
+
+// HoldTable is Hold for a combiner's table, whose memory outlasts the batch.
+func (l *Lane) HoldTable(bytes int) { l.held, l.tables = l.held+bytes, l.tables+bytes }
 
 // Pin charges the budget for the current block, because an operator keeps
 // records that may point into it.

@@ -85,6 +85,27 @@ func (r *run) load(ctx context.Context) error {
 	r.schedule.last = manifest.Last
 	r.loadMarks(&manifest)
 	r.measure()
+	if err := r.loadState(ctx, &manifest); err != nil {
+		return err
+	}
+	for _, inlet := range r.inlets {
+		if err := r.loadInlet(ctx, inlet, manifest.Entries[inlet.Name]); err != nil {
+			return fmt.Errorf("restoring %v: %w", inlet.Site, err)
+		}
+	}
+	if manifest.Last.ID > 0 {
+		r.Log.Info("resuming from the checkpoint", "batch", manifest.Last.ID)
+	}
+	return nil
+}
+
+func (r *run) loadState(ctx context.Context, manifest *checkpoint.Manifest) error {
+	if manifest.Last.ID > 0 {
+		r.gauge.relax()
+	}
+	if err := r.checkMemory(restoring, r.leastToRestore(manifest)); err != nil {
+		return err
+	}
 	b := r.Board
 	for _, stored := range r.graph.Stored {
 		log := manifest.Entries[stored.Name].Log
@@ -96,21 +117,13 @@ func (r *run) load(ctx context.Context) error {
 	for _, stored := range r.graph.Stored {
 		err := r.checkpoint.Read(ctx, stored.Name, func(frame checkpoint.Frame) error {
 			defer b.update(func() { b.restored.bytes += len(frame.Data) })
-			return cmp.Or(stored.Restore(frame), r.checkMemory(2)) // the second is the segment
+			return cmp.Or(stored.Restore(frame), r.checkMemory(restoring, 0))
 		})
 		if err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)
 		}
 	}
-	for _, inlet := range r.inlets {
-		if err := r.loadInlet(ctx, inlet, manifest.Entries[inlet.Name]); err != nil {
-			return fmt.Errorf("restoring %v: %w", inlet.Site, err)
-		}
-	}
-	if manifest.Last.ID > 0 {
-		r.Log.Info("resuming from the checkpoint", "batch", manifest.Last.ID)
-	}
-	return nil
+	return r.checkMemory(atRest, 0) // or each restart would add a batch to it
 }
 
 func (r *run) loadInlet(ctx context.Context, inlet *Inlet, entry *checkpoint.Entry) error {

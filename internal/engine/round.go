@@ -14,6 +14,7 @@ type round struct {
 	inputs   map[string]*input // by source
 	blocks   int
 	held     int
+	tables   int // the part of held that is in combiners' tables
 	err      error
 	failedAt int
 	shut     bool // to any more blocks

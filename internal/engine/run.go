@@ -109,7 +109,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 		graph:    graph,
 		sizes:    map[string]Size{},
 		requests: make(chan string),
-		gauge:    newGauge(config.StateLimit),
+		gauge:    newGauge(config.StateLimit, config.Budget),
 		saving:   semaphore.NewWeighted(1),
 		ledgers:  newLedgers(config.Shard.Name(config.Name), graph.Sinks),
 		intake:   newIntake(ctx, config, graph),
