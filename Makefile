@@ -10,7 +10,7 @@ SERVED := go list -tags real -f '{{.ImportPath}} {{.TestImports}} {{.XTestImport
 # With what they import, these are the library's packages that differ by platform.
 PORTED := ./stream ./text ./source/file
 
-.PHONY: test test-real chaos chaos-short lint bench bench-peers run
+.PHONY: test test-real chaos chaos-short soak stress lint bench bench-peers run
 
 # Everything that runs on embedded servers. Needs only Go.
 # The simulation is ten times as slow under the race detector, which gets a sample.
@@ -50,6 +50,15 @@ fuzz:
 			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$dir; \
 		done; \
 	done
+
+# Two jobs on real servers, whose use of everything must stay flat: see docs/limits.md.
+SOAK := 20m
+soak:
+	SERVERS="kafka redis" scripts/with-servers go test -count=1 -tags real,chaos -timeout 0 -v ./internal/stress -run Soak -soak $(SOAK)
+
+# Jobs at ten times the usual size, and at the end of their memory.
+stress:
+	SERVERS="kafka redis" scripts/with-servers go test -count=1 -tags real,chaos -timeout 1h -v ./internal/stress -skip Soak
 
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
