@@ -103,7 +103,7 @@ func newCombiner[K comparable, V, A any](f folder[K, V, A]) combiner[K, V, A] {
 func (c *combiner[K, V, A]) fold(lane *engine.Lane, partials *table.Table[K, A], chunk []Pair[K, V]) {
 	before := partials.Bytes()
 	c.folder(lane, partials, chunk)
-	c.hold(lane, partials.Bytes() - before)
+	c.hold(lane, partials.Bytes()-before)
 	if c.pins {
 		lane.Pin()
 	}

@@ -40,8 +40,10 @@ func (a *account) Write(_ context.Context, batch stream.Batch[row]) error {
 	for _, total := range batch.Records {
 		a.Totals[total.Key] = total.Value
 	}
-	if now.After(a.settled) && !batch.Early {
-		a.Latencies, a.LongestGap = append(a.Latencies, now.Sub(batch.Time).Seconds()*1000), max(a.LongestGap, now.Sub(a.last))
+	if now.After(a.settled) {
+		if a.LongestGap = max(a.LongestGap, now.Sub(a.last)); !batch.Early {
+			a.Latencies = append(a.Latencies, now.Sub(batch.Time).Seconds()*1000)
+		}
 	}
 	a.last = now
 	return nil
