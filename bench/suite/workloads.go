@@ -35,7 +35,7 @@ const (
 	zipfLines   = 8_000_000
 	countsLines = 20_000_000
 	bidLines    = 30_000_000
-	heavyLines  = 1_000_000
+	heavyLines  = 4_000_000 // so that the second process's joining is a small part
 	heavyMap    = "hashes=200"
 )
 
