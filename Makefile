@@ -1,8 +1,12 @@
-# RACE=1 adds the race detector to test, test-real and chaos.
+# RACE=1 adds the race detector to test, test-real and chaos. The linters then build
+# with it too, so that nothing is compiled twice.
 
 export GOTOOLCHAIN := $(shell scripts/go-toolchain)
 
-TEST := go test $(if $(filter 1,$(RACE)),-race)
+DETECTOR := $(if $(filter 1,$(RACE)),-race)
+
+# Many tests wait for a server, so more packages run at once than there are cores.
+TEST := go test $(DETECTOR) -p $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
 # Lists the packages whose tests use a server or a browser.
 SERVED := go list -tags real -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/testserver|chromedp/ {print $$1}'
@@ -63,9 +67,9 @@ stress:
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on:" $$unformatted >&2; exit 1; }
-	go vet ./...
-	go vet -tags real,chaos ./...
-	scripts/golangci-lint run --build-tags real,chaos
+	go vet $(DETECTOR) ./...
+	go vet $(DETECTOR) -tags real,chaos ./...
+	GOFLAGS=$(DETECTOR) scripts/golangci-lint run --build-tags real,chaos
 	go mod tidy -diff
 	GOOS=linux GOARCH=arm64 go build $(PORTED)
 	GOOS=windows GOARCH=amd64 go build $(PORTED)
