@@ -18,7 +18,8 @@ type waitingRoom[T any] struct {
 	codec   *codec.Codec[stamped[T]]
 	input   buffer[stamped[T]]
 	seconds []int64 // those that have records, in order
-	records map[int64][]stamped[T]
+	// records are in pieces, so that a crowded second is not copied as it grows.
+	records map[int64][][]stamped[T]
 	count   int
 	weight  int // about the bytes of a record
 }
@@ -62,7 +63,7 @@ func dueAtOwners[K comparable, V any](in *node[Pair[K, V]], site *engine.Site, d
 // inTimeOrder returns a function that gives the records of a timed node that are due.
 func inTimeOrder[T any](in *node[T], site *engine.Site) func(*engine.Step) []stamped[T] {
 	job, own := in.job, in.job.namedSite(site.Operator, site.Name+checkpoint.Waiting)
-	r := &waitingRoom[T]{codec: codecFor(job, site, codec.For[stamped[T]]), records: map[int64][]stamped[T]{}}
+	r := &waitingRoom[T]{codec: codecFor(job, site, codec.For[stamped[T]]), records: map[int64][][]stamped[T]{}}
 	r.input = collect(stamp(in, site, func(record T, at int64) stamped[T] { return stamped[T]{at, record} }), site)
 	job.graph.Stored = append(job.graph.Stored, &engine.Stored{
 		Site: own, Of: site, Restore: r.restore, Held: func() int { return r.count * r.weight },
@@ -110,7 +111,11 @@ func (r *waitingRoom[T]) add(records []stamped[T]) {
 		if i, found := slices.BinarySearch(r.seconds, second); !found {
 			r.seconds = slices.Insert(r.seconds, i, second)
 		}
-		r.records[second] = append(r.records[second], run...)
+		pieces := r.records[second]
+		if len(pieces) == 0 || len(pieces[len(pieces)-1]) >= taskSize {
+			pieces = append(pieces, nil)
+		}
+		pieces[len(pieces)-1], r.records[second] = append(pieces[len(pieces)-1], run...), pieces
 	}
 	r.count, r.weight = r.count+len(records), weigh(records)/max(len(records), 1)
 }
@@ -122,12 +127,19 @@ func (r *waitingRoom[T]) release(step *engine.Step) (due []stamped[T]) {
 		until = farFuture
 	}
 	n, _ := slices.BinarySearch(r.seconds, until)
-	step.Parallel(n, func(_ *engine.Lane, i int) { slices.SortStableFunc(r.records[r.seconds[i]], byTime) })
-	for _, second := range r.seconds[:n] {
-		records := r.records[second]
+	sorted := make([][]stamped[T], n)
+	step.Parallel(n, func(_ *engine.Lane, i int) {
+		pieces := r.records[r.seconds[i]]
+		if sorted[i] = pieces[0]; len(pieces) > 1 {
+			sorted[i] = slices.Concat(pieces...)
+		}
+		slices.SortStableFunc(sorted[i], byTime)
+	})
+	for i, second := range r.seconds[:n] {
+		records := sorted[i]
 		from, _ := slices.BinarySearchFunc(records, stamped[T]{At: step.Bounds.Floor}, byTime)
 		end, _ := slices.BinarySearchFunc(records, stamped[T]{At: until}, byTime)
-		due, r.records[second], r.count = append(due, records[from:end]...), records[end:], r.count-end
+		due, r.records[second], r.count = append(due, records[from:end]...), [][]stamped[T]{records[end:]}, r.count-end
 		if end == len(records) {
 			delete(r.records, second)
 			r.seconds = r.seconds[1:]

@@ -64,12 +64,9 @@ func underCap(t *testing.T, what string, tr trial) outcome {
 	o := tr.run(t)
 	reason, _, _ := strings.Cut(o.Err, ", and most")
 	t.Logf("%-17s %v %s", what+":", o, reason[strings.LastIndex(reason, ":")+1:])
-	assert.Less(t, o.PeakRSS/mib, tr.Cap+overshoot[tr.Job], what)
+	assert.Less(t, o.PeakRSS/mib, tr.Cap, what)
 	return o
 }
-
-// overshoot has the MiB by which two extreme jobs are known to pass a small cap.
-var overshoot = map[string]int{"stuck watermark": 32, "sparse windows": 32}
 
 func recordsAtLimit(t *testing.T, full outcome) int {
 	var grown, limit int
