@@ -65,7 +65,7 @@ func (c cadence) passed(step *engine.Step) int64 {
 	switch {
 	case c.clock == recordClock:
 		return step.Stamp.Watermark - 1
-	case c.clock == batchClock && (!step.Stamp.Closes || step.CatchUp && !c.windowed()):
+	case c.clock == batchClock && (!step.Stamp.Closes || step.Backlog || step.CatchUp && !c.windowed()):
 		return 0
 	}
 	return c.time(step)

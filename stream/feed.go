@@ -82,7 +82,7 @@ func (f *Feed[T]) save(block *Block[T]) (frame []byte, err error) {
 
 // Positions returns where Read resumes in each partition that the job knows.
 func (f *Feed[T]) Positions() map[string]Position {
-	return convertPositions[Position](f.inlet.Positions())
+	return convertPositions[Position](f.inlet.Begin())
 }
 
 // Start gives positions to those partitions that have none, and returns once
@@ -107,8 +107,9 @@ const (
 // Ends says where partitions end, as the source has just seen. A source that
 // knows calls it before it emits, and then at least every second. That gives the
 // job its lag, and keeps event time from passing over a partition that has
-// records waiting, or that cannot be reached. A source that must connect first
-// begins with Ends(nil), which holds event time back until its next call.
+// records waiting, or that cannot be reached. After a restart, it keeps timers and
+// TTLs waiting for the backlog. A source that must connect first calls Ends(nil)
+// before anything else, which holds both back until its next call.
 func (f *Feed[T]) Ends(ends map[string]int64) { f.inlet.Ends(ends) }
 
 // Ahead returns the partitions that are so far ahead in event time that the

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shuffle"
@@ -50,6 +51,8 @@ func NewJob(name string, config Config) *Job {
 	j.report(site, config.check())
 	if name == "" {
 		j.report(site, errors.New("a job needs a name"))
+	} else if owner, isShard := checkpoint.JobOf(name); isShard {
+		j.report(site, fmt.Errorf("the name is that of a shard of job %q; choose another", owner))
 	}
 	return j
 }

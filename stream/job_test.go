@@ -48,6 +48,11 @@ func TestTooManyWorkersAreRefused(t *testing.T) {
 	assert.ErrorContains(t, job.Run(t.Context()), "Workers 1073741824 is over 1024")
 }
 
+func TestAJobCannotTakeTheNameOfAShard(t *testing.T) {
+	job := stream.NewJob("orders/shard-1", stream.Config{})
+	assert.ErrorContains(t, job.Run(t.Context()), `a shard of job "orders"`)
+}
+
 func TestAJobRunsOnce(t *testing.T) {
 	job := stream.NewJob("once", stream.Config{})
 	job.Read("in", emitting(1)).Write("out", new(streamtest.Output[int]))

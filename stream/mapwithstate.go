@@ -50,7 +50,7 @@ func (s Keyed[K, V]) MapWithState[S, U any](name string, f func(key K, value V, 
 // OnTimer emits f's result, after the batch's other records, when a key's timer
 // is due at the end of a tick. The tick's records come first, so one that moves
 // or clears the timer stops it. Timers are checkpointed, and fire once. On batch
-// time they run on while the job is down, so many may be due as it starts.
+// time, those that fall due while the job is down wait for it to read its backlog.
 func (m Mapped[K, S, U]) OnTimer(f func(key K, state *State[S]) U) Mapped[K, S, U] {
 	m.mapper.onTimer = f
 	return m

@@ -26,7 +26,7 @@ func (j *Job) Read[T any](name string, source Source[T]) Stream[T] {
 	if _, replays := source.(Replayer[T]); !replays && state.Durable(j.config.Checkpoint) {
 		j.report(site, r.unsavable)
 	}
-	if !j.shard.Alone() && !splits(source) {
+	if !splits(source) && !j.shard.Alone() {
 		j.report(site, errors.New("shards cannot share this source, as they can Kafka: a socket or a file is on one machine; copy it to a topic, or run the job as one process"))
 	}
 	erased := &engine.Source{Site: site, Layout: layout, Read: r.read, Replay: r.replay, Recall: r.recall}

@@ -25,8 +25,8 @@ type Batch[T any] struct {
 	// or the run was ending, or as a window's early update. Several batches can
 	// then share a time.
 	Early bool
-	// CatchUp is set if the batch was made, with no input, for a tick that the
-	// job missed and at which a window was due.
+	// CatchUp is set while the job makes up for downtime: on a batch for a missed
+	// tick at which a window was due, and until the backlog has been read.
 	CatchUp bool
 	// Start is the start of the batch's window, or else the tick before.
 	Start time.Time
@@ -113,7 +113,7 @@ func newBatch[T any](step *engine.Step, in *node[T], records []T) Batch[T] {
 	if in.spread == withLeader {
 		inputs = step.JobInputs
 	}
-	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Part: in.job.shard.Index, CatchUp: step.CatchUp, Ranges: rangesOf(inputs), Records: records}
+	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Part: in.job.shard.Index, CatchUp: step.CatchUp || step.Backlog, Ranges: rangesOf(inputs), Records: records}
 	batch.Time, batch.Early = time.Unix(0, c.time(step)), c.isEarly(step)
 	batch.Start = batch.Time.Add(-cmp.Or(c.length, c.period))
 	return batch

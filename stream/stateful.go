@@ -25,7 +25,8 @@ func (s Stateful[K, S]) WithInitial(initial map[K]S) Stateful[K, S] {
 
 // WithTTL drops a key's state at the end of the first tick that is ttl or more
 // after its last record. A record in that tick keeps it. The time counts while
-// the job is down, and the cost follows the keys that expire.
+// the job is down, but so do the records that came meanwhile. The cost follows the
+// keys that expire.
 func (s Stateful[K, S]) WithTTL(ttl time.Duration) Stateful[K, S] {
 	s.state.setTTL(newSite("WithTTL"), ttl)
 	return s

@@ -80,6 +80,8 @@ type Intent struct {
 	Stamp Stamp
 	// CatchUp is set on a batch for a missed tick, which has no input.
 	CatchUp bool
+	// Backlog is set while input that came during downtime is still to be read.
+	Backlog bool
 	// After is the Run of the batch before.
 	After  string
 	Inputs map[string]Input // by source

@@ -10,7 +10,7 @@ import (
 func (in *intake) sample(now time.Time) status.Sample {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	s := status.Sample{At: now, Strained: in.filling.held >= in.budget}
+	s := status.Sample{At: now, Strained: in.filling.full}
 	for _, inlet := range in.inlets {
 		s.Read += inlet.fronts.read
 		for _, front := range inlet.fronts.partitions {

@@ -23,6 +23,7 @@ type ballot struct {
 	Due int64
 	// Drained says that the sources have ended.
 	Drained bool
+	Backlog bool
 	Time    watermark.Outlook
 	Newest  int64
 
@@ -37,7 +38,7 @@ type ballot struct {
 
 // propose returns the ballot for a round that was sealed at now.
 func (r *run) propose(round *round, now time.Time) ballot {
-	b := ballot{Drained: r.drained, Run: r.id, Inputs: round.taken(), Bounds: round.bounds}
+	b := ballot{Drained: r.drained, Backlog: r.holdsDeadlines(round), Run: r.id, Inputs: round.taken(), Bounds: round.bounds}
 	b.Tick, b.Closes = r.schedule.tickAt(now)
 	if b.Closes = b.Closes || r.graph.WholeTicks; r.hasEventTime() {
 		r.intake.track(func(t *watermark.Tracker) { b.Newest, b.Time = t.Observe(round.seen, now), t.Survey(round.seal) })
@@ -66,7 +67,7 @@ func count(ballots []ballot, own int) verdict {
 		}
 		v.Due, v.Drained, v.Newest = min(v.Due, b.Due), v.Drained && b.Drained, max(v.Newest, b.Newest)
 		v.Time, v.reached = v.Time.Merge(b.Time), min(v.reached, b.Time.Reached)
-		v.jobInputs = unite(v.jobInputs, b.Inputs)
+		v.Backlog, v.jobInputs = v.Backlog || b.Backlog, unite(v.jobInputs, b.Inputs)
 	}
 	return v
 }
@@ -105,6 +106,7 @@ func (r *run) intent(v verdict) checkpoint.Intent {
 		r.advanceTime(v)
 	}
 	intent := r.schedule.next(v.Tick, v.Closes)
-	intent.Inputs, intent.Bounds, intent.Newest, r.jobInputs = v.Inputs, v.Bounds, v.Newest, v.jobInputs
+	intent.Inputs, intent.Bounds, intent.Newest, intent.Backlog = v.Inputs, v.Bounds, v.Newest, v.Backlog
+	r.jobInputs = v.jobInputs
 	return intent
 }

@@ -19,6 +19,8 @@ const (
 type fronts struct {
 	partitions     map[string]watermark.Front
 	ended, awaited bool
+	// starting says that the source has positions, and has yet to ask for them.
+	starting bool
 	// elsewhere says that a shard has been told of its partitions, and may have none.
 	elsewhere bool
 	read      int64 // the offsets that this run has passed
@@ -34,7 +36,7 @@ func (f *fronts) start(positions map[string]checkpoint.Position) {
 
 func (f *fronts) pass(r checkpoint.Range) {
 	front := f.partitions[r.Partition]
-	front.Position, f.read = r.Until.Offset, f.read+r.Until.Offset-r.From.Offset
+	front.Position, f.read, f.starting = r.Until.Offset, f.read+r.Until.Offset-r.From.Offset, false
 	if f.partitions[r.Partition] = front; r.Forget {
 		delete(f.partitions, r.Partition)
 	}
@@ -74,6 +76,9 @@ func (in *Inlet) Ends(ends map[string]int64) {
 		f.awaited, f.elsewhere = ends == nil, ends != nil && !in.Shard.Alone()
 		for partition, end := range ends {
 			front := f.partitions[partition]
+			if front.Reports == 0 {
+				front.FirstEnd = end
+			}
 			if front.Reports, front.Finished = front.Reports+1, end == Finished; !front.Finished {
 				front.End = end
 			}
@@ -112,7 +117,7 @@ func (in *intake) noteTimes(t task, lane *Lane) {
 
 // sealFronts notes in a round how far its input reaches. It needs the lock.
 func (in *intake) sealFronts(r *round) {
-	r.seal = watermark.Seal{Now: in.clock.Now(), Fronts: map[string]map[string]watermark.Front{}, Full: r.held >= in.budget || r.expired}
+	r.seal = watermark.Seal{Now: in.clock.Now(), Fronts: map[string]map[string]watermark.Front{}, Full: r.full || r.expired}
 	for _, inlet := range in.inlets {
 		r.seal.Fronts[inlet.Name] = inlet.fronts.snapshot()
 	}

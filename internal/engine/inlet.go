@@ -27,6 +27,7 @@ type Inlet struct {
 	saved      []checkpoint.Frame
 	skips      []checkpoint.Skip
 	fronts     fronts
+	lastHeld   int          // by its latest block; this too belongs to the intake's lock
 	unreported atomic.Int64 // rejections
 
 	mu        sync.Mutex
@@ -48,6 +49,12 @@ func (in *Inlet) Positions() map[string]checkpoint.Position {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return maps.Clone(in.positions)
+}
+
+// Begin is Positions for the source itself, which has thereby started.
+func (in *Inlet) Begin() map[string]checkpoint.Position {
+	in.changeFronts(func(f *fronts) { f.starting = false })
+	return in.Positions()
 }
 
 // owned returns a copy of those positions whose partitions the shard reads.

@@ -52,6 +52,7 @@ type intake struct {
 	tracker *watermark.Tracker
 	// replaying lifts the budget, since the round's input is already decided.
 	replaying bool
+	resuming  bool // until the backlog has been read
 }
 
 type task struct {
@@ -59,6 +60,9 @@ type task struct {
 	round  *round
 	source *Inlet
 	order  Order
+	// advance is what the round was charged before the block ran. Without it, the
+	// blocks in the queue could take many times the budget.
+	advance int
 }
 
 func newIntake(ctx context.Context, config Config, graph *Graph) *intake {
@@ -125,7 +129,7 @@ func (in *intake) enter(source *Inlet, blocks []Block) (r *round, tasks []task, 
 		return r, nil, r.opened
 	}
 	r.expired = r.expired || !r.expires.IsZero() && in.clock.Now().After(r.expires)
-	if in.ctx.Err() != nil || r.shut || r.expired || !in.replaying && (r.err != nil || r.held >= in.budget) {
+	if in.ctx.Err() != nil || r.shut || r.expired || !in.replaying && (r.err != nil || r.full) {
 		return r, nil, r.sealed
 	}
 	for _, block := range blocks {
@@ -148,7 +152,16 @@ func (in *intake) place(r *round, source *Inlet, block Block) task {
 	in.ballast.note(block.Size)
 	r.blocks++
 	r.unfinished++
-	return task{block, r, source, order}
+	in.charge(r, source.lastHeld)
+	return task{block, r, source, order, source.lastHeld}
+}
+
+// charge counts bytes against a round's budget.
+func (in *intake) charge(r *round, bytes int) {
+	r.held += bytes
+	if r.full = r.full || r.held >= in.budget; r.full && !in.wholeTicks {
+		r.signalReady()
+	}
 }
 
 // work runs blocks on one lane of each round, until the run ends.
@@ -180,9 +193,8 @@ func (in *intake) run(t task, lane *Lane) {
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if t.round.held += lane.held; t.round.held >= in.budget && !in.wholeTicks {
-		t.round.signalReady()
-	}
+	in.charge(t.round, lane.held-t.advance)
+	t.source.lastHeld = lane.held
 	t.round.tables += lane.tables
 	in.tables = max(in.tables, t.round.tables)
 	if err != nil {
@@ -214,7 +226,7 @@ func (in *intake) seal() (*round, error) {
 	if in.fill(in.idle); in.eventTime {
 		in.sealFronts(r)
 	}
-	in.idle, in.replaying = r.lanes, false
+	in.idle, in.replaying, r.backlog = r.lanes, false, in.inBacklog()
 	r.finishOne()
 	in.mu.Unlock()
 	close(r.sealed)

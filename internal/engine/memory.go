@@ -64,6 +64,9 @@ func (g *gauge) relax() { g.limit += min(g.limit/8, math.MaxInt-g.limit) }
 // grown counts garbage too.
 func (g *gauge) grown() int { return heapBytes("/memory/classes/heap/objects:bytes") - g.start }
 
+// lastLive is grown without garbage, as of the last collection.
+func (g *gauge) lastLive() int { return heapBytes("/gc/heap/live:bytes") - g.start }
+
 // isOver reports whether the heap, with extra bytes, is past a limit. It collects
 // only if the heap has grown by a good part of that since it last did.
 func (g *gauge) isOver(limit, extra int) bool {

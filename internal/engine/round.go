@@ -14,10 +14,12 @@ type round struct {
 	inputs   map[string]*input // by source
 	blocks   int
 	held     int
-	tables   int // the part of held that is in combiners' tables
+	full     bool // once held has reached the budget
+	tables   int  // the part of held that is in combiners' tables
 	err      error
 	failedAt int
 	shut     bool // to any more blocks
+	backlog  bool // some of which was unread at the seal
 	// unfinished counts the blocks that have not run, and the seal until it comes.
 	unfinished int
 

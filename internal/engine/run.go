@@ -156,6 +156,9 @@ func (r *run) run(ctx context.Context) error {
 		return err
 	}
 	r.startAcknowledgers(ctx)
+	if r.schedule.last.ID > 0 {
+		r.intake.expectBacklog()
+	}
 	r.openRound()
 	r.Board.enter(Running)
 	ended := make(chan error, 1)

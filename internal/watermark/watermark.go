@@ -59,8 +59,9 @@ func (s Sighting) level() int64 {
 // A Front is how far a partition has been read.
 type Front struct {
 	Committed, Position, End int64
-	// Reports counts the times that the source has given End.
-	Reports int
+	// Reports counts the times that the source has given End, and FirstEnd is the first.
+	Reports  int
+	FirstEnd int64
 	// Finished says that the partition will have no more in this run, and Awaited
 	// that the source will give End, but has not yet been able to.
 	Finished, Awaited bool

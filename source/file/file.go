@@ -80,6 +80,7 @@ func (s Source) WithMaxLine(bytes int) *Source {
 
 // Read implements [stream.Source].
 func (s *Source) Read(ctx context.Context, feed *stream.Feed[string]) error {
+	feed.Ends(nil)
 	return s.with(feed, func(r *run) error { return s.read(ctx, r) })
 }
 

@@ -58,6 +58,8 @@ func follow(ctx context.Context, r *run) error {
 	}
 	if len(pipes) < len(r.patterns) {
 		group.Go(func() error { return r.poll(ctx) })
+	} else {
+		r.announce(nil)
 	}
 	return group.Wait()
 }

@@ -140,10 +140,11 @@ func (h *Harness) end() error {
 
 // deliver starts the job if need be, and waits until it has taken its input.
 func (h *Harness) deliver() error {
-	if h.run == nil {
+	starts := h.run == nil
+	if starts {
 		h.start()
 	}
-	return h.await("read its inputs", func() bool { return h.run.starting == 0 && !h.hasBacklog() })
+	return h.await("read its inputs", func() bool { return (!starts || h.run.starting <= 0) && !h.hasBacklog() })
 }
 
 func (h *Harness) hasBacklog() bool {

@@ -54,18 +54,14 @@ func (in *Input[T]) commit(by shard.Shard) {
 // Read implements [stream.Source].
 func (in *Input[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
 	h := in.harness
-	owned := feed.Owns(in.partition)
+	owned, from, added := feed.Owns(in.partition), int(feed.Positions()[in.partition].Offset), 0
 	if !owned {
 		feed.Ends(map[string]int64{}) // or event time would wait for it
 	}
-	if h.shards > 0 {
-		h.update(func() { h.run.starting-- })
-	}
-	if !owned {
+	if h.update(func() { h.run.starting-- }); !owned {
 		return nil
 	}
 	defer context.AfterFunc(ctx, func() { h.update(func() {}) })()
-	from, added := int(feed.Positions()[in.partition].Offset), 0
 	if h.update(func() { added = len(in.records) }); from > added {
 		return fmt.Errorf("streamtest: the checkpoint has read %d records, and the input has %d; add those first", from, added)
 	}

@@ -1,0 +1,78 @@
+package stream_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weirstream/weir/stream"
+	"github.com/weirstream/weir/stream/streamtest"
+)
+
+// A puppet is a source of one partition that does only what a test has it do.
+type puppet struct {
+	moves chan func(*stream.Feed[count])
+	at    int64
+}
+
+func (p *puppet) Read(ctx context.Context, feed *stream.Feed[count]) error {
+	for feed.Owns("p") {
+		select {
+		case move := <-p.moves:
+			move(feed)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return nil
+}
+
+func (*puppet) Replay(context.Context, []stream.Range, *stream.Feed[count]) error { return nil }
+func (*puppet) Splits() bool                                                      { return true }
+
+func (p *puppet) do(move func(*stream.Feed[count])) {
+	p.moves <- move
+	p.moves <- func(*stream.Feed[count]) {} // taken once the move is over
+}
+
+func (p *puppet) emit(t *testing.T, end int64, records ...count) {
+	p.do(func(feed *stream.Feed[count]) {
+		from := stream.Position{Offset: p.at}
+		p.at += int64(len(records))
+		feed.Ends(map[string]int64{"p": end})
+		assert.NoError(t, feed.EmitBlock(stream.Block[count]{
+			Range:  stream.Range{Partition: "p", From: from, Until: stream.Position{Offset: p.at}},
+			Decode: func(_ []count, emit func([]count)) error { emit(records); return nil },
+		}))
+	})
+}
+
+func TestTimersWaitForTheBacklogOfARestart(t *testing.T) {
+	for _, shards := range []int{0, 3} {
+		h, in, out := streamtest.New(stream.Config{}), &puppet{moves: make(chan func(*stream.Feed[count]))}, new(streamtest.Output[string])
+		h.Shard(shards)
+		h.Deploy(func(job *stream.Job) { alarms(job.Read("in", in)).Write("out", out) })
+		tick := func() stream.Batch[string] {
+			require.NoError(t, h.Tick())
+			return out.Batches()[len(out.Batches())-1]
+		}
+		tick()
+		in.emit(t, 3, count{"a", 10}, count{"b", 10}, count{"silent", 10})
+		tick()
+
+		h.Skip(time.Minute)
+		assert.Empty(t, tick().Records, "the source has not begun")
+		in.do(func(feed *stream.Feed[count]) { feed.Ends(nil); feed.Positions() })
+		assert.Empty(t, tick().Records, "it is connecting")
+		in.emit(t, 5, count{"a", 100})
+		assert.True(t, tick().CatchUp, "it has read half of the backlog")
+		in.emit(t, 9, count{"b", 100})
+		last := tick()
+		assert.Equal(t, []string{"silent"}, last.Records, "later input is no part of the backlog")
+		assert.False(t, last.CatchUp)
+		h.Crash()
+	}
+}
