@@ -33,6 +33,7 @@ func combineByEventWindow[K comparable, V, A any](in *node[Pair[K, V]], site *en
 	w := &eventWindow[K, A]{keyed, perStripe(job, func() map[int64]*waitingPane[K, A] { return map[int64]*waitingPane[K, A]{} }), make([]int, job.stripes())}
 	stored := w.stored(site, w.layout(), w.restore)
 	stored.Held = func() int { return sumOf(w.entries) * (table.SizeOf[Pair[K, A]]() + 32) }
+	stored.Restored = w.noteWaiting
 	job.store(stored)
 
 	partials, result := combineByPane(in, site, &w.timeline, create, add, w.merge), newNode[Pair[K, A]](job, site, w.out).at(withOwner)
@@ -75,10 +76,24 @@ func (w *eventWindow[K, A]) absorb(step *engine.Step, partials striped[K, stampe
 			w.save(change, i, end)
 		}
 	})
-	for _, end := range slices.Sorted(slices.Values(slices.Concat(touched...))) {
+	w.noteAll(slices.Concat(touched...))
+	return change
+}
+
+// noteAll goes in order, since a pane before the newest moves the rest.
+func (w *eventWindow[K, A]) noteAll(ends []int64) {
+	slices.Sort(ends)
+	for _, end := range ends {
 		w.note(end)
 	}
-	return change
+}
+
+func (w *eventWindow[K, A]) noteWaiting() {
+	var ends []int64
+	for _, panes := range w.waiting {
+		ends = slices.AppendSeq(ends, maps.Keys(panes))
+	}
+	w.noteAll(ends)
 }
 
 func (w *eventWindow[K, A]) waitingPane(stripe int, end int64) *waitingPane[K, A] {
@@ -154,7 +169,6 @@ func (w *eventWindow[K, A]) preview(step *engine.Step, i int, out *output[Pair[K
 
 // restore leaves every pane waiting, for the next window to promote.
 func (w *eventWindow[K, A]) restore(frame checkpoint.Frame) error {
-	w.note(frame.Tag)
 	return restoreByStripe(w.job, frame, &w.codec, func(i int, entries []Pair[K, entry.State[A]]) {
 		if len(entries) == 0 { // or each stripe would have a table for each pane
 			return

@@ -99,6 +99,8 @@ type Stored struct {
 	Restore func(checkpoint.Frame) error
 	// Expect, unless it is nil, is told how many keys Restore will be given.
 	Expect func(keys int)
+	// Restored, unless it is nil, is called after the last frame.
+	Restored func()
 	// Due, which only windows have, returns the first time after the given one
 	// at which the window has records to emit, or Never.
 	Due func(after int64) int64

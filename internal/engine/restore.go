@@ -122,6 +122,9 @@ func (r *run) loadState(ctx context.Context, manifest *checkpoint.Manifest) erro
 		if err != nil {
 			return fmt.Errorf("restoring %v: %w", stored.Site, err)
 		}
+		if stored.Restored != nil {
+			stored.Restored()
+		}
 	}
 	return r.checkMemory(atRest, 0) // or each restart would add a batch to it
 }
