@@ -6,19 +6,18 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/weirstream/weir/internal/loginurl"
 )
 
 // Open returns a pool for mysql://user:password@host:port/database. A query
 // holds the driver's parameters, such as tls=true. Errors never quote the URL.
 func Open(address string) (*sql.DB, error) {
-	u, err := url.Parse(address)
-	// An unescaped password spills into later parts, which errors do quote.
-	if err != nil || u.Scheme != "mysql" || len(u.Path) < 2 || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
+	u, ok := loginurl.Parse(address)
+	if !ok || u.Scheme != "mysql" || len(u.Path) < 2 {
 		return nil, errors.New("the address is not like mysql://user:password@host:3306/database; percent-encode any punctuation in the password")
 	}
 	if u.Query().Has("strict") { // at which the driver panics

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/weirstream/weir/internal/loginurl"
 	"github.com/weirstream/weir/internal/mysqlurl"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/hbasestore"
@@ -54,9 +54,7 @@ func openMySQL(address string) (state.Store, error) {
 }
 
 func openPostgres(address string) (state.Store, error) {
-	u, err := url.Parse(address)
-	// An unescaped password spills into later parts, which errors do quote.
-	if err != nil || u.Fragment != "" || strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
+	if _, ok := loginurl.Parse(address); !ok {
 		return nil, errors.New("the address is not like postgres://user:password@host:5432/database; percent-encode any punctuation in the password")
 	}
 	config, err := pgx.ParseConfig(address)

@@ -281,3 +281,11 @@ func TestTheClientsRetryOfALostReplyAddsNothing(t *testing.T) {
 	require.ErrorIs(t, w.Write(t.Context(), stream.Batch[row]{Ledger: swap, Records: []row{{"k", "f", 10}}}), stream.ErrLedgerConflict)
 	assert.Equal(t, []row{{"k", "f", 11}}, w.output())
 }
+
+func TestABatchWithNoLedgerIsRefused(t *testing.T) {
+	client, prefix := connect(t, testserver.Redis(t)), testserver.Name()
+	err := counters(client, prefix).Write(t.Context(), stream.Batch[row]{Records: []row{{"k", "f", 1}}})
+	assert.ErrorContains(t, err, "pass the sink itself")
+	assert.True(t, retry.IsPermanent(err))
+	assert.Zero(t, client.Exists(t.Context(), prefix+"k").Val())
+}

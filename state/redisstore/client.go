@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/weirstream/weir/internal/loginurl"
 )
 
 // NewClient returns a client for [New] or for package redissink. It does not
@@ -25,8 +27,8 @@ import (
 //	tls_cert, tls_key                      PEM files that identify the client
 //	tls_server_name                        the name to verify, instead of each server's address
 func NewClient(address string) (redis.UniversalClient, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
+	u, ok := loginurl.Parse(address)
+	if !ok || u.Host == "" {
 		return nil, named(errMalformed)
 	}
 	query, err := url.ParseQuery(u.RawQuery)
