@@ -2,6 +2,7 @@ package lines
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"strings"
@@ -19,7 +20,7 @@ func (f Format) Blocks(src io.Reader) iter.Seq2[Block, error] {
 func (f Format) Section(file io.ReaderAt, from, until int64) iter.Seq2[Block, error] {
 	return func(yield func(Block, error) bool) {
 		r := &reader{Format: f, src: io.NewSectionReader(file, from, until-from), offset: from}
-		if err := r.resume(file); err != nil {
+		if err := r.resume(file, until); err != nil {
 			yield(Block{}, err)
 			return
 		}
@@ -41,7 +42,7 @@ type reader struct {
 }
 
 // resume recovers from file what reading it up to r.offset would have taught.
-func (r *reader) resume(file io.ReaderAt) error {
+func (r *reader) resume(file io.ReaderAt, until int64) error {
 	if r.offset == 0 {
 		return nil
 	}
@@ -50,7 +51,29 @@ func (r *reader) resume(file io.ReaderAt) error {
 	_, lastErr := file.ReadAt(last, r.offset-int64(len(last)))
 	r.charset, _ = r.charset.orMarked(string(head))
 	r.settled, r.afterCR = true, strings.HasSuffix(string(last), r.charset.cr)
-	return errors.Join(headErr, lastErr)
+	atLineStart := r.afterCR || strings.HasSuffix(string(last), r.charset.lf) || r.offset == int64(len(r.charset.bom)) && strings.HasPrefix(string(head), r.charset.bom)
+	if err := errors.Join(headErr, lastErr); err != nil || atLineStart {
+		return err
+	}
+	return r.resumeLine(file, until)
+}
+
+// ErrLineGrew is returned for text that was added to a line after that was read.
+var ErrLineGrew = errors.New("a last line with no line ending was read, and has since grown")
+
+// resumeLine passes over the ending of a line that had none when it was read.
+func (r *reader) resumeLine(file io.ReaderAt, until int64) error {
+	next := make([]byte, r.charset.width())
+	if r.offset+int64(len(next)) > until {
+		return nil
+	}
+	if _, err := file.ReadAt(next, r.offset); err != nil {
+		return err
+	}
+	if r.skipping = r.charset.endsLine(string(next), 0); !r.skipping {
+		return fmt.Errorf("byte %d: %w; put a line ending there to read the rest as a line, and use Follow for a file that is being written", r.offset, ErrLineGrew)
+	}
+	return nil
 }
 
 func (r *reader) blocks(yield func(Block, error) bool) {

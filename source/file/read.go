@@ -122,7 +122,9 @@ func (r *run) readFile(ctx context.Context, file match, growing bool) error {
 // emitSection emits blocks of f as ranges of partition, while they are wanted.
 func (r *run) emitSection(f *os.File, partition string, from stream.Position, until int64, wanted func(lines.Block) bool) error {
 	for block, err := range r.format.Section(f, from.Offset, max(until, from.Offset)) {
-		if err != nil || !wanted(block) {
+		if errors.Is(err, lines.ErrLineGrew) {
+			return fmt.Errorf("%q, %w", f.Name(), err)
+		} else if err != nil || !wanted(block) {
 			return orChanged(err)
 		}
 		// Checking every block catches a file that is rewritten while it is read.

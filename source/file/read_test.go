@@ -132,6 +132,23 @@ func TestResumes(t *testing.T) {
 	assert.Equal(t, []string{"a2", "B"}, read(t, config, "in"))
 }
 
+func TestALastLineMayGetItsEndingButNoMoreText(t *testing.T) {
+	config := inFolder(t, map[string]string{"in/a": "a1", "in/b": "\xff\xfeb\x00", "in/c": "\xef\xbb\xbf"})
+	assert.Equal(t, []string{"a1", "b"}, read(t, config, "in"))
+	add(t, "in/a", "\r\na2")
+	add(t, "in/b", "\n\x00B\x00")
+	add(t, "in/c", "c")
+	assert.Equal(t, []string{"a2", "B", "c"}, read(t, config, "in"))
+
+	add(t, "in/a", "3\n")
+	job := stream.NewJob("test", config)
+	job.Read("in", file.Read("in")).Print(1)
+	assert.Regexp(t, `a", byte 6: a last line .* has since grown; put a line ending there`, job.Run(t.Context()))
+
+	require.NoError(t, os.WriteFile("in/a", []byte("a1\r\na2\n3\n"), 0o600))
+	assert.Equal(t, []string{"3"}, read(t, config, "in"))
+}
+
 func TestAReplacedFileIsReadFromItsStart(t *testing.T) {
 	header := strings.Repeat("#", 5000)
 	for name, text := range map[string]string{
