@@ -3,6 +3,7 @@ package stream_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -75,4 +76,32 @@ func TestTimersWaitForTheBacklogOfARestart(t *testing.T) {
 		assert.False(t, last.CatchUp)
 		h.Crash()
 	}
+}
+
+func TestAStopLeavesABacklogOfWindowsToTheNextRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const windows = 100
+		var ends, want []int
+		for i := range windows {
+			want = append(want, i+1)
+		}
+		store := durable()
+		runFor := func(d time.Duration, input ...event) {
+			job := stream.NewJob("slow", stream.Config{Checkpoint: store, Logger: quiet})
+			timely, late := job.Read("in", emitting(input...).thenIdle()).EventTime("time", event.time, stream.Waiting{})
+			late.Count()
+			timely.CountByWindow("counts", seconds(1, 1)).ForEachBatch(func(_ context.Context, b stream.Batch[int]) error {
+				time.Sleep(time.Second)
+				ends = append(ends, int(b.Time.Unix())-1)
+				return nil
+			})
+			ctx, stop := context.WithTimeout(t.Context(), d)
+			defer stop()
+			require.NoError(t, job.Run(ctx))
+		}
+		runFor(3*time.Second, at(append(want, windows+1)...)...)
+		assert.Less(t, len(ends), windows/4)
+		runFor(time.Hour)
+		assert.Equal(t, want, ends)
+	})
 }
