@@ -153,12 +153,12 @@ func exercise(t *testing.T, parts map[string]stored, edit uint8) {
 		if e := j.Edit(); edits[int(edit)%len(edits)](ctx, e) == nil {
 			_, _ = e.Apply(ctx, epoch)
 		}
-		j, err = OpenJob(ctx, store, job, quiet)
+		j, err = OpenJob(t.Context(), store, job, quiet)
 		require.NoError(t, err)
 		for index := range min(max(j.count(), 1), 2) {
 			runBatch(ctx, store, shard.Shard{Index: index, Count: j.count()}, claimsOf(j.Manifest()))
 		}
-		_, err = OpenJob(ctx, store, job, quiet)
+		_, err = OpenJob(t.Context(), store, job, quiet)
 		require.NoError(t, err)
 	})
 }
