@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -195,9 +196,9 @@ func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit
 	defer c.writing.Release(1)
 	logs := make(map[string]Log, len(changes))
 	var added, freed []Segment
-	for name, change := range changes {
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		before := c.Log(name)
-		log, dropped, err := c.writeChange(ctx, before, change)
+		log, dropped, err := c.writeChange(ctx, before, changes[name])
 		if err != nil {
 			return err
 		}

@@ -129,18 +129,28 @@ func (c *Checkpoint) Confirm(ctx context.Context) error {
 // Renew keeps the lease, apart from commits, until ctx ends or it is lost.
 func (c *Checkpoint) Renew(ctx context.Context, lease time.Duration) error {
 	for ctx.Err() == nil {
-		c.mu.Lock()
-		wait := lease/renewalsPerLease - time.Since(c.swapped)
-		c.mu.Unlock()
-		if wait <= 0 {
-			if err := c.Confirm(ctx); err != nil {
-				return fmt.Errorf("renewing the lease: %w", err)
-			}
-			continue
+		wait, err := c.renewIfDue(ctx, lease/renewalsPerLease)
+		if err != nil {
+			return err
 		}
 		_ = retry.Pause(ctx, wait) // the loop's condition sees to ctx
 	}
 	return context.Cause(ctx)
+}
+
+// renewIfDue renews the lease if no swap has within a period, and returns the time
+// until that is next due. It waits for a swap that is under way, which may do the job.
+func (c *Checkpoint) renewIfDue(ctx context.Context, period time.Duration) (time.Duration, error) {
+	if c.swapping.Acquire(ctx, 1) != nil {
+		return 0, context.Cause(ctx)
+	}
+	defer c.swapping.Release(1)
+	if time.Since(c.swapped) >= period {
+		if err := c.publishLocked(ctx, &state.Swap{}, func(*Manifest) {}); err != nil {
+			return 0, fmt.Errorf("renewing the lease: %w", err)
+		}
+	}
+	return period - time.Since(c.swapped), nil
 }
 
 // Release lets a standby take over at once.

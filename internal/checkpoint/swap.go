@@ -30,6 +30,11 @@ func (c *Checkpoint) publish(ctx context.Context, swap *state.Swap, edit func(*M
 		return context.Cause(ctx)
 	}
 	defer c.swapping.Release(1)
+	return c.publishLocked(ctx, swap, edit)
+}
+
+// publishLocked is publish for a caller that holds swapping.
+func (c *Checkpoint) publishLocked(ctx context.Context, swap *state.Swap, edit func(*Manifest)) error {
 	if c.broken != nil {
 		return c.broken
 	}
@@ -105,17 +110,29 @@ func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) 
 	for _, name := range listed {
 		delete(lost, name)
 	}
-	for name := range lost {
+	if err := c.putAgain(ctx, slices.Sorted(maps.Keys(lost))); err != nil {
+		return err
+	}
+	swap.Old, swap.Needs = head, slices.Collect(maps.Keys(held))
+	return fmt.Errorf("%w; wrote %d blobs again", ErrRolledBack, len(lost))
+}
+
+// putAgain writes blobs from memory. It writes none unless it has them all.
+func (c *Checkpoint) putAgain(ctx context.Context, names []string) error {
+	blobs := make([][]byte, len(names))
+	for i, name := range names {
 		data, ok := c.recent.get(name)
 		if !ok {
 			return errStartAgain
 		}
-		if err := c.store.Put(ctx, c.job, name, data); err != nil {
+		blobs[i] = data
+	}
+	for i, name := range names {
+		if err := c.store.Put(ctx, c.job, name, blobs[i]); err != nil {
 			return err
 		}
 	}
-	swap.Old, swap.Needs = head, slices.Collect(maps.Keys(held))
-	return fmt.Errorf("%w; wrote %d blobs again", ErrRolledBack, len(lost))
+	return nil
 }
 
 // recentBlobs keeps the blobs that a store's failover is likely to lose.

@@ -156,11 +156,12 @@ func (l *ledger) explain(ctx context.Context, swap LedgerSwap) error {
 }
 
 func (r *run) sinkIsBehind(ctx context.Context) (bool, error) {
-	for _, l := range r.ledgers {
-		written := l.written.Load()
-		if written == 0 {
+	for _, sink := range r.graph.Sinks {
+		l := r.ledgers[sink]
+		if l == nil || l.written.Load() == 0 {
 			continue
 		}
+		written := l.written.Load()
 		stored, err := l.sink.Ledger.Read(ctx, l.key)
 		if err != nil {
 			return false, err

@@ -11,9 +11,9 @@ import (
 )
 
 // loop makes a batch at each tick, and whenever a round is full, until the
-// sources have ended.
+// sources have ended. Their end goes before a tick that is also due.
 func (r *run) loop(ctx context.Context, ended <-chan error) error {
-	for {
+	for len(ended) == 0 {
 		filling, _ := r.intake.current()
 		select {
 		case <-r.Clock.At(r.schedule.deadline):
@@ -27,6 +27,7 @@ func (r *run) loop(ctx context.Context, ended <-chan error) error {
 			return err
 		}
 	}
+	return r.end(ctx, <-ended)
 }
 
 // end commits what the sources emitted before they ended or one of them failed.

@@ -21,7 +21,14 @@ type Backoff struct{ delay time.Duration }
 // Wait sleeps for the next delay. If ctx ends first it returns the cause.
 func (b *Backoff) Wait(ctx context.Context) error {
 	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
-	return Pause(ctx, b.delay-rand.N(b.delay/4))
+	return Pause(ctx, b.delay-jitter(b.delay/4))
+}
+
+// jitter returns a duration below limit. It is drawn from the clock's nanoseconds,
+// which set real processes apart and let a run on a fake clock repeat exactly.
+func jitter(limit time.Duration) time.Duration {
+	random := rand.New(rand.NewPCG(uint64(time.Now().UnixNano()), 0))
+	return time.Duration(random.Int64N(int64(limit)))
 }
 
 // Pause sleeps for d. If ctx ends first it returns the cause.
