@@ -6,4 +6,9 @@
 // run. For more of those:
 //
 //	go test ./internal/simulation -timeout 0 -schedules 100000
+//
+// A seed repeats exactly. A failure prints its seed and its trace, and this runs
+// that seed alone:
+//
+//	go test ./internal/simulation -run Seeded -seed 77 -schedules 1
 package simulation

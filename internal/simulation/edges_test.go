@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
 
-// A disk is a store's contents after each of its writes.
+// A disk is a store that never fails. It keeps its contents after each of its writes.
 type disk struct{ versions []contents }
 
 type contents struct {
@@ -38,15 +41,16 @@ func (d *disk) rollBack(writes int) {
 	d.versions = d.versions[:min(len(d.versions), max(len(d.versions)-writes, 1))]
 }
 
-type store struct{ *process }
-
-func (s store) Put(_ context.Context, _, name string, data []byte) error {
-	data = bytes.Clone(data)
-	return s.call(func() error {
-		s.store.write(func(c *contents) { c.blobs[name] = data })
-		return nil
-	})
+func (d *disk) Put(_ context.Context, _, name string, data []byte) error {
+	d.write(func(c *contents) { c.blobs[name] = data })
+	return nil
 }
+
+func (d *disk) Get(_ context.Context, _, name string) ([]byte, error) {
+	return found(d.now().blobs[name])
+}
+
+func (d *disk) Head(context.Context, string) ([]byte, error) { return found(d.now().head) }
 
 func found(data []byte) ([]byte, error) {
 	if data == nil {
@@ -55,35 +59,64 @@ func found(data []byte) ([]byte, error) {
 	return bytes.Clone(data), nil
 }
 
-func (s store) Get(_ context.Context, _, name string) ([]byte, error) {
-	return read(s.process, func() ([]byte, error) { return found(s.store.now().blobs[name]) })
+func (d *disk) List(context.Context, string) ([]string, error) {
+	return slices.Sorted(maps.Keys(d.now().blobs)), nil
 }
 
-func (s store) Head(context.Context, string) ([]byte, error) {
-	return read(s.process, func() ([]byte, error) { return found(s.store.now().head) })
-}
+func (*disk) Jobs(context.Context) ([]string, error) { return nil, errors.ErrUnsupported } // a job never asks
 
-func (s store) List(context.Context, string) ([]string, error) {
-	return read(s.process, func() ([]string, error) { return slices.Collect(maps.Keys(s.store.now().blobs)), nil })
-}
-
-func (store) Jobs(context.Context) ([]string, error) { return nil, errors.ErrUnsupported } // a job never asks
-
-func (s store) Swap(_ context.Context, _ string, swap state.Swap) error {
-	return s.call(func() error {
-		now := s.store.now()
-		if !bytes.Equal(now.head, swap.Old) {
-			return state.ErrConflict
-		}
-		if slices.ContainsFunc(swap.Needs, func(name string) bool { return now.blobs[name] == nil }) {
-			return state.ErrNotFound
-		}
-		s.store.write(func(c *contents) {
-			c.head = swap.New
-			maps.DeleteFunc(c.blobs, func(name string, _ []byte) bool { return slices.Contains(swap.Frees, name) })
-		})
-		return nil
+func (d *disk) Swap(_ context.Context, _ string, swap state.Swap) error {
+	now := d.now()
+	if !bytes.Equal(now.head, swap.Old) {
+		return state.ErrConflict
+	}
+	if slices.ContainsFunc(swap.Needs, func(name string) bool { return now.blobs[name] == nil }) {
+		return state.ErrNotFound
+	}
+	d.write(func(c *contents) {
+		c.head = swap.New
+		maps.DeleteFunc(c.blobs, func(name string, _ []byte) bool { return slices.Contains(swap.Frees, name) })
 	})
+	return nil
+}
+
+// A store is a process's connection to the disk.
+type store struct{ *process }
+
+func (s store) Put(ctx context.Context, job, name string, data []byte) error {
+	data = bytes.Clone(data)
+	return s.call(ctx, "puts "+blobs(name), func() error { return s.store.Put(ctx, job, name, data) })
+}
+
+func (s store) Get(ctx context.Context, job, name string) ([]byte, error) {
+	return read(ctx, s.process, "gets "+blobs(name), func() ([]byte, error) { return s.store.Get(ctx, job, name) })
+}
+
+func (s store) Head(ctx context.Context, job string) ([]byte, error) {
+	return read(ctx, s.process, "gets the head", func() ([]byte, error) { return s.store.Head(ctx, job) })
+}
+
+func (s store) List(ctx context.Context, job string) ([]string, error) {
+	return read(ctx, s.process, "lists the blobs", func() ([]string, error) { return s.store.List(ctx, job) })
+}
+
+func (s store) Jobs(ctx context.Context) ([]string, error) { return s.store.Jobs(ctx) }
+
+func (s store) Swap(ctx context.Context, job string, swap state.Swap) error {
+	what := "swaps the head, needing " + blobs(swap.Needs...) + " and freeing " + blobs(swap.Frees...)
+	return s.call(ctx, what, func() error { return s.store.Swap(ctx, job, swap) })
+}
+
+var runID = regexp.MustCompile(`-[a-z2-7]{12}-`)
+
+// blobs describes a set of blobs without the random ids in their names.
+func blobs(names ...string) string {
+	plain := make([]string, len(names))
+	for i, name := range names {
+		plain[i] = runID.ReplaceAllLiteralString(name, "-")
+	}
+	slices.Sort(plain)
+	return "[" + strings.Join(plain, " ") + "]"
 }
 
 // A database is where a transactional sink writes.
@@ -95,20 +128,29 @@ type database struct {
 type sink struct {
 	*process
 	*database
+	name string
 }
 
-func (s sink) Ledger(context.Context, string) ([]byte, error) {
-	return read(s.process, func() ([]byte, error) { return s.ledger, nil })
+func (p *process) sink(name string) sink { return sink{p, p.sinks[name], name} }
+
+func (s sink) Ledger(ctx context.Context, _ string) ([]byte, error) {
+	return read(ctx, s.process, "reads the ledger of "+s.name, func() ([]byte, error) { return s.ledger, nil })
 }
 
-func (s sink) SwapLedger(_ context.Context, swap stream.LedgerSwap) error { return s.transact(swap) }
-
-func (s sink) Write(_ context.Context, batch stream.Batch[count]) error {
-	return s.transact(batch.Ledger, batch)
+func (s sink) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
+	return s.transact(ctx, "swaps the ledger of "+s.name, swap)
 }
 
-func (s sink) transact(swap stream.LedgerSwap, batches ...stream.Batch[count]) error {
-	return s.call(func() error {
+func (s sink) Write(ctx context.Context, batch stream.Batch[count]) error {
+	return s.transact(ctx, writing(s.name, batch), batch.Ledger, batch)
+}
+
+func writing(sink string, b stream.Batch[count]) string {
+	return fmt.Sprintf("writes to %s batch %d at %d, early %t, of %v: %v", sink, b.ID, b.Time.Unix(), b.Early, b.Ranges["in"], b.Records)
+}
+
+func (s sink) transact(ctx context.Context, what string, swap stream.LedgerSwap, batches ...stream.Batch[count]) error {
+	return s.call(ctx, what, func() error {
 		if !bytes.Equal(s.ledger, swap.Old) && !s.ignoreLedger {
 			return stream.ErrLedgerConflict
 		}
@@ -118,8 +160,8 @@ func (s sink) transact(swap stream.LedgerSwap, batches ...stream.Batch[count]) e
 }
 
 // writePlain is a sink with no ledger, which relies on a repeated batch being the same.
-func (p *process) writePlain(_ context.Context, batch stream.Batch[count]) error {
-	return p.call(func() error {
+func (p *process) writePlain(ctx context.Context, batch stream.Batch[count]) error {
+	return p.call(ctx, writing("plain", batch), func() error {
 		if earlier, repeated := p.plain[batch.ID]; repeated && !slices.Equal(earlier, batch.Records) {
 			p.complain("batch %d was %v, and then %v", batch.ID, earlier, batch.Records)
 		}
@@ -147,15 +189,19 @@ type record struct {
 
 type source struct{ *process }
 
-// Read ends once the input has had time to leave every window.
+// Read names its partitions first, so that the watermark waits for both. It ends
+// once the input has had time to leave every window.
 func (s source) Read(ctx context.Context, feed *stream.Feed[record]) error {
+	if err := feed.Start(map[string]stream.Position{"p": {}, "q": {}}); err != nil {
+		return err
+	}
 	positions, lastInput := feed.Positions(), time.Now()
 	for time.Since(lastInput) <= windowLength+interval {
-		end, err := read(s.process, func() (int64, error) { return min(int64(time.Since(s.began)/arrival), perPartition), nil })
+		end, err := read(ctx, s.process, "polls the source", s.arrived)
 		for _, partition := range partitions {
 			if from := positions[partition]; err == nil && from.Offset < end {
 				positions[partition], lastInput = stream.Position{Offset: end}, time.Now()
-				err = emit(feed, stream.Range{Partition: partition, From: from, Until: positions[partition]})
+				err = s.emit(feed, stream.Range{Partition: partition, From: from, Until: positions[partition]})
 			}
 		}
 		if err != nil {
@@ -170,15 +216,24 @@ func (s source) Read(ctx context.Context, feed *stream.Feed[record]) error {
 	return nil
 }
 
-func (s source) Replay(_ context.Context, ranges []stream.Range, feed *stream.Feed[record]) error {
-	err := s.call(func() error { return nil })
+// arrived returns how many records each partition has.
+func (s source) arrived() (int64, error) {
+	return min(int64(time.Since(s.began)/arrival), perPartition), nil
+}
+
+func (s source) Replay(ctx context.Context, ranges []stream.Range, feed *stream.Feed[record]) error {
+	err := s.call(ctx, fmt.Sprint("replays ", ranges), func() error { return nil })
 	for i := 0; i < len(ranges) && err == nil; i++ {
-		err = emit(feed, ranges[i])
+		err = s.emit(feed, ranges[i])
 	}
 	return err
 }
 
-func emit(feed *stream.Feed[record], r stream.Range) error {
+// emit takes a while, so that a block does not race with the effects of the last.
+func (s source) emit(feed *stream.Feed[record], r stream.Range) error {
+	fetched := make(chan struct{})
+	s.submit(s.name+" fetches", func() { s.after(s.latency(), func() { close(fetched) }) })
+	<-fetched
 	return feed.EmitBlock(stream.Block[record]{Range: r, Decode: func(_ []record, emit func([]record)) error {
 		emit(recordsIn(r))
 		return nil

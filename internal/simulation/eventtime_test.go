@@ -36,7 +36,7 @@ func (p *process) eventJob() *stream.Job {
 	joined := pairs.LeftOuterJoinWithin("joined", fresh, time.Second, func(_, n int, _ bool) int { return 100 + 1000*n })
 
 	pairs.Union(sessions, joined).ReduceByKeyAndWindow("window", stream.Sum, window.Sliding(8*time.Second, 4*time.Second)).
-		Sort(stream.ByKey).Write("window out", sink{p, p.sinks["window"]})
+		Sort(stream.ByKey).Write("window out", p.sink("window"))
 	return job
 }
 

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -22,7 +21,10 @@ import (
 	"github.com/weirstream/weir/window"
 )
 
-var schedules = flag.Int("schedules", 1500, "how many seeded schedules each scenario gets")
+var (
+	schedules = flag.Int("schedules", 1500, "how many seeded schedules each scenario gets")
+	firstSeed = flag.Int("seed", 0, "the seed of the first schedule")
+)
 
 type count = stream.Pair[string, int]
 
@@ -41,9 +43,9 @@ func (p *process) batchJob() *stream.Job {
 	totals := pairs.RunningReduceByKey("totals", stream.Sum).StateSnapshots().Sort(stream.ByKey)
 	spec := window.Sliding(windowLength, windowSlide)
 
-	totals.Write("totals out", sink{p, p.sinks["totals"]})
-	pairs.ReduceByKeyAndWindow("window", stream.Sum, spec).Sort(stream.ByKey).Write("window out", sink{p, p.sinks["window"]})
-	stream.CountByValue(words.Dedupe("seen", strings.Clone, ttl).Window("fresh", spec)).Sort(stream.ByKey).Write("fresh out", sink{p, p.sinks["fresh"]})
+	totals.Write("totals out", p.sink("totals"))
+	pairs.ReduceByKeyAndWindow("window", stream.Sum, spec).Sort(stream.ByKey).Write("window out", p.sink("window"))
+	stream.CountByValue(words.Dedupe("seen", strings.Clone, ttl).Window("fresh", spec)).Sort(stream.ByKey).Write("fresh out", p.sink("fresh"))
 	totals.ForEachBatch(p.writePlain)
 	return job
 }
@@ -66,10 +68,7 @@ func eachScenario(t *testing.T, test func(*testing.T, scenario)) {
 // simulate runs the job to its end through a schedule's faults.
 func (s scenario) simulate(t *testing.T, w *world) (err error) {
 	synctest.Test(t, func(*testing.T) {
-		w.job, w.began, w.plain = s.job, time.Now(), map[int64][]count{}
-		w.sinks = map[string]*database{"totals": {}, "window": {}, "fresh": {}}
-		w.supervise()
-		w.running.Wait()
+		w.run(s.job)
 		s.verify(w)
 		w.verifySavepoints()
 		err = errors.Join(w.problems...)
@@ -131,7 +130,7 @@ func (w *world) verifyWindows(name string, words []timed) {
 // verifySavepoints expects every savepoint to be whole.
 func (w *world) verifySavepoints() {
 	ctx := context.Background()
-	c, err := checkpoint.OpenJob(ctx, store{&process{world: &world{store: w.store}}}, "simulated", slog.Default())
+	c, err := checkpoint.OpenJob(ctx, &w.store, "simulated", slog.Default())
 	if err != nil || len(c.Manifest().Savepoints) == 0 {
 		w.complain("there are no savepoints: %v", err)
 		return
@@ -170,7 +169,7 @@ func tally(words []timed, after, until time.Time) (counts []count) {
 func (s scenario) undisturbedCalls(t *testing.T) int {
 	w := new(world)
 	require.NoError(t, s.simulate(t, w))
-	return w.calls
+	return len(w.calls)
 }
 
 // stride makes -short take a sample.
@@ -188,7 +187,7 @@ func failEachCall(t *testing.T, s scenario) {
 	for call := stride(); call <= calls; call += stride() {
 		for f := none + 1; f < faults; f++ {
 			w := &world{schedule: schedule{call: f}, seed: 3 * call}
-			require.NoError(t, s.simulate(t, w), "%v at call %d", f, call)
+			require.NoError(t, s.simulate(t, w), w)
 			met += w.met
 		}
 	}
@@ -200,23 +199,48 @@ func TestSeededSchedules(t *testing.T) { eachScenario(t, runSeededSchedules) }
 
 func runSeededSchedules(t *testing.T, s scenario) {
 	calls, met := s.undisturbedCalls(t), 0
-	for seed := range *schedules / stride() {
-		random, w := rand.New(rand.NewPCG(uint64(seed), 0)), &world{schedule: schedule{}, seed: seed}
-		// Faults come in bursts, so that they hit the recovery from one another.
-		for n, call := 2+random.IntN(4), 0; n > 0; n-- {
-			call += 1 + random.IntN([]int{4, 30, calls / 2}[random.IntN(3)])
-			w.schedule[call] = none + 1 + fault(random.IntN(int(faults-1)))
-		}
-		require.NoError(t, s.simulate(t, w), "seed %d: %v", seed, w.schedule)
+	for _, seed := range seeds(*schedules) {
+		w := seeded(seed, calls)
+		require.NoError(t, s.simulate(t, w), w)
 		met += w.met
 	}
-	t.Logf("%d schedules, %d faults", *schedules/stride(), met)
+	t.Logf("%d schedules, %d faults", len(seeds(*schedules)), met)
 }
 
-func TestTheSimulationCatchesASinkThatIgnoresItsLedger(t *testing.T) {
-	var caught error
-	for call := range onBatchTime.undisturbedCalls(t) {
-		caught = cmp.Or(caught, onBatchTime.simulate(t, &world{schedule: schedule{call: lostReply}, ignoreLedger: true}))
+// seeds returns n seeds, or a sample of them under -short.
+func seeds(n int) (seeds []int) {
+	for i := 0; i < n; i += stride() {
+		seeds = append(seeds, *firstSeed+i)
 	}
-	assert.ErrorContains(t, caught, "in the sink")
+	return seeds
+}
+
+// seeded returns a world with a few faults. They come in bursts, so that they hit
+// the recovery from one another.
+func seeded(seed, calls int) *world {
+	random, w := rand.New(rand.NewPCG(uint64(seed), 0)), &world{schedule: schedule{}, seed: seed}
+	for n, call := 2+random.IntN(4), 0; n > 0; n-- {
+		call += 1 + random.IntN([]int{4, 30, calls / 2}[random.IntN(3)])
+		w.schedule[call] = none + 1 + fault(random.IntN(int(faults-1)))
+	}
+	return w
+}
+
+// A write whose reply is lost is made again, and only the ledger keeps it from
+// landing twice. Each sink's check must notice that, at any of its writes.
+func TestTheSimulationCatchesASinkThatIgnoresItsLedger(t *testing.T) {
+	t.Parallel()
+	calm := new(world)
+	require.NoError(t, onBatchTime.simulate(t, calm))
+	for sink, complaint := range map[string]string{"totals": "in the sink", "window": "was emitted 2 times", "fresh": "was emitted 2 times"} {
+		writes := 0
+		for i, what := range calm.calls {
+			if strings.HasPrefix(what, "writes to "+sink) {
+				writes++
+				w := &world{schedule: schedule{i + 1: lostReply}, ignoreLedger: true}
+				assert.ErrorContains(t, onBatchTime.simulate(t, w), complaint, what)
+			}
+		}
+		assert.Positive(t, writes, sink)
+	}
 }

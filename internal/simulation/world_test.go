@@ -5,96 +5,98 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/stream"
 )
 
-// A fault is what happens at one call.
-type fault int
-
-const (
-	none fault = iota
-	failure
-	lostReply
-	lateLanding
-	crashBefore
-	crashAfter
-	crashThenLanding
-	rollback
-	rollbackAndCrash
-	secondOwner
-	rollbackUnderSecondOwner
-	gracefulStop
-	faults
-)
-
-func (f fault) String() string {
-	return [...]string{"none", "failure", "lost reply", "late landing", "crash before", "crash after", "crash, then landing",
-		"rollback", "rollback and crash", "second owner", "rollback under a second owner", "graceful stop"}[f]
-}
-
-// A schedule gives the faults by the number of their call.
-type schedule map[int]fault
-
 const (
 	interval = time.Second
 	lease    = 500 * time.Millisecond
+	mostRuns = 50
 )
 
-// A world is what outlives a process: the input, the store and the sinks.
+// A world is what outlives a process: the input, the store and the sinks. Only
+// its scheduler's events change it.
 type world struct {
-	job      func(*process) *stream.Job
-	began    time.Time
 	schedule schedule
 	seed     int // varies the delays, the depth of a rollback and the job's settings
-	running  sync.WaitGroup
 	// ignoreLedger plants a bug in the sinks.
 	ignoreLedger bool
 
-	mu       sync.Mutex
-	calls    int
-	met      int // how many faults have happened
-	store    disk
-	sinks    map[string]*database
-	plain    map[int64][]count // what a sink with no ledger got, by batch
-	problems []error
+	*scheduler
+	job            func(*process) *stream.Job
+	began          time.Time
+	started, ended int      // processes
+	calls          []string // what each call was for
+	met            int      // how many faults have happened
+	store          disk
+	sinks          map[string]*database
+	plain          map[int64][]count // what a sink with no ledger got, by batch
+	trace          []string          // everything that has happened
+	problems       []error
 }
 
 // A process is one run of the job.
 type process struct {
 	*world
+	name        string
 	stop        context.CancelFunc
 	dead        bool
 	frozenUntil time.Time
 }
 
-var (
-	errFault = errors.New("a passing failure")
-	errDead  = stream.Permanent(errors.New("the process is dead"))
-)
+// run runs a job again and again, until a run ends of its own accord. It must be
+// called in a synctest bubble.
+func (w *world) run(job func(*process) *stream.Job) {
+	w.scheduler, w.job, w.began = newScheduler(w.seed), job, time.Now()
+	w.sinks, w.plain = map[string]*database{"totals": {}, "window": {}, "fresh": {}}, map[int64][]count{}
+	w.start()
+	w.runWhile(func() bool { return w.ended < w.started })
+}
 
-// supervise runs the job again and again, until a run that has met no fault
-// ends of its own accord.
-func (w *world) supervise() {
-	for range 50 {
-		ctx, stop := context.WithCancel(context.Background())
-		p := &process{world: w, stop: stop}
+func (w *world) start() {
+	if w.started == mostRuns {
+		w.complain("the job never finishes")
+		return
+	}
+	w.started++
+	ctx, stop := context.WithCancel(context.Background())
+	p := &process{world: w, name: fmt.Sprint("run ", w.started), stop: stop}
+	p.note("starts")
+	go func() {
 		err := w.job(p).Run(ctx)
-		stopped := ctx.Err() != nil
-		stop()
-		w.mu.Lock()
-		expected := p.dead || errors.Is(err, stream.ErrDeposed) || errors.Is(err, stream.ErrRolledBack) || errors.Is(err, errFault)
-		if p.dead = true; err != nil && !expected {
-			w.problems = append(w.problems, err)
-		}
-		w.mu.Unlock()
-		if !expected && (err != nil || !stopped) {
-			return
+		w.submit(p.name, func() { p.end(err, ctx.Err() != nil) })
+	}()
+}
+
+// end starts another process if a fault has ended this one.
+func (p *process) end(err error, stopped bool) {
+	p.ended++
+	cause := p.knownCause(err)
+	p.note(fmt.Sprint("ends: ", cause))
+	p.dead = true
+	p.interrupt()
+	switch {
+	case cause != nil || err == nil && stopped:
+		p.start()
+	case err != nil:
+		p.complain("%w", err)
+	}
+}
+
+// knownCause returns the result of a fault that explains a run's error, or nil.
+func (p *process) knownCause(err error) error {
+	if p.dead {
+		return errDead
+	}
+	for _, cause := range []error{stream.ErrDeposed, stream.ErrRolledBack, errFault} {
+		if errors.Is(err, cause) {
+			return cause
 		}
 	}
-	panic("the job never finishes")
+	return nil
 }
 
 func (p *process) config() stream.Config {
@@ -106,100 +108,15 @@ func (p *process) config() stream.Config {
 	return config
 }
 
-// call applies an effect to the world, unless this call is due to go wrong.
-func (p *process) call(effect func() error) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.thaw(); p.dead {
-		return errDead
-	}
-	p.calls++
-	f := p.schedule[p.calls]
-	if f != none {
-		p.met++
-	}
-	switch f {
-	case failure:
-		return errFault
-	case lostReply:
-		_ = effect()
-		return errFault
-	case lateLanding:
-		p.later(effect)
-		return errFault
-	case crashAfter:
-		_ = effect()
-		return p.crash()
-	case crashThenLanding:
-		p.later(effect)
-		return p.crash()
-	case rollback:
-		p.rollBack()
-	case rollbackAndCrash:
-		p.rollBack()
-		return p.crash()
-	case crashBefore:
-		return p.crash()
-	case secondOwner, rollbackUnderSecondOwner:
-		p.freeze(f == rollbackUnderSecondOwner)
-	case gracefulStop:
-		p.stop()
-	}
-	return effect()
+func (p *process) note(what string) {
+	p.trace = append(p.trace, time.Since(p.began).String()+" "+p.name+" "+what)
 }
 
-func (p *process) crash() error {
-	p.dead = true
-	p.stop()
-	return errDead
-}
-
-func (p *process) rollBack() { p.store.rollBack(1 + (p.seed+p.calls)%6) }
-
-// later lands a call after its retry, or after a takeover.
-func (p *process) later(effect func() error) {
-	delays := []time.Duration{time.Millisecond, 100 * time.Millisecond, lease + 60*time.Millisecond, 2 * interval}
-	delay := delays[(p.seed+p.calls)%len(delays)]
-	p.running.Go(func() {
-		time.Sleep(delay)
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		_ = effect()
-	})
-}
-
-// freeze holds up every call of this process while another takes over.
-func (p *process) freeze(thenRollBack bool) {
-	p.frozenUntil = time.Now().Add(lease + time.Duration(1+(p.seed+p.calls)%4)*interval/2)
-	p.running.Go(p.supervise)
-	if p.thaw(); thenRollBack {
-		p.rollBack()
-	}
-}
-
-func (p *process) thaw() {
-	for time.Now().Before(p.frozenUntil) {
-		wait := time.Until(p.frozenUntil)
-		p.mu.Unlock()
-		time.Sleep(wait)
-		p.mu.Lock()
-	}
+// String returns what decided the world's course, and its trace.
+func (w *world) String() string {
+	return fmt.Sprintf("seed %d, faults %v:\n%s", w.seed, w.schedule, strings.Join(w.trace, "\n"))
 }
 
 func (w *world) complain(format string, args ...any) {
 	w.problems = append(w.problems, fmt.Errorf(format, args...))
-}
-
-// read is call for an effect with a result, which a late landing throws away.
-func read[T any](p *process, effect func() (T, error)) (T, error) {
-	results := make(chan T, 1)
-	err := p.call(func() error {
-		result, err := effect()
-		results <- result
-		return err
-	})
-	if err != nil {
-		return *new(T), err
-	}
-	return <-results, nil
 }
