@@ -1,10 +1,11 @@
 package kafka
 
 import (
+	"encoding/binary"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
-
-	"github.com/segmentio/encoding/json"
 
 	"github.com/weirstream/weir/internal/kafkawire"
 )
@@ -42,16 +43,25 @@ func Whole(r Record) Record { return r }
 // Time returns a record's timestamp, for Stream.EventTime.
 func Time(r Record) time.Time { return r.Time }
 
-// JSON decodes a record's value as JSON, for [TryRead]. Name the type, as in
-// kafka.JSON[Order]. A null value is an error. It follows the rules of
-// encoding/json at three times its speed, and strings point into the record.
+// JSON decodes a record's value with [json.Unmarshal], for [TryRead]. Name the
+// type, as in kafka.JSON[Order]. A null value is an error.
 func JSON[T any](r Record) (value T, err error) {
 	if r.Value == nil {
 		return value, errors.New("its value is null")
 	}
-	rest, err := json.Parse(r.Value, &value, json.DontCopyString)
-	if err == nil && len(rest) > 0 {
-		err = errors.New("json: there is more after the value")
+	if id, framed := schemaID(r.Value); framed {
+		return value, fmt.Errorf("its value is not plain JSON, but is in Confluent schema registry's framing: a zero byte, then schema id %d; "+
+			"decode Value[5:] in that schema's format, which may be Avro, Protobuf or JSON", id)
 	}
+	err = json.Unmarshal(r.Value, &value)
 	return value, err
+}
+
+// schemaID reads the header that Confluent's serializers put before a value. No
+// JSON text starts with its zero byte.
+func schemaID(value []byte) (id uint32, framed bool) {
+	if len(value) < 5 || value[0] != 0 {
+		return 0, false
+	}
+	return binary.BigEndian.Uint32(value[1:]), true
 }
