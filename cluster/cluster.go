@@ -25,6 +25,7 @@ import (
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -82,7 +83,7 @@ func (j *Job) newShard(index int) (*stream.Job, *shuffle.Seat) {
 // Check is [stream.Job.Check], and also returns why the job cannot be sharded.
 func (j *Job) Check(ctx context.Context) error {
 	if j.cluster.Shards != 0 {
-		if err := j.cluster.check(j.config.Checkpoint); err != nil {
+		if err := j.cluster.check(state.Unwrap(ctx, j.config.Checkpoint, j.name)); err != nil {
 			return fmt.Errorf("cluster: %w", err)
 		}
 	}

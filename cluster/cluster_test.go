@@ -131,7 +131,7 @@ func TestAnotherPipelineIsRefusedUntilTheFirstStops(t *testing.T) {
 }
 
 func TestWhatCannotBeSharedIsRefused(t *testing.T) {
-	durable, config := struct{ state.Store }{state.Memory()}, cluster.Config{Shards: 2, Brokers: []string{"127.0.0.1:1"}}
+	durable, config := state.Fake(), cluster.Config{Shards: 2, Brokers: []string{"127.0.0.1:1"}}
 	check := func(store state.Store, source stream.Source[string]) error {
 		build := func(job *stream.Job) { job.Read("in", source).Count().ForEachBatch(discard) }
 		return cluster.NewJob("job", stream.Config{Checkpoint: store}, config, build).Check(t.Context())
@@ -139,6 +139,9 @@ func TestWhatCannotBeSharedIsRefused(t *testing.T) {
 	require.NoError(t, check(durable, idle{}))
 	for _, store := range []state.Store{nil, state.Memory(), state.Dir(t.TempDir())} {
 		assert.ErrorContains(t, check(store, idle{}), "cannot be in memory or a folder")
+		if store != nil {
+			assert.ErrorContains(t, check(struct{ state.Store }{store}, idle{}), "cannot be in memory or a folder")
+		}
 	}
 	for _, source := range []stream.Source[string]{socket.Listen("127.0.0.1:0"), file.Read("words.txt")} {
 		assert.ErrorContains(t, check(durable, source), "a socket or a file is on one machine")

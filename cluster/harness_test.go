@@ -49,7 +49,7 @@ func newRig(t *testing.T, shards int) *rig {
 	t.Parallel()
 	brokers := testserver.Kafka(t)
 	return &rig{
-		T: t, name: testserver.Name(), topic: testserver.Topic(t, brokers, partitions), store: state.Memory(),
+		T: t, name: testserver.Name(), topic: testserver.Topic(t, brokers, partitions), store: state.Fake(),
 		config:   cluster.Config{Shards: shards, Brokers: brokers, SessionTimeout: time.Second},
 		producer: testserver.KafkaClient(t, brokers), want: map[string]int{}, totals: map[string]int{},
 	}

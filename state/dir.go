@@ -36,6 +36,9 @@ func (d dir) Put(_ context.Context, job, name string, data []byte) error {
 }
 
 func (d dir) Get(_ context.Context, job, name string) ([]byte, error) {
+	if name == SelfBlob {
+		return nil, Self(d)
+	}
 	data, err := os.ReadFile(d.path(job, "blobs", name))
 	return data, orNotFound(err)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/disk"
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // The folder "head" holds a job's head in a file with a random name, and an
@@ -60,7 +61,7 @@ func (d dir) readHead(job string) (head headFile, err error) {
 	if len(current) > 1 {
 		problem = "it has several heads, as when one checkpoint is copied over another"
 	}
-	return headFile{}, fmt.Errorf("the checkpoint is damaged: %s: %s; replace the job's whole folder with a backup", folder, problem)
+	return headFile{}, retry.Permanent(fmt.Errorf("%w: %s: %s; replace the job's whole folder with a backup", ErrCorrupt, folder, problem))
 }
 
 func (d dir) Swap(_ context.Context, job string, swap Swap) error {

@@ -8,23 +8,28 @@ import (
 	"sync"
 )
 
-// Memory returns the store that means "lose it on exit". A job given it writes
-// no checkpoint, starts afresh at each run, and flushes its open windows when
-// the run ends.
-//
-// It is also a working Store, so a test can embed it in a type of its own to
-// get a checkpoint that outlives a run.
-func Memory() Store {
-	return &memory{heads: map[string][]byte{}, blobs: map[string]map[string][]byte{}}
+// Memory returns the store that means "lose it on exit". A job given it, or any
+// wrapper around it, writes no checkpoint, starts afresh at each run, and flushes
+// its open windows when the run ends.
+func Memory() Store { return newMemory(true) }
+
+// Fake returns a store for tests. It keeps everything in memory, but a job takes
+// it for a durable one, so a checkpoint in it outlives a run.
+func Fake() Store { return newMemory(false) }
+
+// Durable reports whether a job keeps a checkpoint in s. It calls [Unwrap].
+func Durable(s Store) bool {
+	m, inMemory := Unwrap(context.Background(), s, "weir").(*memory)
+	return s != nil && !(inMemory && m.volatile)
 }
 
-// Durable reports whether a job keeps a checkpoint in s.
-func Durable(s Store) bool {
-	_, volatile := s.(*memory)
-	return s != nil && !volatile
+func newMemory(volatile bool) *memory {
+	return &memory{volatile: volatile, heads: map[string][]byte{}, blobs: map[string]map[string][]byte{}}
 }
 
 type memory struct {
+	volatile bool
+
 	mu    sync.Mutex
 	heads map[string][]byte
 	blobs map[string]map[string][]byte
@@ -41,6 +46,9 @@ func (m *memory) Put(_ context.Context, job, name string, data []byte) error {
 }
 
 func (m *memory) Get(_ context.Context, job, name string) ([]byte, error) {
+	if name == SelfBlob {
+		return nil, Self(m)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return lookup(m.blobs[job], name)

@@ -14,6 +14,10 @@ var ErrNotFound = errors.New("not found")
 // ErrConflict is returned by a swap whose expectation did not hold.
 var ErrConflict = errors.New("the stored value is not the expected one")
 
+// ErrCorrupt is returned by a store that finds part of a head or a blob missing
+// or damaged. It is the same error as stream.ErrCorrupt.
+var ErrCorrupt = errors.New("the checkpoint is damaged")
+
 // MaxBlob is the most that a job puts in one blob. It stays just under 1 MiB
 // so that a blob and its header fit a 1 MiB allocation in Redis.
 const MaxBlob = 1<<20 - 64
@@ -60,7 +64,16 @@ type Swap struct {
 }
 
 // A Checker is a store whose server can be set up so that it loses data. A job
-// calls Check once, before it reads its checkpoint, and stops on an error.
+// calls Check once, before it reads its checkpoint, and stops on an error. It
+// looks behind a wrapper with [Unwrap].
 type Checker interface {
 	Check(ctx context.Context) error
+}
+
+// A PersistenceChecker is a store whose server can be set up so that a crash loses
+// its commits. A job calls CheckPersistence as it starts, looking behind a wrapper
+// with [Unwrap]. It stops on the error only if the checkpoint would have the one
+// copy of some records, because their source cannot read them again.
+type PersistenceChecker interface {
+	CheckPersistence(ctx context.Context) error
 }

@@ -14,6 +14,8 @@ import (
 
 func TestMemory(t *testing.T) { storetest.Run(t, state.Memory()) }
 
+func TestFake(t *testing.T) { storetest.Run(t, state.Fake()) }
+
 func TestDir(t *testing.T) { storetest.Run(t, state.Dir(filepath.Join(t.TempDir(), "not", "yet"))) }
 
 func TestDirKeepsEveryJobInsideItsFolder(t *testing.T) {
@@ -26,10 +28,12 @@ func TestDirKeepsEveryJobInsideItsFolder(t *testing.T) {
 	assert.Len(t, entries, 1)
 }
 
-func TestOnlyMemoryItselfIsNotDurable(t *testing.T) {
+func TestMemoryIsNotDurableEvenIfItIsWrapped(t *testing.T) {
 	assert.False(t, state.Durable(nil))
 	assert.False(t, state.Durable(state.Memory()))
-	assert.True(t, state.Durable(struct{ state.Store }{state.Memory()}))
+	assert.False(t, state.Durable(struct{ state.Store }{state.Memory()}))
+	assert.True(t, state.Durable(state.Fake()))
+	assert.True(t, state.Durable(struct{ state.Store }{state.Fake()}))
 	assert.True(t, state.Durable(state.Dir(t.TempDir())))
 }
 

@@ -74,7 +74,7 @@ func (c cadence) passed(step *engine.Step) int64 {
 // checkFinal reports an operator that would count early updates again and again.
 func (c cadence) checkFinal(job *Job, site *engine.Site) {
 	if c.early != "" {
-		job.report(site, fmt.Errorf("it would take each early update of %q for new records; give it a window of its own, without them", c.early))
+		job.report(site, errEarlyUpdates(c.early))
 	}
 }
 

@@ -87,7 +87,7 @@ func TestABatchIsRepeatedExactlyAfterACrash(t *testing.T) {
 }
 
 func TestUpdateStateWritesOnlyWhatChanged(t *testing.T) {
-	store := &faultyStore{Store: state.Memory()}
+	store := &faultyStore{Store: state.Fake()}
 	r := newRig(t, stream.Config{Checkpoint: store}, totals)
 	var keys []string
 	for i := range 10000 {

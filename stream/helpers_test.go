@@ -24,7 +24,7 @@ type (
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func durable() state.Store { return struct{ state.Store }{state.Memory()} }
+func durable() state.Store { return state.Fake() }
 
 func seconds(length, slide int) window.Spec {
 	return window.Sliding(time.Duration(length)*time.Second, time.Duration(slide)*time.Second)

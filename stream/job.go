@@ -15,7 +15,6 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shuffle"
-	"github.com/weirstream/weir/state"
 )
 
 // A Job is a graph of streams that run together, one batch at a time. Build it
@@ -72,11 +71,11 @@ func (j *Job) Run(ctx context.Context) error {
 	return err
 }
 
-// Check returns the mistakes in the job, and the stored names, types and windows
-// that Run would refuse. It reads only the manifest and changes nothing, so it
-// can be called before a deploy, while the old code still runs.
+// Check returns the mistakes in the job, and the store's settings and stored
+// names, types and windows that Run would refuse. It changes nothing, so it can be
+// called before a deploy, while the old code still runs.
 func (j *Job) Check(ctx context.Context) error {
-	if err := j.checkGraph(); err != nil || !state.Durable(j.config.Checkpoint) {
+	if err := j.checkGraph(); err != nil {
 		return err
 	}
 	return engine.Check(ctx, &j.graph, j.engineConfig())

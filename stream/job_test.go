@@ -154,7 +154,7 @@ func TestRecordsThatCannotBeReadAgain(t *testing.T) {
 		return out.Records()
 	}
 	bubble(t, "are saved every interval behind a dead sink", func(t *testing.T) {
-		store := &faultyStore{Store: state.Memory()}
+		store := &faultyStore{Store: state.Fake()}
 		job := stream.NewJob("j", stream.Config{Checkpoint: store, Logger: quiet})
 		job.Read("in", sourceFunc[string](func(_ context.Context, feed *stream.Feed[string]) error {
 			err := feed.Emit("first")

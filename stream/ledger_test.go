@@ -48,7 +48,7 @@ type payer struct {
 }
 
 func newPayer(t *testing.T) *payer {
-	p := &payer{store: &struct{ state.Store }{state.Memory()}, account: newAccount(), sink: "out"}
+	p := &payer{store: &struct{ state.Store }{state.Fake()}, account: newAccount(), sink: "out"}
 	p.Harness = streamtest.New(stream.Config{Checkpoint: p.store})
 	p.in = p.Input[int]()
 	p.Deploy(func(job *stream.Job) {
@@ -72,7 +72,7 @@ func (p *payer) backUp(t *testing.T) (restore func()) {
 	head, err := p.store.Head(t.Context(), "test")
 	require.NoError(t, err)
 	return func() {
-		p.store.Store = state.Memory()
+		p.store.Store = state.Fake()
 		require.NoError(t, p.store.Swap(t.Context(), "test", state.Swap{New: head}))
 	}
 }
@@ -117,7 +117,7 @@ func TestADisagreementStopsTheJob(t *testing.T) {
 	const key = "test/out"
 	for want, harm := range map[string]func(*payer){
 		"the sink has no ledger":    func(p *payer) { clear(p.account.ledgers) },
-		"from another checkpoint":   func(p *payer) { p.store.Store = state.Memory() },
+		"from another checkpoint":   func(p *payer) { p.store.Store = state.Fake() },
 		"ledger fails its checksum": func(p *payer) { p.account.ledgers[key][9] ^= 1 },
 		"the sink has gone back to 2": func(p *payer) {
 			old := p.account.ledgers[key]

@@ -23,13 +23,14 @@ func (j *Job) Read[T any](name string, source Source[T]) Stream[T] {
 	} else {
 		r.unsavable = fmt.Errorf("the source cannot replay, so the checkpoint must save its records, but %w", r.unsavable)
 	}
-	if _, replays := source.(Replayer[T]); !replays && state.Durable(j.config.Checkpoint) {
+	_, replays := source.(Replayer[T])
+	if !replays && r.unsavable != nil && state.Durable(j.config.Checkpoint) {
 		j.report(site, r.unsavable)
 	}
 	if !splits(source) && !j.shard.Alone() {
 		j.report(site, errors.New("shards cannot share this source, as they can Kafka: a socket or a file is on one machine; copy it to a topic, or run the job as one process"))
 	}
-	erased := &engine.Source{Site: site, Layout: layout, Read: r.read, Replay: r.replay, Recall: r.recall}
+	erased := &engine.Source{Site: site, Layout: layout, Read: r.read, Replay: r.replay, Replays: replays, Recall: r.recall}
 	if a, ok := source.(Acknowledger); ok {
 		erased.Acknowledge = func(ctx context.Context, positions map[string]checkpoint.Position) error {
 			return a.Acknowledge(ctx, convertPositions[Position](positions))

@@ -17,7 +17,8 @@ type SplitSource[T any] interface {
 }
 
 // A SplitSink can take a batch in parts, one from each shard of a cluster, and
-// several at once. Any other sink gets whole batches, from one shard.
+// several at once. Any other sink gets whole batches, from one shard, and so does
+// one that is given to [Stream.WriteWhole].
 type SplitSink[T any] interface {
 	Sink[T]
 	// Splits reports whether this one can.

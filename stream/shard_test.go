@@ -119,6 +119,14 @@ func TestASplitSinkIsWrittenWhereItsRecordsAre(t *testing.T) {
 	}
 }
 
+func TestWriteWholeGivesASplitSinkWholeBatches(t *testing.T) {
+	sink := &parts{records: map[int][]string{}}
+	r := newShardRig(t, stream.Config{}, func(s lines) lines { s.WriteWhole("parts", sink); return s })
+	r.tick("a", "b", "c")
+	assert.Len(t, sink.records, 1)
+	assert.ElementsMatch(t, []string{"a", "b", "c"}, sink.records[0])
+}
+
 // A repeated batch gives other keys, but the totals count each record once.
 func TestShardsAgreeOnWhatAFlakyStepGave(t *testing.T) {
 	r := newShardRig(t, stream.Config{}, func(s lines) lines {
@@ -151,7 +159,7 @@ func (s laggingStore) mark(t *testing.T, job string) (goBack func()) {
 }
 
 func TestAShardThatLosesCommitsCatchesUpFromTheShuffle(t *testing.T) {
-	store := laggingStore{state.Memory()}
+	store := laggingStore{state.Fake()}
 	r := newShardRig(t, stream.Config{Checkpoint: store}, shownTotals)
 	r.tick("a b", "b c", "c d")
 	goBack := store.mark(t, "test/shard-1")
@@ -233,7 +241,7 @@ func TestEarlyUpdatesAreTheSameOnShards(t *testing.T) {
 }
 
 func TestOldLettersGoButNotThoseOfAnUnfinishedBatch(t *testing.T) {
-	store := laggingStore{state.Memory()}
+	store := laggingStore{state.Fake()}
 	r := newShardRig(t, stream.Config{Checkpoint: store, Interval: time.Minute, Savepoints: -1}, shownTotals)
 	r.tick("a")
 	goBack := store.mark(t, "test/shard-1")

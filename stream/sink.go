@@ -33,7 +33,8 @@ type Batch[T any] struct {
 	// Ranges is what the job read for this batch, by the name of each source
 	// that can replay: Spark's HasOffsetRanges. A window also holds earlier input.
 	Ranges map[string][]Range
-	// Ledger is set only for a [TransactionalSink].
+	// Ledger is for a [TransactionalSink]. Any other sink gets one with no Key,
+	// which no ledger matches.
 	Ledger LedgerSwap
 	// Records may be empty. The slice is the sink's to keep, but a sink that
 	// fails gets the same slice again.
@@ -48,23 +49,24 @@ type Sink[T any] interface {
 	Write(ctx context.Context, batch Batch[T]) error
 }
 
-// An AddingSink adds each batch to what it has, so a job refuses to give it a
-// window's early updates.
-type AddingSink[T any] interface {
-	Sink[T]
-	// Adds reports whether this one does.
-	Adds() bool
-}
-
 // Write sends each batch to a sink. A [TransactionalSink] gets each exactly once,
 // and is known to its ledger by name.
 func (s Stream[T]) Write(name string, sink Sink[T]) {
-	in, job := s.node, s.node.job
-	site := job.namedSite("Write", name)
+	writeTo(s.node, s.node.job.namedSite("Write", name), sink, splits(sink))
+}
+
+// WriteWhole is [Stream.Write], except that in a sharded job even a [SplitSink]
+// gets whole batches, from one shard.
+func (s Stream[T]) WriteWhole(name string, sink Sink[T]) {
+	writeTo(s.node, s.node.job.namedSite("Write", name), sink, false)
+}
+
+func writeTo[T any](in *node[T], site *engine.Site, sink Sink[T], split bool) {
+	job := in.job
 	if adding, ok := sink.(AddingSink[T]); ok && adding.Adds() {
 		in.cadence.checkFinal(job, site)
 	}
-	if !splits(sink) {
+	if !split {
 		in = toLeader(in, site)
 	}
 	added := write(in, site, sink.Write)
@@ -87,10 +89,10 @@ func (s Stream[T]) ForEachBatch(f func(context.Context, Batch[T]) error) {
 }
 
 func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[T]) error) *engine.Sink {
-	return addSink(in, site, func(_ *engine.Step, batch Batch[T]) func(context.Context, engine.LedgerSwap) error {
+	return addSink(in, site, func(step *engine.Step, batch Batch[T]) func(context.Context, engine.LedgerSwap) error {
 		return func(ctx context.Context, swap engine.LedgerSwap) error {
 			batch.Ledger = LedgerSwap(swap)
-			return f(ctx, batch)
+			return f(in.cadence.markEarly(ctx, step), batch)
 		}
 	})
 }

@@ -26,7 +26,7 @@ func TestSparkConformanceThroughKafka(t *testing.T) {
 		store := struct {
 			state.Store
 			*kafkashuffle.Topic
-		}{state.Memory(), topic}
+		}{state.Fake(), topic}
 		assert.Equal(t, c.Want, c.run(t, stream.Config{Checkpoint: store}, 3, (*streamtest.Harness).Tick), c.Name)
 	}
 }

@@ -96,7 +96,7 @@ func TestANewTTLAppliesToStoredKeys(t *testing.T) {
 }
 
 func TestTheCostOfABatchFollowsTheKeysThatItTouches(t *testing.T) {
-	store, calls := &faultyStore{Store: state.Memory()}, 0
+	store, calls := &faultyStore{Store: state.Fake()}, 0
 	r := newRig(t, stream.Config{Checkpoint: store, Workers: 1}, func(s lines) stream.Stream[int] {
 		return words(s).MapWithState("s", func(_ string, n int, s *stream.State[int]) int {
 			calls++

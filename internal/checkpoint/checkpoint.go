@@ -55,7 +55,7 @@ type Checkpoint struct {
 // Open reads a job's manifest and changes nothing. A store that cannot be
 // reached is an error at once, since the address may be wrong.
 func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) (*Checkpoint, error) {
-	if err := check(ctx, store); err != nil {
+	if err := check(ctx, store, job); err != nil {
 		return nil, err
 	}
 	c := newCheckpoint(store, job, log)
@@ -70,13 +70,6 @@ func newCheckpoint(store state.Store, job string, log *slog.Logger) *Checkpoint 
 		store:        store, job: job, log: log,
 		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]map[string]bool{},
 	}
-}
-
-func check(ctx context.Context, store state.Store) error {
-	if checker, ok := store.(state.Checker); ok {
-		return checker.Check(ctx)
-	}
-	return nil
 }
 
 // load lists blobs before it reads the head. A head is written before any

@@ -151,7 +151,7 @@ func (s doctored) Head(ctx context.Context, job string) ([]byte, error) {
 
 func (s doctored) Get(ctx context.Context, job, name string) ([]byte, error) {
 	data, err := s.Store.Get(ctx, job, name)
-	if s.blob != nil {
+	if s.blob != nil && err == nil {
 		return s.blob(data)
 	}
 	return data, err

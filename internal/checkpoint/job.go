@@ -63,7 +63,7 @@ func openWhole(ctx context.Context, store state.Store, name string, log *slog.Lo
 // openParts reads the root first, so a shard that starts later fails its swap.
 // It finds at least some shards, and any more that the store has.
 func openParts(ctx context.Context, store state.Store, name string, some int, log *slog.Logger) (*Job, error) {
-	if err := check(ctx, store); err != nil {
+	if err := check(ctx, store, name); err != nil {
 		return nil, err
 	}
 	j := &Job{root: &part{Checkpoint: newCheckpoint(spanning{store}, name, log)}}

@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/state"
 )
 
 // ErrCorrupt marks a checkpoint with a piece that is missing or damaged.
-var ErrCorrupt = errors.New("the checkpoint is damaged")
+var ErrCorrupt = state.ErrCorrupt
 
 // A Manifest is the root of a checkpoint. Field names are part of the format.
 type Manifest struct {

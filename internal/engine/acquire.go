@@ -16,7 +16,11 @@ func (r *run) acquire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.equip(c); c.Manifest().Lease > 0 {
+	if err := r.checkPersistence(ctx, c); err != nil {
+		return err
+	}
+	r.equip(c)
+	if c.Manifest().Lease > 0 {
 		r.Board.enter(Standby)
 	}
 	if err := c.Acquire(ctx, r.stop, r.graph.claims(), r.Lease); r.stop.Err() != nil && errors.Is(err, context.Cause(r.stop)) {

@@ -98,10 +98,10 @@ func (r *run) emit(step *Step) (err error) {
 		if write, l := sink.Take(step), r.ledgers[sink]; l != nil {
 			err = l.deliver(step, write)
 		} else if write != nil {
-			err = step.Retry(step.Context, "writing a batch", func() error { return write(step.Context, LedgerSwap{}) })
+			err = deliverPlain(step, write)
 		}
 		if err != nil {
-			return step.locate(sink.failed(err))
+			return step.locateWrite(sink.failed(err))
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/retry"
 )
 
@@ -32,9 +33,32 @@ func (s *Step) locate(err error) error {
 	if _, crashed := errors.AsType[*crash](err); !crashed {
 		return err
 	}
+	if s.Durable() && s.run.Shard.Alone() {
+		err = fmt.Errorf("%w\nfix the code, or pass over a record with `weir skip`, or the whole batch with `weir intent skip`", err)
+	}
+	if ranges := describeRanges(s.Inputs); ranges != "" {
+		return fmt.Errorf("reading %s: %w", ranges, err)
+	}
+	return err
+}
+
+// locateWrite is locate for a sink's error. If the sink refused the batch, it says
+// what the batch had read.
+func (s *Step) locateWrite(err error) error {
+	_, crashed := errors.AsType[*crash](err)
+	overtaken := errors.Is(err, checkpoint.ErrLedger) || errors.Is(err, checkpoint.ErrDeposed)
+	ranges := describeRanges(s.JobInputs)
+	if crashed || overtaken || !retry.IsPermanent(err) || ranges == "" {
+		return s.locate(err)
+	}
+	return fmt.Errorf("%w (the batch read %s)", err, ranges)
+}
+
+// describeRanges lists the first few ranges of a batch, or returns "" if it has none.
+func describeRanges(inputs map[string]checkpoint.Input) string {
 	var places []string
-	for _, source := range slices.Sorted(maps.Keys(s.Inputs)) {
-		for _, r := range s.Inputs[source].Ranges {
+	for _, source := range slices.Sorted(maps.Keys(inputs)) {
+		for _, r := range inputs[source].Ranges {
 			if r.Partition != "" && !r.Forget {
 				places = append(places, fmt.Sprintf("%q, partition %q, offsets %d to %d", source, r.Partition, r.From.Offset, r.Until.Offset))
 			}
@@ -44,13 +68,7 @@ func (s *Step) locate(err error) error {
 	if len(places) > most {
 		places = append(places[:most], fmt.Sprintf("and %d more ranges", len(places)-most))
 	}
-	if s.Durable() && s.run.Shard.Alone() {
-		err = fmt.Errorf("%w\nfix the code, or pass over a record with `weir skip`, or the whole batch with `weir intent skip`", err)
-	}
-	if places == nil {
-		return err
-	}
-	return fmt.Errorf("reading %s: %w", strings.Join(places, "; "), err)
+	return strings.Join(places, "; ")
 }
 
 // catch calls f, and returns its error or its crash, which is not worth

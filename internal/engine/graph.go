@@ -61,6 +61,8 @@ type Source struct {
 	Layout checkpoint.Layout
 	Read   func(context.Context, *Inlet) error
 	Replay func(context.Context, []checkpoint.Range, *Inlet) error
+	// Replays is false for a source whose records are all saved in the checkpoint.
+	Replays bool
 	// Acknowledge is nil unless the source wants to know what is committed.
 	Acknowledge func(context.Context, map[string]checkpoint.Position) error
 	// Recall returns the block of a frame that the source's journal saved.
@@ -130,6 +132,8 @@ type Config struct {
 	Log         *slog.Logger
 	Report      func(*Report)
 	Board       *Board
+
+	durable bool // whether Store keeps a checkpoint, which Run finds out
 }
 
 // A Clock tells the time and waits for it.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/state"
 )
 
 // A Block is a source's unit of work.
@@ -76,7 +75,7 @@ func newIntake(ctx context.Context, config Config, graph *Graph) *intake {
 		wholeTicks: graph.WholeTicks,
 		clock:      config.Clock,
 		eventTime:  len(graph.Clocks) > 0,
-		tracker:    watermark.New(graph.Clocks, config.Interval, state.Durable(config.Store)),
+		tracker:    watermark.New(graph.Clocks, config.Interval, config.durable),
 		queue:      make(chan task, 2*config.Workers),
 		idle:       lanes[config.Workers : 2*config.Workers],
 		unfilled:   lanes[2*config.Workers:],

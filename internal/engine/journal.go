@@ -14,6 +14,10 @@ import (
 type journal struct {
 	latest  map[string]int64
 	unsaved map[string]checkpoint.Change
+	// risk is why the store would lose the frames in a crash, and added is told of
+	// each frame. Both are nil if it would not, and are set before any source runs.
+	risk  error
+	added func(source string)
 }
 
 func newJournal() journal {
@@ -21,6 +25,9 @@ func newJournal() journal {
 }
 
 func (j *journal) add(source string, data []byte) (tag int64) {
+	if j.added != nil {
+		j.added(source)
+	}
 	j.latest[source]++
 	frame := checkpoint.Frame{Tag: j.latest[source], Data: data}
 	j.unsaved[source] = checkpoint.Change{Frames: append(j.unsaved[source].Frames, frame)}

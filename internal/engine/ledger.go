@@ -138,6 +138,20 @@ func (l *ledger) deliver(step *Step, write func(context.Context, LedgerSwap) err
 	return err
 }
 
+// deliverPlain gives a batch to a sink that has no ledger. The swap expects what
+// no ledger holds, so a transactional sink that a wrapper has made look plain
+// refuses it. Otherwise that sink would write each repeated batch again.
+func deliverPlain(step *Step, write func(context.Context, LedgerSwap) error) error {
+	return step.Retry(step.Context, "writing a batch", func() error {
+		err := write(step.Context, LedgerSwap{Old: []byte("no ledger")})
+		if errors.Is(err, state.ErrConflict) {
+			return retry.Permanent(fmt.Errorf("%w: the sink keeps a ledger, but a wrapper hides that from the job; "+
+				"pass the sink itself to Stream.Write, or have the wrapper embed stream.TransactionalSink", err))
+		}
+		return err
+	})
+}
+
 // explain finds out why a swap was refused. It returns nil if that was because
 // an earlier try had landed.
 func (l *ledger) explain(ctx context.Context, swap LedgerSwap) error {

@@ -23,6 +23,9 @@ func (r *run) enter(ctx context.Context) error {
 		return err
 	}
 	r.hold(ctx, c)
+	if err := r.checkPersistence(ctx, c); err != nil {
+		return err
+	}
 	r.Board.enter(Restoring)
 	return c.Enter(ctx, r.Name, r.Shard, r.Seat.Graph, r.Seat.Identity, r.graph.claims())
 }

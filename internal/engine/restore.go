@@ -4,18 +4,26 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/state"
 )
 
 // Check returns the reasons why a graph could not take over its checkpoint. It
 // changes nothing.
 func Check(ctx context.Context, graph *Graph, config Config) error {
+	if !isDurable(ctx, config) {
+		return nil
+	}
 	c, err := open(ctx, config)
 	if err != nil {
+		return err
+	}
+	if err := graph.checkRisk(c.CheckPersistence(ctx)); err != nil {
 		return err
 	}
 	return c.Check(ctx, config.Shard, graph.claims())
@@ -36,6 +44,7 @@ func (r *run) restore(ctx context.Context) (unfinished []checkpoint.Intent, err 
 	if r.checkpoint != nil {
 		manifest = r.checkpoint.Manifest()
 	}
+	r.logStart(&manifest)
 	r.series, r.id, r.schedule.run, r.schedule.last = manifest.Identity, manifest.Run, manifest.Run, manifest.Last
 	if unfinished, err = r.claimLedgers(ctx, &manifest); err != nil || r.checkpoint == nil {
 		return nil, err
@@ -56,6 +65,21 @@ func (r *run) restore(ctx context.Context) (unfinished []checkpoint.Intent, err 
 		return nil, err
 	}
 	return unfinished, r.load(ctx)
+}
+
+// logStart says what the run starts from, so that a checkpoint which is lost or
+// mistyped does not go unnoticed.
+func (r *run) logStart(manifest *checkpoint.Manifest) {
+	switch {
+	case len(manifest.Entries) > 0:
+		r.Log.Info("resuming from the checkpoint", "batch", manifest.Last.ID)
+	case r.durable:
+		r.Log.Info("starting a new checkpoint, since the store has none for this job")
+	case r.Store != nil && reflect.TypeOf(r.Store) != reflect.TypeOf(state.Memory()):
+		r.Log.Warn("starting afresh, with no checkpoint, since the store wraps state.Memory(); a test that needs a checkpoint can wrap state.Fake()")
+	default:
+		r.Log.Info("starting afresh, with no checkpoint")
+	}
 }
 
 // resume repeats the unfinished batches, and makes those that fell due meanwhile.
@@ -92,9 +116,6 @@ func (r *run) load(ctx context.Context) error {
 		if err := r.loadInlet(ctx, inlet, manifest.Entries[inlet.Name]); err != nil {
 			return fmt.Errorf("restoring %v: %w", inlet.Site, err)
 		}
-	}
-	if manifest.Last.ID > 0 {
-		r.Log.Info("resuming from the checkpoint", "batch", manifest.Last.ID)
 	}
 	return nil
 }

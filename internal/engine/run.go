@@ -15,7 +15,6 @@ import (
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/shuffle"
 	"github.com/weirstream/weir/internal/watermark"
-	"github.com/weirstream/weir/state"
 )
 
 // ErrStopTimeout is returned by a run that could not stop gracefully in time.
@@ -41,6 +40,7 @@ type run struct {
 	id       string
 	// overdue ends once a stop has taken a quarter of the time that it may.
 	stop, overdue context.Context
+	stopWith      context.CancelCauseFunc // ends stop
 
 	checkpoint    *checkpoint.Checkpoint // nil if nothing is saved
 	saving        *semaphore.Weighted    // held while the journal is being saved
@@ -68,10 +68,12 @@ type run struct {
 // the last case it first commits what the sources had received.
 func Run(stop context.Context, graph *Graph, config Config) error {
 	ctx, abandon := context.WithCancelCause(context.WithoutCancel(stop))
+	stop, stopWith := context.WithCancelCause(stop)
+	defer stopWith(nil)
 	result := make(chan error, 1)
 	go func() {
 		r := newRun(ctx, graph, config)
-		r.abandon, r.stop = abandon, stop
+		r.abandon, r.stop, r.stopWith = abandon, stop, stopWith
 		overdue, forget := r.untilStopped(ctx, func(ctx context.Context) { _ = retry.Pause(ctx, r.StopTimeout/4) })
 		defer forget()
 		r.overdue = overdue
@@ -79,6 +81,9 @@ func Run(stop context.Context, graph *Graph, config Config) error {
 		r.close(ctx)
 		if errors.Is(err, errStopped) {
 			err = nil
+		}
+		if refused, ok := context.Cause(stop).(refusal); ok {
+			err = errors.Join(refused.error, err)
 		}
 		result <- err
 	}()
@@ -104,6 +109,7 @@ func Run(stop context.Context, graph *Graph, config Config) error {
 }
 
 func newRun(ctx context.Context, graph *Graph, config Config) *run {
+	config.durable = isDurable(ctx, config)
 	r := &run{
 		Config:   config,
 		graph:    graph,
@@ -118,7 +124,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	for i, source := range graph.Sources {
 		r.inlets = append(r.inlets, &Inlet{
 			Source:    source,
-			Durable:   state.Durable(config.Store),
+			Durable:   config.durable,
 			Shard:     config.Shard,
 			Log:       config.Log.With("source", source.Name),
 			index:     i,
@@ -142,7 +148,7 @@ func (r *run) run(ctx context.Context) error {
 	if !r.Shard.Alone() {
 		acquire, resume, loop = r.enter, r.rejoin, r.lockstep
 	}
-	if state.Durable(r.Store) {
+	if r.durable {
 		if err := acquire(ctx); err != nil {
 			return err
 		}

@@ -13,26 +13,39 @@ import (
 	"github.com/weirstream/weir/internal/retry"
 )
 
-// Servers refuses servers that may evict keys which have no expiry. In a
-// cluster it asks every master, since a slot can move to any of them.
+// Servers refuses servers that cannot be reached, or that may evict keys which
+// have no expiry.
 func Servers(ctx context.Context, client redis.UniversalClient) error {
 	if err := client.Ping(ctx).Err(); err != nil {
 		return fmt.Errorf("cannot reach Redis; check its address and password: %w", Explain(err))
 	}
-	switch client := client.(type) {
-	case *redis.Ring:
+	if _, ring := client.(*redis.Ring); ring {
 		return retry.Permanent(errors.New("a redis.Ring forgets the keys of a shard that is down; use one server, Sentinel or Cluster"))
-	case *redis.ClusterClient:
-		return client.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
-			return checkPolicy(ctx, node, "the cluster's node "+node.Options().Addr)
-		})
 	}
-	return checkPolicy(ctx, client, "the server")
+	return eachMaster(ctx, client, checkPolicy)
+}
+
+// eachMaster checks the client's server or, in a cluster, every master, since a
+// slot can move to any of them.
+func eachMaster(ctx context.Context, client redis.UniversalClient, check func(ctx context.Context, server redis.Cmdable, name string) error) error {
+	cluster, ok := client.(*redis.ClusterClient)
+	if !ok {
+		return check(ctx, client, "the server")
+	}
+	return cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error {
+		return check(ctx, node, "the cluster's node "+node.Options().Addr)
+	})
+}
+
+// isOutage reports whether a command got no reply, as against a refusal.
+func isOutage(err error) bool {
+	_, refused := errors.AsType[redis.Error](err)
+	return err != nil && !refused
 }
 
 func checkPolicy(ctx context.Context, server redis.Cmdable, name string) error {
 	info, err := server.Info(ctx, "memory").Result()
-	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused { // a user may be denied INFO
+	if isOutage(err) { // a user may be denied INFO
 		return fmt.Errorf("cannot reach %s: %w", name, err)
 	}
 	_, policy, evicts := strings.Cut(info, "maxmemory_policy:allkeys-")

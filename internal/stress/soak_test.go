@@ -65,7 +65,7 @@ func TestSoak(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
-	s := &soak{t: t, group: group, redis: client, brokers: testserver.Kafka(t)}
+	s := &soak{t: t, group: group, redis: redisstore.AcceptLoss(client), brokers: testserver.Kafka(t)}
 	s.gauges = map[string]func() int{"live heap": liveHeap, "goroutines": runtime.NumGoroutine, "descriptors": s.descriptors}
 	s.startSocketJob(ctx)
 	s.startShardedJob(ctx)

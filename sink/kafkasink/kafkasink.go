@@ -95,7 +95,7 @@ func (s *Sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error 
 func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	return s.inTurn(ctx, batch.Ledger.Key, func(l *lane) error {
 		if batch.Ledger.Key == "" {
-			return errors.New("the batch has no ledger; pass the sink itself to Stream.Write")
+			return errors.New("the batch has no ledger; pass the sink itself to Stream.Write, or have its wrapper embed stream.TransactionalSink")
 		}
 		p := s.config.ledgerPartition(batch.Ledger.Key)
 		layout, err := s.client.Layout(ctx, []string{s.config.Topic, p.Topic})

@@ -30,7 +30,10 @@ func Hashes[T any](client redis.UniversalClient, prefix string, set func(T) (key
 // would overflow, ends the run with none of the batch written, or none of that
 // shard's part.
 func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (key, field string, by int)) stream.TransactionalSink[T] {
-	return addingSink[T]{splitSink[T]{sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
+	return addingSink[T]{splitSink[T]{sink[T]{client, prefix, func(ctx context.Context, records []T) (plan, error) {
+		if err := stream.CheckAdding(ctx); err != nil && len(records) > 0 {
+			return nil, err
+		}
 		sums := tally{}
 		for _, record := range records {
 			key, field, by := add(record)

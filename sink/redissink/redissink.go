@@ -71,7 +71,7 @@ func (s sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
 
 func (s sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	if batch.Ledger.Key == "" {
-		return s.named(stream.Permanent(errors.New("the batch has no ledger; pass the sink itself to Stream.Write")))
+		return s.named(stream.Permanent(errors.New("the batch has no ledger; pass the sink itself to Stream.Write, or have its wrapper embed stream.TransactionalSink")))
 	}
 	p, err := s.plan(ctx, batch.Records)
 	if err == nil {

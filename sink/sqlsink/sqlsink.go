@@ -74,7 +74,7 @@ func (s *Sink[T]) Splits() bool { return s.splits }
 // Write commits a batch's output and its ledger together.
 func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	if batch.Ledger.Key == "" {
-		return stream.Permanent(errors.New("sqlsink: the batch has no ledger; pass the sink itself to Stream.Write"))
+		return stream.Permanent(errors.New("sqlsink: the batch has no ledger; pass the sink itself to Stream.Write, or have its wrapper embed stream.TransactionalSink"))
 	}
 	began := time.Now()
 	err := s.swap(ctx, batch.Ledger, func(tx *sql.Tx) error {

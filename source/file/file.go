@@ -60,7 +60,12 @@ func Stdin() *Source { return pipe("standard input", os.Stdin) }
 func Reader(src io.Reader) *Source { return pipe("the reader", src) }
 
 func pipe(name string, src io.Reader) *Source {
-	return &Source{read: func(ctx context.Context, r *run) error { return r.readStream(ctx, name, src) }}
+	return &Source{read: func(ctx context.Context, r *run) error {
+		if err := r.feed.CheckSaving(); err != nil {
+			return err
+		}
+		return r.readStream(ctx, name, src)
+	}}
 }
 
 // WithEncoding returns a source with another encoding, such as "gbk" or "utf-16le".

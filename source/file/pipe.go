@@ -32,6 +32,9 @@ func isPipe(path string) bool {
 }
 
 func (r *run) readPipe(ctx context.Context, path string) error {
+	if err := r.feed.CheckSaving(); err != nil {
+		return err
+	}
 	src, dst := io.Pipe()
 	defer src.Close()
 	// Opening a named pipe waits for its writer, which must not hold up a stop.

@@ -53,7 +53,7 @@ func (f *fixture) topTerms(boards *[]string, each func(kafka.Record)) {
 
 func TestADayReplayedAtFullSpeedGivesTheSameWindows(t *testing.T) {
 	f := newFixture(t, 3)
-	f.job.Checkpoint = struct{ state.Store }{state.Memory()}
+	f.job.Checkpoint = state.Fake()
 	client := f.client(kgo.DefaultProduceTopic(f.topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	var gradually, atOnce []string
 	for hour := range 24 {
@@ -61,7 +61,7 @@ func TestADayReplayedAtFullSpeedGivesTheSameWindows(t *testing.T) {
 		f.topTerms(&gradually, func(kafka.Record) {})
 	}
 
-	f.job.Checkpoint, f.job.Budget = struct{ state.Store }{state.Memory()}, 64<<10
+	f.job.Checkpoint, f.job.Budget = state.Fake(), 64<<10
 	f.topTerms(&atOnce, func(kafka.Record) {})
 	assert.Len(t, gradually, 24*12)
 	assert.Equal(t, strings.Join(gradually, "\n"), strings.Join(atOnce, "\n"))
@@ -70,7 +70,7 @@ func TestADayReplayedAtFullSpeedGivesTheSameWindows(t *testing.T) {
 func TestAPartitionFarAheadWaits(t *testing.T) {
 	const n = 1000
 	f := newFixture(t, 2)
-	f.job.Checkpoint, f.job.Budget = struct{ state.Store }{state.Memory()}, 4<<10
+	f.job.Checkpoint, f.job.Budget = state.Fake(), 4<<10
 	client := f.client(kgo.DefaultProduceTopic(f.topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	var records []*kgo.Record
 	for i := range 2 * n { // partition 1 starts where partition 0 ends

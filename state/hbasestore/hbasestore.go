@@ -37,6 +37,9 @@ func (s store) Put(ctx context.Context, job, name string, data []byte) error {
 }
 
 func (s store) Get(ctx context.Context, job, name string) ([]byte, error) {
+	if name == state.SelfBlob {
+		return nil, state.Self(s)
+	}
 	return s.content(ctx, blobKey(job, name))
 }
 

@@ -1,10 +1,12 @@
 package redisstore
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -22,6 +24,7 @@ import (
 // with rediss in place of redis for TLS. The user and password are those of the
 // servers that hold data. Beside go-redis's own options, it takes
 //
+//	accept_loss=true                       the same as [AcceptLoss]
 //	sentinel_username, sentinel_password   to log in to the sentinels
 //	tls_ca                                 a PEM file to trust, instead of the system's roots
 //	tls_cert, tls_key                      PEM files that identify the client
@@ -66,6 +69,18 @@ func (l location) open() (redis.UniversalClient, error) {
 			return nil, fmt.Errorf("the option %s would read from replicas, which lag; remove it", option)
 		}
 	}
+	accepts, err := strconv.ParseBool(cmp.Or(l.take("accept_loss"), "false"))
+	if err != nil {
+		return nil, errors.New("the option accept_loss must be true or false")
+	}
+	client, err := l.openByScheme()
+	if err != nil || !accepts {
+		return client, err
+	}
+	return AcceptLoss(client), nil
+}
+
+func (l location) openByScheme() (redis.UniversalClient, error) {
 	secure, err := l.takeTLS()
 	if err != nil {
 		return nil, err

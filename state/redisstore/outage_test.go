@@ -32,11 +32,13 @@ type counter struct {
 	emitted, committed totals
 }
 
-func startCounter(t *testing.T, url string) *counter {
+func startCounter(t *testing.T, url string) *counter { return startCounterOn(t, open(t, url)) }
+
+func startCounterOn(t *testing.T, store state.Store) *counter {
 	c := &counter{t: t, words: make(chan string, 100)}
 	job := stream.NewJob("count", stream.Config{
 		Interval:    10 * time.Millisecond,
-		Checkpoint:  open(t, url),
+		Checkpoint:  store,
 		Lease:       -1,
 		StopTimeout: daemon.Patience,
 		Logger:      slog.New(slog.NewTextHandler(c, nil)),
@@ -128,7 +130,7 @@ func TestAJobWaitsOutAnOutage(t *testing.T) {
 
 func TestAFullServerKeepsTheCheckpointAndTheJobResumes(t *testing.T) {
 	t.Parallel()
-	server, backup := daemon.StartRedis(t), daemon.StartRedis(t)
+	server, backup := daemon.StartRedis(t, daemon.Durable), daemon.StartRedis(t, daemon.Durable)
 	c := startCounter(t, "redis://"+server.Addr)
 	c.send("a b a")
 	c.awaitCommit(totals{"a": 2, "b": 1})
@@ -165,7 +167,7 @@ func TestAJobOutlivesAFailoverThatLosesACommit(t *testing.T) {
 	master, replica := daemon.StartRedis(t), daemon.StartRedis(t)
 	replicate(t, master, replica)
 	sentinel := daemon.StartSentinel(t, master)
-	url := "redis+sentinel://" + sentinel.Addr + "?master_name=main"
+	url := "redis+sentinel://" + sentinel.Addr + "?master_name=main&accept_loss=true"
 	c := startCounter(t, url)
 	c.send("a b a")
 	c.awaitCommit(totals{"a": 2, "b": 1})

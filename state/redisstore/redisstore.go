@@ -5,7 +5,8 @@
 // values stay under 1 MiB, so no command holds the server up for long.
 //
 // A commit is as durable as the server makes it. Without appendonly, a restart
-// of Redis goes back to its last snapshot.
+// of Redis goes back to its last snapshot, so a job whose sources cannot replay
+// refuses such a server. [AcceptLoss] overrides that.
 package redisstore
 
 import (
@@ -41,6 +42,9 @@ func (s store) Put(ctx context.Context, job, name string, data []byte) error {
 }
 
 func (s store) Get(ctx context.Context, job, name string) ([]byte, error) {
+	if name == state.SelfBlob {
+		return nil, state.Self(s)
+	}
 	data, err := s.client.HGet(ctx, key(job, "blobs"), name).Bytes()
 	return data, wrap(err)
 }

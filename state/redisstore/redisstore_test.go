@@ -49,6 +49,7 @@ func TestABadURLIsExplainedWithoutItsPassword(t *testing.T) {
 		"redis://:12#hunter2@localhost":                         "percent-encode",
 		"redis://:hunter2@localhost/db":                         "database number",
 		"redis://localhost?password=hunter2":                    "unexpected option: password",
+		"redis://:hunter2@localhost?accept_loss=perhaps":        "true or false",
 		"redis+ring://:hunter2@localhost":                       `"redis+ring" is unknown`,
 		"redis://:hunter2@localhost?tls_ca=ca.pem":              "start it with rediss",
 		"rediss://:hunter2@localhost?tls_ca=absent.pem":         "absent.pem",

@@ -51,6 +51,9 @@ func (s *store) Put(ctx context.Context, job, name string, data []byte) error {
 }
 
 func (s *store) Get(ctx context.Context, job, name string) ([]byte, error) {
+	if name == state.SelfBlob {
+		return nil, state.Self(s)
+	}
 	data, err := s.readOne(ctx, "SELECT data FROM weir_blobs WHERE job_id = ? AND name = ?", digest(job), name)
 	return data, s.explain(err)
 }

@@ -76,6 +76,9 @@ func (s *Store) Put(ctx context.Context, job, name string, data []byte) error {
 
 // Get implements [state.Store].
 func (s *Store) Get(ctx context.Context, job, name string) ([]byte, error) {
+	if name == state.SelfBlob {
+		return nil, state.Self(s)
+	}
 	node := s.node(job, "blobs", name)
 	first, err := s.client.get(ctx, node)
 	if err != nil || len(first.data) < maxNode {

@@ -51,7 +51,7 @@ func New(config stream.Config) *Harness {
 	h.config.Lease = cmp.Or(config.Lease, -1)
 	h.config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.Checkpoint == nil {
-		h.config.Checkpoint = struct{ state.Store }{state.Memory()}
+		h.config.Checkpoint = state.Fake()
 	}
 	h.logs, _ = config.Checkpoint.(shuffle.Logs)
 	if h.logs == nil {
