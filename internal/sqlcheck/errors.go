@@ -54,8 +54,26 @@ func KeyTaken(err error) bool {
 	return c.Number == 1062 || c.In("23505")
 }
 
-// clientMistake matches what database/sql and pgx say of unusable arguments.
-var clientMistake = regexp.MustCompile(`sql: converting argument|sql: Scan error|expected \d+ arguments, got|failed to encode args|mismatched param and argument count`)
+// These match what database/sql and the drivers say of arguments that they cannot
+// send, and of other mistakes in a call.
+var (
+	unsendable    = regexp.MustCompile(`sql: converting argument|failed to encode args|year is not in the range|cannot convert type|packet for query is too large`)
+	clientMistake = regexp.MustCompile(`sql: Scan error|expected \d+ arguments, got|argument count mismatch|mismatched param and argument count|does not support the use of Named Parameters`)
+)
+
+// BadValue reports whether a statement failed because of a value in it.
+func BadValue(err error) bool {
+	c := CodeOf(err)
+	switch c.Number { // where MySQL's SQLSTATE misleads
+	case 1153, 1265, 1267, 1366, 3819, 3988: // too large, truncated, malformed or failing a CHECK
+		return true
+	}
+	return unsendable.MatchString(err.Error()) || c.In(
+		"21", "22", "23", "44", // the data, or a constraint on it
+		"54000",    // too large for an index
+		"45", "P0", // raised by a trigger
+	)
+}
 
 // incurable reports whether the same statement would fail in the same way again.
 // An unknown error is retried, and the job logs each attempt.
@@ -64,16 +82,12 @@ func incurable(err error) bool {
 	switch c.Number { // where MySQL's SQLSTATE misleads
 	case 1203, 1226, 1461: // out of connections, quota or prepared statements
 		return false
-	case 1153, 1265, 1267, 1364, 1366, 1390, 3819, 3988: // too large, truncated, missing, malformed or failing a CHECK
+	case 1364, 1390: // a column is left out, or there are too many parameters
 		return true
 	case 1785: // a table without transactions, under GTIDs
 		return true
 	}
-	return clientMistake.MatchString(err.Error()) || c.In(
-		"21", "22", "23", "44", // the data, or a constraint on it
-		"3D", "3F", "42", "54", // the statement, its names or its privileges
-		"45", "P0", // raised by a trigger
-	)
+	return BadValue(err) || clientMistake.MatchString(err.Error()) || c.In("3D", "3F", "42", "54") // the statement, its names or its privileges
 }
 
 // Explain marks an error that retrying cannot cure. A refused login is one only

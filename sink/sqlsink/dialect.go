@@ -32,16 +32,19 @@ type dialect interface {
 	// passes splits rows, which start with keyWidth key columns, into groups
 	// that can each share a statement. It keeps the order of each key's rows.
 	passes(rows []Row, keyWidth int) [][]Row
+	// checkValue returns why no column can hold a float64 or a time.Time, or nil.
+	checkValue(value any) error
 
 	createLedgerTable() string
 	// checkLedgerTable refuses a table that cannot keep the ledger safe.
 	checkLedgerTable(context.Context, *sql.Tx) error
 
-	// limitIdle returns a statement that has the server end this transaction if
-	// its client is silent for d. unlimitIdle undoes whatever of that outlasts
-	// the transaction, before the connection goes back to the user's pool.
-	limitIdle(d time.Duration) string
-	unlimitIdle(context.Context, *sql.Conn)
+	// configure returns a statement that has the server end this transaction if its
+	// client is silent for idle, and refuse values that do not fit. restore undoes
+	// whatever of that outlasts the transaction, before the connection goes back
+	// to the user's pool.
+	configure(idle time.Duration) string
+	restore(context.Context, *sql.Conn)
 	// supervise runs the user's statements, and fails if they escaped tx.
 	supervise(ctx context.Context, tx *sql.Tx, statements func() error) error
 }

@@ -13,12 +13,15 @@ var (
 		"leave Commit to the sink, return every error, and on MySQL use DELETE in place of TRUNCATE or other DDL"))
 	errNoRollback = stream.Permanent(errors.New("the function changed a table that has no transactions, and that change stays; " +
 		"convert the table with ALTER TABLE … ENGINE=InnoDB"))
+	errKeyClash = stream.Permanent(errors.New("the table takes the key for a different one that it holds, through another unique index or " +
+		"a collation that ignores case, accents or trailing spaces (a VARBINARY key does not)"))
 )
 
 // MySQL's error numbers.
 const (
 	incompleteRollback = 1196
 	noSuchSavepoint    = 1305
+	outOfRange         = 1690
 )
 
 func (s *Sink[T]) explain(err error) error {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -21,11 +23,39 @@ func (mysql) placeholder(int) string { return "?" }
 
 // VALUES() is deprecated in MySQL, but MariaDB lacks its successor.
 func (mysql) onConflict(table string, key, replace, add []string) string {
-	changes := assignments(table, "VALUES(%s)", replace, add)
-	if changes == "" {
-		changes = key[0] + " = " + key[0]
+	clause := "ON DUPLICATE KEY UPDATE " + requireSameKey(key)
+	if changes := assignments(table, "VALUES(%s)", replace, add); changes != "" {
+		return clause + ", " + changes
 	}
-	return "ON DUPLICATE KEY UPDATE " + changes
+	return clause
+}
+
+// largestInteger overflows if anything is added to it.
+const largestInteger = "18446744073709551615"
+
+// requireSameKey returns an assignment that changes nothing, but fails unless the
+// stored key is the new one, byte for byte. Otherwise the default collations would
+// merge the rows of Go and go. An expression cannot raise an error of its own, so
+// this one overflows.
+func requireSameKey(key []string) string {
+	differences := make([]string, len(key))
+	for i, column := range key {
+		differences[i] = fmt.Sprintf("NOT (CAST(%s AS BINARY) <=> CAST(VALUES(%[1]s) AS BINARY))", column)
+	}
+	return fmt.Sprintf("%s = IF(%s + (%s), %[1]s, %[1]s)", key[0], largestInteger, strings.Join(differences, " OR "))
+}
+
+// isKeyClash reports whether err is that overflow, whose message quotes the sum.
+func isKeyClash(err error) bool {
+	return sqlcheck.CodeOf(err).Number == outOfRange && strings.Contains(err.Error(), largestInteger+" +")
+}
+
+// MariaDB stores a NaN as 0 in a DECIMAL, and as the least value of a BIGINT.
+func (mysql) checkValue(value any) error {
+	if f, ok := value.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		return errors.New("MySQL has no such number")
+	}
+	return checkYear(value, 1, 9999)
 }
 
 func (mysql) passes(rows []Row, _ int) [][]Row { return [][]Row{rows} }
@@ -40,13 +70,15 @@ func (mysql) checkLedgerTable(ctx context.Context, tx *sql.Tx) error {
 	return sqlcheck.Engine(ctx, tx, ledgerTable)
 }
 
-// MySQL has no timeout for transactions alone, so this one is the connection's.
-func (mysql) limitIdle(d time.Duration) string {
-	return fmt.Sprintf("SET @weir_wait_timeout = @@SESSION.wait_timeout, SESSION wait_timeout = %d", d/time.Second)
+// MySQL has no settings for a transaction alone, so these are the connection's. A
+// server that is not strict cuts a value down to fit, with only a warning.
+func (mysql) configure(idle time.Duration) string {
+	return fmt.Sprintf("SET @weir_wait_timeout = @@SESSION.wait_timeout, @weir_sql_mode = @@SESSION.sql_mode, SESSION wait_timeout = %d, "+
+		"SESSION sql_mode = CONCAT_WS(',', NULLIF(@@SESSION.sql_mode, ''), 'STRICT_ALL_TABLES')", idle/time.Second)
 }
 
-func (mysql) unlimitIdle(ctx context.Context, conn *sql.Conn) {
-	if _, err := conn.ExecContext(ctx, "SET SESSION wait_timeout = @weir_wait_timeout"); err != nil {
+func (mysql) restore(ctx context.Context, conn *sql.Conn) {
+	if _, err := conn.ExecContext(ctx, "SET SESSION wait_timeout = @weir_wait_timeout, SESSION sql_mode = @weir_sql_mode"); err != nil {
 		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // which takes it out of the pool
 	}
 }

@@ -39,17 +39,20 @@ func (postgres) passes(rows []Row, keyWidth int) (passes [][]Row) {
 	return passes
 }
 
+// The driver wraps a time that is far outside the server's range around, into it.
+func (postgres) checkValue(value any) error { return checkYear(value, -4713, 294276) }
+
 func (postgres) createLedgerTable() string {
 	return "CREATE TABLE IF NOT EXISTS " + ledgerTable + " (name TEXT PRIMARY KEY, ledger BYTEA)"
 }
 
 func (postgres) checkLedgerTable(context.Context, *sql.Tx) error { return nil }
 
-func (postgres) limitIdle(d time.Duration) string {
-	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", d.Milliseconds())
+func (postgres) configure(idle time.Duration) string {
+	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d", idle.Milliseconds())
 }
 
-func (postgres) unlimitIdle(context.Context, *sql.Conn) {}
+func (postgres) restore(context.Context, *sql.Conn) {}
 
 // DDL is transactional, and a transaction that has met an error cannot commit.
 func (postgres) supervise(_ context.Context, _ *sql.Tx, statements func() error) error {

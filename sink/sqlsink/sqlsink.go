@@ -65,7 +65,8 @@ func (s *Sink[T]) Split() *Sink[T] {
 	return sink
 }
 
-// Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink].
+// Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink], so
+// [Upsert.Exec] makes its own check.
 func (s *Sink[T]) Adds() bool { return s.adds }
 
 // Splits implements [stream.SplitSink].
@@ -87,7 +88,7 @@ func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	case time.Since(began) > s.idle && !retry.IsPermanent(err):
 		return fmt.Errorf("%w (if the function paused for %v, the server hung up; see WithIdleTimeout)", err, s.idle)
 	}
-	return err
+	return s.pinpoint(ctx, batch, err)
 }
 
 // SwapLedger changes the ledger alone.
@@ -121,9 +122,9 @@ func (s *Sink[T]) transact(ctx context.Context, work func(*sql.Tx) error) error 
 	if err != nil {
 		return err
 	}
-	defer dialects[s.dialect].unlimitIdle(ctx, conn)
+	defer dialects[s.dialect].restore(ctx, conn)
 	defer tx.Rollback() //nolint:errcheck // if it fails, the connection is gone, and the transaction with it
-	if _, err := tx.ExecContext(ctx, dialects[s.dialect].limitIdle(s.idle)); err != nil {
+	if _, err := tx.ExecContext(ctx, dialects[s.dialect].configure(s.idle)); err != nil {
 		return err
 	}
 	if err := work(tx); err != nil {

@@ -7,8 +7,7 @@ import (
 
 // statement returns the SQL that upserts so many rows.
 func (u Upsert) statement(rows int) string {
-	table := strings.Join(u.quoted(strings.Split(u.Table, ".")), ".")
-	columns := u.quoted(u.columns())
+	table, columns := u.quotedTable(), u.quoted(u.columns())
 	tuples, placeholders := make([]string, rows), make([]string, len(columns))
 	for row := range tuples {
 		for column := range placeholders {
@@ -19,6 +18,13 @@ func (u Upsert) statement(rows int) string {
 	return fmt.Sprintf("INSERT INTO %s (%s) VALUES %s %s", table, strings.Join(columns, ", "), strings.Join(tuples, ", "),
 		dialects[u.Dialect].onConflict(table, u.quoted(u.Key), u.quoted(u.Replace), u.quoted(u.Add)))
 }
+
+// selectNone returns a query that gives the types of columns, and no rows.
+func (u Upsert) selectNone(columns []string) string {
+	return fmt.Sprintf("SELECT %s FROM %s WHERE FALSE", strings.Join(u.quoted(columns), ", "), u.quotedTable())
+}
+
+func (u Upsert) quotedTable() string { return strings.Join(u.quoted(strings.Split(u.Table, ".")), ".") }
 
 func (u Upsert) quoted(names []string) []string {
 	quoted := make([]string, len(names))

@@ -33,6 +33,10 @@ type Row []any
 
 // Exec upserts a row for each record. Rows with the same key apply in order. On
 // PostgreSQL each repeat of a key costs a statement, so reduce by key first.
+//
+// A value that the table would store as another, such as 2.9 in an integer column,
+// ends the run. Pass the context that the sink gave, and the error names the key of
+// a row that is refused.
 func (u Upsert) Exec[T any](ctx context.Context, tx *sql.Tx, records []T, row func(T) Row) error {
 	return u.run(ctx, tx, rowsOf(records, row))
 }
@@ -57,16 +61,34 @@ func rowsOf[T any](records []T, row func(T) Row) []Row {
 }
 
 func (u Upsert) run(ctx context.Context, tx *sql.Tx, rows []Row) error {
-	if err := u.validate(rows); err != nil {
-		return stream.Permanent(fmt.Errorf("upsert into %q: %w", u.Table, err))
+	err := u.check(ctx, tx, rows)
+	if err == nil {
+		err = u.send(ctx, tx, rows)
 	}
+	if err != nil {
+		return fmt.Errorf("upsert into %q: %w", u.Table, err)
+	}
+	return nil
+}
+
+func (u Upsert) check(ctx context.Context, tx *sql.Tx, rows []Row) error {
+	if err := u.validate(rows); err != nil {
+		return stream.Permanent(err)
+	}
+	if err := stream.CheckAdding(ctx); err != nil && len(u.Add) > 0 && len(rows) > 0 {
+		return err
+	}
+	return u.checkValues(ctx, tx, rows)
+}
+
+func (u Upsert) send(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	for _, pass := range dialects[u.Dialect].passes(rows, len(u.Key)) {
 		for len(pass) > 0 {
-			n := fitting(pass)
-			if _, err := tx.ExecContext(ctx, u.statement(n), slices.Concat(pass[:n]...)...); err != nil {
-				return fmt.Errorf("upsert into %q: %w", u.Table, err)
+			some := u.nextStatement(ctx, pass)
+			if _, err := tx.ExecContext(ctx, u.statement(len(some)), slices.Concat(some...)...); err != nil {
+				return u.blame(some, err)
 			}
-			pass = pass[n:]
+			pass = pass[len(some):]
 		}
 	}
 	return nil
