@@ -101,7 +101,13 @@ func TestAFolderThatLacksAFileOfItsHeadIsCorrupt(t *testing.T) {
 		files, err := filepath.Glob(filepath.Join(folder, "test", "head", "*"))
 		require.NoError(t, err)
 		require.Len(t, files, 2)
+		backup := filepath.Join(t.TempDir(), "backup")
+		require.NoError(t, os.CopyFS(backup, os.DirFS(folder)))
 		require.NoError(t, os.Remove(files[missing]))
 		assert.ErrorIs(t, r.Tick(), stream.ErrCorrupt)
+
+		require.NoError(t, os.RemoveAll(folder))
+		require.NoError(t, os.Rename(backup, folder))
+		assert.Equal(t, []count{{"a", 2}}, r.tick("a"))
 	}
 }

@@ -127,3 +127,19 @@ func TestListingsAskForNoContent(t *testing.T) {
 	_, err = store.Jobs(t.Context())
 	require.NoError(t, err)
 }
+
+func TestAHeadWhoseSumIsLostIsCorrupt(t *testing.T) {
+	store := checkedThen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+		answer(http.StatusOK, `{"Row":[{"Cell":[{"$":"aGVhZA=="}]}]}`)(w, r) // "head"
+	}))
+	err := store.Swap(t.Context(), "job", state.Swap{Old: []byte("head"), New: []byte("next")})
+	require.ErrorIs(t, err, state.ErrCorrupt)
+	require.True(t, retry.IsPermanent(err))
+
+	err = store.Swap(t.Context(), "job", state.Swap{Old: []byte("earlier"), New: []byte("next")})
+	require.ErrorIs(t, err, state.ErrConflict)
+}

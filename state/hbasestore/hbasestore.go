@@ -9,12 +9,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
 
@@ -84,11 +86,28 @@ func (s store) Swap(ctx context.Context, job string, swap state.Swap) error {
 		if err := s.checkNeeds(ctx, job, swap); err != nil {
 			return err
 		}
-		if err := s.checkAndPut(ctx, headKey(job), swap.Old, swap.New); err != nil {
+		switch err := s.checkAndPut(ctx, headKey(job), swap.Old, swap.New); {
+		case errors.Is(err, state.ErrConflict):
+			return s.explainConflict(ctx, job, swap.Old)
+		case err != nil:
 			return err
 		}
 		return s.free(ctx, job, swap.Frees)
 	})
+}
+
+// explainConflict tells a swap that lost from one that can never win, because the
+// head is the expected one and its sum is missing or wrong.
+func (s store) explainConflict(ctx context.Context, job string, old []byte) error {
+	head, err := s.get(ctx, headKey(job), valueColumn)
+	switch {
+	case err != nil && !errors.Is(err, state.ErrNotFound):
+		return err
+	case !bytes.Equal(head, old):
+		return state.ErrConflict
+	}
+	return retry.Permanent(fmt.Errorf("%w: in row %s, %s does not match %s; delete the row, and put a backup in its place with `weir copy --replace`",
+		state.ErrCorrupt, headKey(job), sumColumn, valueColumn))
 }
 
 // checkNeeds reports a conflict in preference to a missing blob.
