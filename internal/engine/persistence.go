@@ -59,4 +59,9 @@ type refusal struct{ error }
 
 // CheckSaving returns why the source must not read input that it cannot read
 // again, or nil if it may.
-func (in *Inlet) CheckSaving() error { return in.refuse(in.intake.journal.risk) }
+func (in *Inlet) CheckSaving() error {
+	if risk := in.intake.journal.risk; risk != nil {
+		return fmt.Errorf("the input cannot be read again, so the checkpoint must survive a crash: %w", risk)
+	}
+	return nil
+}

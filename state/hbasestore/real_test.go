@@ -3,7 +3,9 @@
 package hbasestore_test
 
 import (
+	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -14,9 +16,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/storetest"
+	"github.com/weirstream/weir/stream"
 )
 
 func TestStore(t *testing.T) { storetest.Run(t, open(t, testserver.HBase(t))) }
@@ -109,6 +114,28 @@ func TestAnExistingTableIsLeftAsItIs(t *testing.T) {
 	}
 }
 
+func TestAHeadThatLosesACellIsCorruptUntilABackupReplacesIt(t *testing.T) {
+	t.Parallel()
+	for _, cell := range []string{"meta:sum", "data:value"} {
+		address, _ := newTable(t)
+		store, backup, quiet := open(t, address), state.Fake(), slog.New(slog.DiscardHandler)
+		run := func(store state.Store) error {
+			job := stream.NewJob("job", stream.Config{Checkpoint: store, Logger: quiet})
+			job.Read("in", file.Reader(strings.NewReader("a\n"))).Count().Publish("count")
+			return job.Run(t.Context())
+		}
+		require.NoError(t, errors.Join(run(store), run(backup)))
+		call(t, http.MethodDelete, address+"/head:job/"+cell, "")
+		require.ErrorIs(t, run(store), stream.ErrCorrupt, cell)
+
+		call(t, http.MethodDelete, address+"/head:job", "")
+		saved, err := checkpoint.OpenJob(t.Context(), backup, "job", quiet)
+		require.NoError(t, err)
+		require.NoError(t, saved.Copy(t.Context(), store, true, func(int) {}))
+		require.NoError(t, run(store))
+	}
+}
+
 func TestAMissingNamespaceIsRefused(t *testing.T) {
 	t.Parallel()
 	requireAllRefused(t, open(t, withPath(t, "/nowhere:weir").String()), "create_namespace")
@@ -134,16 +161,20 @@ func withPath(t *testing.T, path string) *url.URL {
 func newTable(t *testing.T) (address string, schema func(method, body string) string) {
 	t.Helper()
 	address = withPath(t, "/"+testserver.Name()).String()
-	return address, func(method, body string) string {
-		request, err := http.NewRequestWithContext(t.Context(), method, strings.Replace(address, "hbase", "http", 1)+"/schema", strings.NewReader(body))
-		require.NoError(t, err)
-		request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}}
-		response, err := http.DefaultClient.Do(request)
-		require.NoError(t, err)
-		defer response.Body.Close()
-		reply, err := io.ReadAll(response.Body)
-		require.NoError(t, err)
-		require.Less(t, response.StatusCode, 300, "%s", reply)
-		return string(reply)
-	}
+	return address, func(method, body string) string { return call(t, method, address+"/schema", body) }
+}
+
+// call makes a request of the gateway, at an address that starts with hbase://.
+func call(t *testing.T, method, address, body string) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, strings.Replace(address, "hbase", "http", 1), strings.NewReader(body))
+	require.NoError(t, err)
+	request.Header = http.Header{"Accept": {"application/json"}, "Content-Type": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Less(t, response.StatusCode, 300, "%s", reply)
+	return string(reply)
 }
