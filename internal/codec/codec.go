@@ -5,18 +5,17 @@
 // else is canonical CBOR, which follows a field's cbor or json tag. A type
 // that implements encoding.BinaryMarshaler and BinaryUnmarshaler is stored
 // through them. A time.Time keeps its instant and its offset, but not its
-// zone's name. A type that would not come back whole is refused.
+// zone's name. Nil, empty and zero stay apart. A type that would not come back
+// whole is refused, and a value that would not, such as a cycle, fails when it is
+// written.
 package codec
 
 import (
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/fxamacker/cbor/v2"
 )
 
 // A Codec writes, reads and copies values of one type. It is safe for
@@ -28,7 +27,7 @@ type Codec[T any] struct {
 	Write func(*Writer, T)
 	// Read returns the next value, which shares no memory with the input.
 	Read func(*Reader) T
-	// Clone returns a copy that shares no memory with the value.
+	// Clone returns a copy that shares no memory with the value. It keeps cycles.
 	Clone func(T) T
 	// Mutable is set if a plain copy of a value can be changed through the
 	// original, as a map or a slice can.
@@ -42,7 +41,7 @@ type Codec[T any] struct {
 // Detach replaces each value with a clone of it.
 func (c *Codec[T]) Detach(values []T) {
 	for i := 0; c.detach != nil && i < len(values); i++ {
-		_ = c.detach(reflect.ValueOf(&values[i]).Elem()) // what cannot be copied fails again when written
+		c.detach.detach(&values[i])
 	}
 }
 
@@ -68,7 +67,7 @@ func For[T any]() (*Codec[T], error) {
 	detach := detacher(t, map[reflect.Type]*detachFunc{})
 	c.Clone, c.detach = cloner[T](detach), detach
 	if !c.useDirect(t) {
-		c.useCBOR(found.hasTime, detach)
+		c.useCBOR(coders{}.of(t))
 	}
 	return c, nil
 }
@@ -102,22 +101,11 @@ func ForKey[K comparable]() (*Codec[K], error) {
 // withPlainZeros replaces each -0 with the 0 that it equals, so that equal keys
 // have equal bytes.
 func withPlainZeros[K any](key K) K {
-	var walk func(reflect.Value)
-	walk = func(v reflect.Value) {
-		switch {
-		case v.CanFloat() && v.CanSet() && v.Float() == 0:
-			v.SetZero()
-		case v.Kind() == reflect.Struct:
-			for i := range v.NumField() {
-				walk(v.Field(i))
-			}
-		case v.Kind() == reflect.Array:
-			for i := range v.Len() {
-				walk(v.Index(i))
-			}
+	eachFloat(reflect.ValueOf(&key).Elem(), func(f reflect.Value) {
+		if f.CanSet() && f.Float() == 0 {
+			f.SetZero()
 		}
-	}
-	walk(reflect.ValueOf(&key).Elem())
+	})
 	return key
 }
 
@@ -130,11 +118,8 @@ func (c *Codec[T]) useDirect(t reflect.Type) bool {
 		c.Write = func(w *Writer, v T) { w.Text(reflect.ValueOf(&v).Elem().String()) }
 		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetString(string(r.Blob())); return v }
 	case t == reflect.TypeFor[[]byte]():
-		c.Write = func(w *Writer, v T) { w.Blob(reflect.ValueOf(&v).Elem().Bytes()) }
-		c.Read = func(r *Reader) (v T) {
-			reflect.ValueOf(&v).Elem().SetBytes(append([]byte(nil), r.Blob()...))
-			return v
-		}
+		c.Write = func(w *Writer, v T) { w.byteSlice(reflect.ValueOf(&v).Elem().Bytes()) }
+		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetBytes(r.byteSlice()); return v }
 	case t.Kind() == reflect.Bool:
 		c.Write = func(w *Writer, v T) { w.Bool(reflect.ValueOf(&v).Elem().Bool()) }
 		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetBool(r.Bool()); return v }
@@ -158,23 +143,16 @@ func (c *Codec[T]) useDirect(t reflect.Type) bool {
 
 const emptyMap = 0xa0 // the CBOR of a struct with no fields
 
-func (c *Codec[T]) useCBOR(hasTime bool, detach detachFunc) {
-	encode := func(w *Writer, v *T) {
-		w.scratch.Reset()
-		w.fail(encoder.MarshalToBuffer(v, &w.scratch))
-		w.Blob(w.scratch.Bytes())
+// useCBOR stores each value as a blob of CBOR.
+func (c *Codec[T]) useCBOR(item *coder) {
+	writeAt := func(w *Writer, v *T) {
+		start := len(w.Bytes)
+		item.write(w, reflect.ValueOf(v).Elem())
+		w.makeBlob(start)
 	}
-	c.Write = func(w *Writer, v T) {
-		if hasTime { // detaching also brings times within what CBOR can say
-			w.fail(detach(reflect.ValueOf(&v).Elem()))
-		}
-		encode(w, &v)
-	}
-	if !hasTime {
-		c.writeAt = encode
-	}
+	c.writeAt, c.Write = writeAt, func(w *Writer, v T) { writeAt(w, &v) }
 	c.Read = func(r *Reader) (v T) {
-		r.fail(decoder.Unmarshal(r.Blob(), &v))
+		r.withinBlob(func() { item.read(r, reflect.ValueOf(&v).Elem()) })
 		return v
 	}
 }
@@ -187,31 +165,7 @@ func cloner[T any](detach detachFunc) func(T) T {
 		return func(v T) T { return v }
 	}
 	return func(v T) T {
-		_ = detach(reflect.ValueOf(&v).Elem()) // what cannot be copied fails again when written
+		detach.detach(&v)
 		return v
 	}
-}
-
-// The library's defaults round times to seconds, refuse invalid UTF-8 and
-// limit sizes when reading but not when writing.
-var (
-	encoder = must(cbor.EncOptions{
-		Sort:       cbor.SortBytewiseLexical,
-		Time:       cbor.TimeRFC3339Nano,
-		NaNConvert: cbor.NaNConvertNone,
-	}.UserBufferEncMode())
-	decoder = must(cbor.DecOptions{
-		UTF8:              cbor.UTF8DecodeInvalid,
-		FieldNameMatching: cbor.FieldNameMatchingCaseSensitive,
-		MaxNestedLevels:   math.MaxUint16,
-		MaxArrayElements:  math.MaxInt32,
-		MaxMapPairs:       math.MaxInt32,
-	}.DecMode())
-)
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

@@ -76,6 +76,60 @@ func TestValuesComeBackWhole(t *testing.T) {
 	roundTrip(t, deep)
 }
 
+func TestNilEmptyAndZeroStayApart(t *testing.T) {
+	type sparse struct {
+		List []int       `json:"list,omitempty"`
+		Map  map[int]int `json:"map,omitempty"`
+	}
+	roundTrip(t, []byte(nil))
+	roundTrip(t, []byte{})
+	roundTrip(t, new(time.Time))
+	roundTrip(t, new([]byte))
+	roundTrip(t, new(new(*int)))
+	roundTrip(t, sparse{})
+	roundTrip(t, sparse{[]int{}, map[int]int{}})
+}
+
+// A shout has only the reading half of a CBOR marshaller.
+type shout struct{ Text string }
+
+func (s *shout) UnmarshalCBOR(data []byte) error {
+	err := plainDecoder.Unmarshal(data, (*struct{ Text string })(s))
+	s.Text = strings.ToUpper(s.Text)
+	return err
+}
+
+func TestATypeMayOnlyUnmarshalItself(t *testing.T) {
+	c := codecOf[[]shout](t)
+	var w codec.Writer
+	c.Write(&w, []shout{{"hi"}})
+	assert.Equal(t, []shout{{"HI"}}, c.Read(&codec.Reader{Bytes: w.Bytes}))
+}
+
+func TestFieldsThatATypeLacksArePassedOver(t *testing.T) {
+	type wider struct {
+		A    []int
+		Shop string
+		Zone map[string]bool
+	}
+	var w codec.Writer
+	codecOf[wider](t).Write(&w, wider{[]int{1}, "s", map[string]bool{"z": true}})
+	r := codec.Reader{Bytes: w.Bytes}
+	assert.Equal(t, base{"s"}, codecOf[base](t).Read(&r))
+	assert.NoError(t, r.Err)
+}
+
+func TestAStoredByteSliceOfNoLengthIsNil(t *testing.T) {
+	assert.Nil(t, codecOf[[]byte](t).Read(&codec.Reader{Bytes: []byte{0}}))
+}
+
+func TestTimesInAMapsKeysAreFoundAgainOrFailWhenWritten(t *testing.T) {
+	roundTrip(t, map[time.Time]int{time.Unix(60, 0): 1, time.Unix(120, 0).UTC(): 2})
+	at := time.Unix(60, 0)
+	twice := map[time.Time]int{at.In(time.FixedZone("CET", 3600)): 1, at.In(time.FixedZone("", 3600)): 2}
+	assert.ErrorContains(t, writeError(t, twice), "two keys that are the same time")
+}
+
 func TestTimesKeepTheirInstantOrFailWhenWritten(t *testing.T) {
 	c, err := codec.For[[]time.Time]()
 	require.NoError(t, err)
@@ -108,9 +162,6 @@ func TestWhatWouldNotComeBackIsRefused(t *testing.T) {
 		"is of kind complex128":        refusal[complex128](),
 		`.N is tagged "-"`: refusal[struct {
 			N int `json:"-"`
-		}](),
-		".m is tagged omitempty": refusal[struct {
-			M map[int]int `json:"m,omitempty"`
 		}](),
 		".Shop names two fields": refusal[struct {
 			base

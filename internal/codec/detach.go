@@ -1,21 +1,55 @@
 package codec
 
 import (
-	"cmp"
-	"fmt"
 	"reflect"
 	"strings"
-	"time"
 )
 
-// A detachFunc replaces all that a settable value refers to with copies.
-type detachFunc func(reflect.Value) error
+// A detachFunc replaces all that a settable value refers to with copies. It
+// returns false if it gave up, because the value is too deep to copy as a tree.
+type detachFunc func(reflect.Value, copying) bool
+
+// copying is how far a copy has gone.
+type copying struct {
+	depth int
+	// graph is nil while the value is copied as a tree, which is faster, and gives
+	// parts that were shared a copy each, as a checkpoint does.
+	graph *graphCopy
+}
+
+// A graphCopy copies each reference once, so it keeps cycles. It does not recurse,
+// so a list may be of any length.
+type graphCopy struct {
+	copies  map[reference]reflect.Value
+	pending []func()
+}
+
+// detach replaces a value with a clone of it.
+func (f detachFunc) detach[T any](value *T) {
+	original, v := *value, reflect.ValueOf(value).Elem()
+	if !f(v, copying{}) {
+		*value = original
+		f.detachGraph(v)
+	}
+}
+
+func (f detachFunc) detachGraph(v reflect.Value) {
+	g := &graphCopy{copies: map[reference]reflect.Value{}}
+	f(v, copying{graph: g})
+	for len(g.pending) > 0 {
+		fill := g.pending[0]
+		g.pending = g.pending[1:]
+		fill()
+	}
+}
+
+func (f detachFunc) apply(v reflect.Value, c copying) bool { return f == nil || f(v, c) }
 
 // detacher returns the detachFunc of t, or nil if t refers to nothing. Known
 // holds the types met so far, so that a recursive type ends.
 func detacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFunc {
 	if f, ok := known[t]; ok {
-		return func(v reflect.Value) error { return (*f)(v) }
+		return func(v reflect.Value, c copying) bool { return (*f)(v, c) }
 	}
 	known[t] = new(detachFunc)
 	defer delete(known, t)
@@ -34,26 +68,19 @@ func newDetacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFunc 
 	}
 	switch t.Kind() {
 	case reflect.String:
-		return func(v reflect.Value) error { v.SetString(strings.Clone(v.String())); return nil }
+		return func(v reflect.Value, _ copying) bool { v.SetString(strings.Clone(v.String())); return true }
 	case reflect.Struct:
 		return structDetacher(t, known)
 	case reflect.Array:
 		return elementsDetacher(detacher(t.Elem(), known))
 	case reflect.Slice:
-		return sliceDetacher(elementsDetacher(detacher(t.Elem(), known)))
+		return sliceCopier(elementsDetacher(detacher(t.Elem(), known))).detach
 	case reflect.Pointer:
-		return pointerDetacher(detacher(t.Elem(), known))
+		return pointerCopier(detacher(t.Elem(), known)).detach
 	case reflect.Map:
-		return mapDetacher(detacher(t.Key(), known), detacher(t.Elem(), known))
+		return mapCopier(detacher(t.Key(), known), detacher(t.Elem(), known)).detach
 	}
 	return nil
-}
-
-func (f detachFunc) apply(v reflect.Value) error {
-	if f == nil {
-		return nil
-	}
-	return f(v)
 }
 
 func structDetacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFunc {
@@ -61,11 +88,13 @@ func structDetacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFu
 	for i := range fields {
 		fields[i] = detacher(t.Field(i).Type, known)
 	}
-	return func(v reflect.Value) (err error) {
+	return func(v reflect.Value, c copying) bool {
 		for i, detach := range fields {
-			err = cmp.Or(err, detach.apply(v.Field(i)))
+			if !detach.apply(v.Field(i), c) {
+				return false
+			}
 		}
-		return err
+		return true
 	}
 }
 
@@ -73,76 +102,30 @@ func elementsDetacher(element detachFunc) detachFunc {
 	if element == nil {
 		return nil
 	}
-	return func(v reflect.Value) (err error) {
+	return func(v reflect.Value, c copying) bool {
 		for i := range v.Len() {
-			err = cmp.Or(err, element(v.Index(i)))
+			if !element(v.Index(i), c) {
+				return false
+			}
 		}
-		return err
+		return true
 	}
 }
 
-func sliceDetacher(elements detachFunc) detachFunc {
-	return func(v reflect.Value) error {
-		if !v.IsNil() {
-			v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		}
-		return elements.apply(v)
-	}
-}
-
-func pointerDetacher(target detachFunc) detachFunc {
-	return func(v reflect.Value) error {
-		if v.IsNil() {
-			return nil
-		}
-		fresh := reflect.New(v.Type().Elem())
-		fresh.Elem().Set(v.Elem())
-		v.Set(fresh)
-		return target.apply(fresh.Elem())
-	}
-}
-
-func mapDetacher(keys, values detachFunc) detachFunc {
-	return func(v reflect.Value) (err error) {
-		if v.IsNil() {
-			return nil
-		}
-		fresh := reflect.MakeMapWithSize(v.Type(), v.Len())
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-		for entries := v.MapRange(); entries.Next(); {
-			key.SetIterKey(entries)
-			value.SetIterValue(entries)
-			err = cmp.Or(err, keys.apply(key), values.apply(value))
-			fresh.SetMapIndex(key, value)
-		}
-		v.Set(fresh)
-		return err
-	}
-}
-
-// detachTime leaves what RFC 3339 can say: no monotonic reading, an offset in
-// whole minutes, and a year of four digits.
-func detachTime(v reflect.Value) error {
-	t, _ := reflect.TypeAssert[*time.Time](v.Addr())
+// detachTime drops the monotonic reading, as a checkpoint does.
+func detachTime(v reflect.Value, _ copying) bool {
+	t := timeIn(v)
 	*t = t.Round(0)
-	if _, offset := t.Zone(); offset%60 != 0 || max(offset, -offset) >= 24*60*60 {
-		*t = t.UTC()
-	}
-	if year := t.Year(); year < 0 || year > 9999 {
-		return fmt.Errorf("the time %v is outside the years 0 to 9999; filter such records out, or store the time as a number", t)
-	}
-	return nil
+	return true
 }
 
-func detachByMarshalling(v reflect.Value) error {
-	data, err := encoder.Marshal(v.Addr().Interface())
-	if err != nil {
-		return err
-	}
+// detachByMarshalling leaves a value that cannot be marshalled as it is. That
+// fails again when it is written.
+func detachByMarshalling(v reflect.Value, _ copying) bool {
 	fresh := reflect.New(v.Type())
-	if err := decoder.Unmarshal(data, fresh.Interface()); err != nil {
-		return err
+	data, err := encoder.Marshal(v.Addr().Interface())
+	if err == nil && decoder.Unmarshal(data, fresh.Interface()) == nil {
+		v.Set(fresh.Elem())
 	}
-	v.Set(fresh.Elem())
-	return nil
+	return true
 }

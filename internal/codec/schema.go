@@ -93,36 +93,28 @@ func (in *inspection) walk(path string, t reflect.Type) error {
 	return nil
 }
 
-// walkFields follows the CBOR library, which lifts the fields of an embedded
-// struct and silently drops fields whose names then clash.
 func (in *inspection) walkFields(path string, t reflect.Type) error {
-	for field := range t.Fields() {
-		tag := cmp.Or(field.Tag.Get("cbor"), field.Tag.Get("json"))
-		name, options, _ := strings.Cut(tag, ",")
-		stored := path + "." + cmp.Or(name, field.Name)
-		embedded := field.Anonymous && name == ""
-		var err error
-		switch {
-		case tag == "-":
-			err = in.refuse(path+"."+field.Name, `is tagged "-" and would be lost; give it the tag cbor:%q`, field.Name)
-		case field.Type.Kind() == reflect.Map && strings.Contains(options, "omitempty"):
-			err = in.refuse(stored, "is tagged omitempty, so an empty map would come back nil; give it the tag cbor:%q", cmp.Or(name, field.Name))
-		case embedded && field.Type.Kind() == reflect.Struct && !marshalsItself(field.Type):
-			err = in.walkFields(path, field.Type)
-		case embedded && (field.Type.Kind() == reflect.Struct || field.Type.Kind() == reflect.Pointer):
-			err = in.refuse(stored, "is embedded and might not come back whole; give the field a name")
-		case !field.IsExported():
-			err = in.refuse(stored, "is unexported and would be lost; export it, or give the type MarshalBinary and UnmarshalBinary methods")
-		case in.schema[stored] != "":
-			err = in.refuse(stored, "names two fields; rename one")
-		default:
-			err = in.walk(stored, field.Type)
-		}
-		if err != nil {
+	for _, field := range fieldsOf(t) {
+		if err := in.walkField(path, field); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (in *inspection) walkField(path string, f field) error {
+	stored := path + "." + f.name
+	switch kind := f.Type.Kind(); {
+	case f.tag == "-":
+		return in.refuse(path+"."+f.Name, `is tagged "-" and would be lost; give it the tag cbor:%q`, f.Name)
+	case f.embedded && (kind == reflect.Struct || kind == reflect.Pointer):
+		return in.refuse(stored, "is embedded and might not come back whole; give the field a name")
+	case !f.IsExported():
+		return in.refuse(stored, "is unexported and would be lost; export it, or give the type MarshalBinary and UnmarshalBinary methods")
+	case in.schema[stored] != "":
+		return in.refuse(stored, "names two fields; rename one")
+	}
+	return in.walk(stored, f.Type)
 }
 
 // checkPromotion refuses the likes of struct{ time.Time; N int }, whose

@@ -6,14 +6,20 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 )
 
 // A Writer appends values to Bytes. The zero value is ready to use.
 type Writer struct {
 	Bytes []byte
 	// Err is the first failure, after which Bytes is useless.
-	Err     error
-	scratch bytes.Buffer
+	Err error
+
+	scratch *bytes.Buffer
+	// depth counts the references that lead to what is being written, and path has
+	// those beyond usualDepth.
+	depth int
+	path  map[reference]bool
 }
 
 func (w *Writer) fail(err error) { w.Err = cmp.Or(w.Err, err) }
@@ -44,6 +50,24 @@ func (w *Writer) Blob(v []byte) {
 	w.Bytes = append(w.Bytes, v...)
 }
 
+// makeBlob turns what has been written since an offset into a blob.
+func (w *Writer) makeBlob(start int) {
+	var room [binary.MaxVarintLen64]byte
+	w.Bytes = slices.Insert(w.Bytes, start, binary.AppendUvarint(room[:0], uint64(len(w.Bytes)-start))...)
+}
+
+// emptySlice is a length of zero in two bytes. It tells an empty byte slice from
+// a nil one, and is still a blob to whatever only passes over it.
+const emptySlice = "\x80\x00"
+
+func (w *Writer) byteSlice(v []byte) {
+	if v != nil && len(v) == 0 {
+		w.literal(emptySlice)
+	} else {
+		w.Blob(v)
+	}
+}
+
 // Text writes a string as a blob.
 func (w *Writer) Text(v string) {
 	w.Uint(uint64(len(v)))
@@ -57,6 +81,8 @@ type Reader struct {
 	Bytes []byte
 	// Err is the first failure, after which every read gives a zero value.
 	Err error
+
+	depth int // of references that lead to what is being read
 }
 
 func (r *Reader) fail(err error) {
@@ -97,6 +123,25 @@ func (r *Reader) Bool() bool { return r.Uint() != 0 }
 
 // Blob reads a blob, and returns it as a part of Bytes.
 func (r *Reader) Blob() []byte { return r.take(r.Uint()) }
+
+// withinBlob calls read, which must use up the next blob and sees nothing else.
+func (r *Reader) withinBlob(read func()) {
+	blob := r.Blob()
+	rest := r.Bytes
+	r.Bytes = blob
+	read()
+	r.check(!r.More())
+	if r.Err == nil {
+		r.Bytes = rest
+	}
+}
+
+func (r *Reader) byteSlice() []byte {
+	if r.accept(emptySlice) {
+		return []byte{}
+	}
+	return append([]byte(nil), r.Blob()...)
+}
 
 func (r *Reader) take(n uint64) []byte {
 	if n > uint64(len(r.Bytes)) {
