@@ -18,7 +18,7 @@ func (s Stream[T]) Print(n int) {
 	write(toLeader(s.node, site), site, func(_ context.Context, batch Batch[T]) error {
 		text := fmt.Appendln(nil, terminal.Heading(batch.ID, batch.Time))
 		for _, record := range batch.Records[:min(n, len(batch.Records))] {
-			text = fmt.Appendln(text, terminal.Escape(fmt.Sprint(record)))
+			text = fmt.Appendln(text, terminal.Escape(terminal.Sprint(record)))
 		}
 		if more := len(batch.Records) - n; more > 0 {
 			text = fmt.Appendf(text, "... and %d more\n", more)
@@ -29,4 +29,6 @@ func (s Stream[T]) Print(n int) {
 }
 
 // String returns the pair as Spark prints it: (key,value).
-func (p Pair[K, V]) String() string { return fmt.Sprintf("(%v,%v)", p.Key, p.Value) }
+func (p Pair[K, V]) String() string {
+	return "(" + terminal.Sprint(p.Key) + "," + terminal.Sprint(p.Value) + ")"
+}
