@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/stream"
@@ -123,38 +122,4 @@ func (in *Input[T]) block(from, until int64) stream.Block[T] {
 		Decode: func(_ []T, emit func([]T)) error { emit(records); return nil },
 		Slice:  in.block,
 	}
-}
-
-// An Output is a sink that keeps its batches. One that is repeated after a
-// crash replaces the first try. The zero value is ready to use.
-type Output[T any] struct {
-	mu      sync.Mutex
-	batches []stream.Batch[T]
-}
-
-// Write implements [stream.Sink].
-func (o *Output[T]) Write(_ context.Context, batch stream.Batch[T]) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if n := len(o.batches); n > 0 && o.batches[n-1].ID == batch.ID {
-		o.batches = o.batches[:n-1]
-	}
-	o.batches = append(o.batches, batch)
-	return nil
-}
-
-// Batches returns the batches so far.
-func (o *Output[T]) Batches() []stream.Batch[T] {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return slices.Clone(o.batches)
-}
-
-// Records returns the records of each batch so far.
-func (o *Output[T]) Records() [][]T {
-	records := [][]T{}
-	for _, batch := range o.Batches() {
-		records = append(records, batch.Records)
-	}
-	return records
 }

@@ -9,10 +9,9 @@ package streamtest
 import (
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 	"testing"
 
+	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -32,7 +31,7 @@ func Run[T, U any](t testing.TB, pipeline func(stream.Stream[T]) stream.Stream[U
 func Print[T, U any](pipeline func(stream.Stream[T]) stream.Stream[U], batches [][]T) {
 	out, err := run(pipeline, batches)
 	for _, batch := range out.Batches() {
-		fmt.Printf("%ds: %v\n", batch.Time.Unix(), batch.Records)
+		fmt.Printf("%ds: %s\n", batch.Time.Unix(), terminal.Sprint(batch.Records))
 	}
 	if err != nil {
 		fmt.Println(err)
@@ -57,7 +56,7 @@ func run[T, U any](pipeline func(stream.Stream[T]) stream.Stream[U], batches [][
 func Equal[T any](t testing.TB, got, want [][]T) {
 	t.Helper()
 	if err := differ(got, want); err != nil {
-		t.Errorf("%v\n got: %v\nwant: %v", err, got, want)
+		t.Errorf("%v\n got: %s\nwant: %s", err, terminal.Sprint(got), terminal.Sprint(want))
 	}
 }
 
@@ -66,16 +65,8 @@ func differ[T any](got, want [][]T) error {
 		return errors.New("the number of batches differs")
 	}
 	for i := range want {
-		extra := slices.Clone(got[i])
-		for _, record := range want[i] {
-			at := slices.IndexFunc(extra, func(r T) bool { return reflect.DeepEqual(r, record) })
-			if at < 0 {
-				return fmt.Errorf("batch %d lacks %v", i+1, record)
-			}
-			extra = slices.Delete(extra, at, at+1)
-		}
-		if len(extra) > 0 {
-			return fmt.Errorf("batch %d also has %v", i+1, extra)
+		if err := compare(got[i], want[i], oneBucket, deepEqual); err != nil {
+			return fmt.Errorf("batch %d %w", i+1, err)
 		}
 	}
 	return nil
