@@ -241,6 +241,63 @@ func TestEventTimeMatchesANaiveBatchComputation(t *testing.T) {
 	}
 }
 
+// A stretch sums a key's events between two expiries of its state.
+type stretch struct{ First, Last, Sum int }
+
+func (a stretch) merge(b stretch) stretch {
+	return stretch{min(a.First, b.First), max(a.Last, b.Last), a.Sum + b.Sum}
+}
+
+var stretching = map[string]func(stream.Keyed[string, stretch]) stream.Stateful[string, stretch]{
+	"RunningReduceByKey": func(s stream.Keyed[string, stretch]) stream.Stateful[string, stretch] {
+		return s.RunningReduceByKey("s", stretch.merge)
+	},
+	"UpdateStateByKey": func(s stream.Keyed[string, stretch]) stream.Stateful[string, stretch] {
+		return s.UpdateStateByKey("s", func(values []stretch, state stretch, exists bool) (stretch, bool) {
+			if !exists {
+				state, values = values[0], values[1:]
+			}
+			for _, v := range values {
+				state = state.merge(v)
+			}
+			return state, true
+		})
+	},
+}
+
+// These operators may keep a key for longer than its TTL, so the model takes the
+// job's word for where a key expired, if the key was then silent for long enough.
+func TestStateOnEventTimeExpiresWholeAndNeverEarly(t *testing.T) {
+	const ttl = 4
+	for name, operator := range stretching {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for seed := range uint64(*eventSeeds) {
+				got, all := runEvents(t, rand.New(rand.NewPCG(seed, 1)), shardsFor(seed), func(s events) lines {
+					pairs := s.MapToPair(func(e event) (string, stretch) { return e.Key, stretch{e.At, e.At, e.N} })
+					return show(operator(pairs).WithInitial(map[string]stretch{"initial": {}}).WithTTL(ttl * time.Second).Expired().Stream)
+				})
+				slices.SortStableFunc(all, func(a, b event) int { return cmp.Compare(a.At, b.At) })
+				want := eachKey(func(key string, all []event) []string { return expiries(key, all, ttl, got) })(all)
+				require.ElementsMatch(t, append(want, "(initial,{0 0 0})"), got, "seed %d", seed)
+			}
+		})
+	}
+}
+
+// expiries cuts a key's events at the end, and at each silence of more than the
+// TTL at which the job did.
+func expiries(key string, all []event, ttl int, got []string) (lines []string) {
+	first := 0
+	for i, e := range all {
+		line := fmt.Sprint(stream.Pair[string, stretch]{key, stretch{all[first].At, e.At, sumsByKey(all[first : i+1])[0].Value}})
+		if i+1 == len(all) || all[i+1].At > e.At+ttl && slices.Contains(got, line) {
+			lines, first = append(lines, line), i+1
+		}
+	}
+	return lines
+}
+
 // runEvents feeds three partitions at random rates, through crashes and stops.
 func runEvents(t *testing.T, random *rand.Rand, shards int, pipeline func(events) lines) (results []string, all []event) {
 	h := streamtest.New(stream.Config{Workers: 1 + random.IntN(3), Savepoints: -1})
@@ -251,12 +308,12 @@ func runEvents(t *testing.T, random *rand.Rand, shards int, pipeline func(events
 	for i := range inputs {
 		inputs[i], queues[i] = h.Input[event](), disordered(random, 1000*i+1)
 		all = append(all, queues[i]...)
-		queues[i] = append(queues[i], event{At: 10 * lastEvent}) // which closes everything
+		queues[i] = append(queues[i], event{At: 10 * lastEvent}) // which closes every window
 	}
 	h.Deploy(func(job *stream.Job) {
 		timely, late := job.Read("a", inputs[0]).Union(job.Read("b", inputs[1]), job.Read("c", inputs[2])).
 			EventTime("time", event.time, stream.Waiting{Lateness: lateness * time.Second, Idle: -1})
-		pipeline(timely.Filter(func(e event) bool { return e.Key != "" })).Write("out", out)
+		pipeline(named(timely)).Write("out", out)
 		late.Map(func(e event) int { panic(fmt.Sprint(e, " is late")) }).Count()
 	})
 	for most := 2 + random.IntN(80); len(slices.Concat(queues...)) > 0; {
@@ -267,6 +324,10 @@ func runEvents(t *testing.T, random *rand.Rand, shards int, pipeline func(events
 			queues[i] = queues[i][n:]
 		}
 		require.NoError(t, []func() error{h.Tick, h.Tick, h.Tick, h.CrashBeforeCommit, h.Stop}[random.IntN(5)]())
+	}
+	require.NoError(t, h.Tick())
+	for _, in := range inputs {
+		in.Add(event{At: 20 * lastEvent}) // which outlasts every TTL
 	}
 	require.NoError(t, h.Tick())
 	return slices.Concat(out.Records()...), all

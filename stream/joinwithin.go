@@ -2,7 +2,6 @@ package stream
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
@@ -10,7 +9,8 @@ import (
 
 // JoinWithin gives f of every two values, one from each stream, that have the
 // same key and are at most a span apart in event time. A result has the later of
-// their times. The checkpoint keeps each value, under name, for that span.
+// their times. The checkpoint keeps each value, under name, for that span. A new
+// span applies to the values that it still has.
 func (s Keyed[K, V]) JoinWithin[W, R any](name string, other Keyed[K, W], span time.Duration, f func(V, W) R) Keyed[K, R] {
 	site := s.node.job.namedSite("JoinWithin", name)
 	return keyed(joinWithin(s.node, other.node, site, spanJoin[K, V, W, R]{span, false, func(v V, w W, _ bool) R { return f(v, w) }}))
@@ -59,26 +59,36 @@ func joinWithin[K comparable, V, W, R any](left *node[Pair[K, V]], right *node[P
 		mapValues(right, site, func(w W) side[V, W] { return side[V, W]{Right: w, IsRight: true} }))
 	m := mapWithState(sides, site, j.match)
 	m.onTimer, m.flushes = j.expire, true
+	m.setSpan(j.span, j.shift)
 	return flatMap(m.result, site, func(all, results []Pair[K, R]) []Pair[K, R] { return append(all, results...) })
 }
 
-// match meets only values that are within the span, since the rest have expired.
+// match passes over a value that has ended, as one does at once when the span is cut.
 func (j spanJoin[K, V, W, R]) match(key K, next side[V, W], state *State[joinState[V, W]]) (results []Pair[K, R]) {
 	held, _ := state.Get()
 	until := state.now + int64(j.span)
 	if next.IsRight {
-		for i, left := range held.Lefts {
-			held.Lefts[i].Matched, results = true, append(results, Pair[K, R]{key, j.f(left.Value, next.Right, true)})
+		lefts := lastingUntil(held.Lefts, state.now)
+		for i, left := range lefts {
+			lefts[i].Matched, results = true, append(results, Pair[K, R]{key, j.f(left.Value, next.Right, true)})
 		}
 		held.Rights = append(held.Rights, joinValue[W]{Until: until, Value: next.Right})
 	} else {
-		for _, right := range held.Rights {
+		for _, right := range lastingUntil(held.Rights, state.now) {
 			results = append(results, Pair[K, R]{key, j.f(next.Left, right.Value, true)})
 		}
 		held.Lefts = append(held.Lefts, joinValue[V]{until, next.Left, len(results) > 0})
 	}
 	held.keepIn(state)
 	return results
+}
+
+// lastingUntil returns the values that a record of a given time can still match.
+func lastingUntil[V any](values []joinValue[V], at int64) []joinValue[V] {
+	for len(values) > 0 && values[0].Until < at {
+		values = values[1:]
+	}
+	return values
 }
 
 func (j spanJoin[K, V, W, R]) expire(key K, state *State[joinState[V, W]]) (results []Pair[K, R]) {
@@ -95,19 +105,36 @@ func (j spanJoin[K, V, W, R]) expire(key K, state *State[joinState[V, W]]) (resu
 	return results
 }
 
+// shift is the join's [shiftFunc]. Every value is from before the watermark, which
+// bounds its end even if the span that it was stored with is not known.
+func (j spanJoin[K, V, W, R]) shift(held joinState[V, W], by, watermark int64) (joinState[V, W], int64) {
+	latest := watermark - 1 + int64(j.span)
+	shiftValues(held.Lefts, by, latest)
+	shiftValues(held.Rights, by, latest)
+	return held, held.firstEnd()
+}
+
+func shiftValues[V any](values []joinValue[V], by, latest int64) {
+	for i := range values {
+		values[i].Until = min(values[i].Until+by, latest)
+	}
+}
+
 // keepIn stores the values, with a timer for the oldest.
 func (s joinState[V, W]) keepIn(state *State[joinState[V, W]]) {
-	oldest := make([]int64, 0, 2)
-	if len(s.Lefts) > 0 {
-		oldest = append(oldest, s.Lefts[0].Until)
-	}
-	if len(s.Rights) > 0 {
-		oldest = append(oldest, s.Rights[0].Until)
-	}
-	if len(oldest) == 0 {
+	if len(s.Lefts)+len(s.Rights) == 0 {
 		state.Remove()
 		return
 	}
 	state.Set(s)
-	state.SetTimer(time.Unix(0, slices.Min(oldest)))
+	state.SetTimer(time.Unix(0, s.firstEnd()))
+}
+
+func (s joinState[V, W]) firstEnd() int64 { return min(firstEnd(s.Lefts), firstEnd(s.Rights)) }
+
+func firstEnd[V any](values []joinValue[V]) int64 {
+	if len(values) == 0 {
+		return engine.Never
+	}
+	return values[0].Until
 }

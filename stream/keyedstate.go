@@ -29,6 +29,8 @@ type keyedState[K comparable, S any] struct {
 
 	stored  bool // the checkpoint had this state, so the initial state is spent
 	running bool // this run has had a batch
+	// ttlsBegun says that the keys that this run started with all have a TTL running.
+	ttlsBegun bool
 	// exact says that each record and deadline is taken at its own event time.
 	exact bool
 }
@@ -92,6 +94,9 @@ func (s *keyedState[K, S]) eachBatch(update func(*engine.Step)) {
 		}
 		if !s.running {
 			step.Serial(func(*engine.Lane) { s.start() })
+		}
+		if s.ttl != 0 && !s.ttlsBegun {
+			s.beginTTLs(step, now)
 		}
 		update(step)
 		if s.committed != nil {

@@ -13,7 +13,7 @@ import (
 // ReduceByKeyAndSession is ReduceByKey over each key's sessions: runs of records
 // that are less than a gap apart in event time. A session ends a gap after its
 // last record, and is emitted once, when the watermark gets there. The checkpoint
-// keeps the open sessions under name.
+// keeps the open sessions under name, and a new gap applies to them.
 func (s Keyed[K, V]) ReduceByKeyAndSession[N ~string](name N, reduce func(V, V) V, spec window.SessionSpec) Stream[window.Result[K, V]] {
 	site := s.node.job.namedSite("ReduceByKeyAndSession", string(name))
 	return Stream[window.Result[K, V]]{combineBySession(s.node, site, ownCopy[V](), reduce, reduce, spec)}
@@ -37,6 +37,7 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 	partials := combine(in, site, grower.fold, grower.unite)
 
 	w := &sessionWindow[K, A]{keyedState: newKeyedState[K, []session[A]](job, site, in.cadence), unite: grower.unite, early: spec.Early}
+	w.setSpan(spec.Gap, grower.shift)
 	w.open = make([]int, len(w.stripes))
 	w.entry.Held = func() int { return sumOf(w.open) * table.SizeOf[session[A]]() }
 	w.result = newNode[window.Result[K, A]](job, site, in.cadence)
@@ -45,6 +46,7 @@ func combineBySession[K comparable, V, A any](in *node[Pair[K, V]], site *engine
 		w.result.cadence.early = site.Name
 	}
 	w.eachBatch(func(step *engine.Step) {
+		w.floor = step.Bounds.Floor
 		step.Parallel(len(w.stripes), func(lane *engine.Lane, i int) {
 			grown := w.update(step, lane, w.stripes[i], partials[i])
 			w.open[i] = max(w.open[i]+grown, w.stripes[i].Len())
@@ -60,6 +62,9 @@ type sessionWindow[K comparable, A any] struct {
 	early  bool
 	open   []int // by stripe, about how many sessions
 	result *node[window.Result[K, A]]
+	// floor is the watermark before this batch. A session that a cut gap has ended
+	// before it takes that time, so that later windows still count it.
+	floor int64
 }
 
 // update returns how many more sessions are open than were.
@@ -107,8 +112,8 @@ func (w *sessionWindow[K, A]) close(stripe *stateStripe[K, []session[A]], id tab
 	return n
 }
 
-func (*sessionWindow[K, A]) emit(out *timedOutput[window.Result[K, A]], key K, sessions []session[A], early bool) {
+func (w *sessionWindow[K, A]) emit(out *timedOutput[window.Result[K, A]], key K, sessions []session[A], early bool) {
 	for _, s := range sessions {
-		out.add(window.Result[K, A]{Key: key, Start: time.Unix(0, s.Start), End: time.Unix(0, s.End), Value: s.Value, Early: early}, s.End-1)
+		out.add(window.Result[K, A]{Key: key, Start: time.Unix(0, s.Start), End: time.Unix(0, s.End), Value: s.Value, Early: early}, max(s.End-1, w.floor))
 	}
 }

@@ -59,7 +59,22 @@ func (g *sessionGrower[K, V, A]) unite(a, b []session[A]) []session[A] {
 	if len(a) == 0 {
 		return b
 	}
-	all := mergeSorted(a, b, func(a, b session[A]) int { return cmp.Compare(a.Start, b.Start) })
+	return g.coalesce(mergeSorted(a, b, func(a, b session[A]) int { return cmp.Compare(a.Start, b.Start) }))
+}
+
+// shift is the sessions' [shiftFunc]. A longer gap may join two, but a shorter
+// one cannot part the records that are already combined.
+func (g *sessionGrower[K, V, A]) shift(sessions []session[A], by, _ int64) ([]session[A], int64) {
+	for i := range sessions {
+		sessions[i].End += by
+	}
+	sessions = g.coalesce(sessions)
+	return sessions, sessions[0].End
+}
+
+// coalesce joins the sessions that overlap. There is at least one, and they are in
+// order of their starts.
+func (g *sessionGrower[K, V, A]) coalesce(all []session[A]) []session[A] {
 	united := all[:1]
 	for _, next := range all[1:] {
 		if last := &united[len(united)-1]; next.Start < last.End {

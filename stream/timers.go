@@ -32,10 +32,40 @@ func (s *keyedState[K, S]) touch(stripe *stateStripe[K, S], id table.ID) {
 	if s.ttl == 0 {
 		return
 	}
-	if times := stripe.timesOf(id); times.Touched != max(stripe.now, 1) {
-		stripe.setTimes(id, entry.Times{Touched: max(stripe.now, 1), Timer: times.Timer})
-		stripe.change(id)
+	now := max(stripe.now, 1)
+	if !s.exact { // a batch from a slower partition is earlier than those before it
+		now = max(now, stripe.timesOf(id).Touched)
 	}
+	stripe.setTouched(id, now)
+}
+
+func (s *stateStripe[K, S]) setTouched(id table.ID, at int64) {
+	if times := s.timesOf(id); times.Touched != at {
+		s.setTimes(id, entry.Times{Touched: at, Timer: times.Timer})
+		s.change(id)
+	}
+}
+
+// beginTTLs starts the TTL of each initial key, and of each from before there was
+// a TTL. On event time it waits until some partition has shown a time, and takes
+// the furthest, since any of them may have had the key's last record.
+func (s *keyedState[K, S]) beginTTLs(step *engine.Step, now int64) {
+	if s.cadence.clock == recordClock {
+		if max(step.Newest, step.Furthest) == 0 {
+			return
+		}
+		now = max(now, step.Furthest)
+	}
+	s.ttlsBegun = true
+	step.Parallel(len(s.stripes), func(_ *engine.Lane, i int) {
+		stripe := s.stripes[i]
+		for id := range stripe.All() {
+			if stripe.timesOf(id).Touched == 0 {
+				stripe.setTouched(id, now)
+				s.arm(stripe, id)
+			}
+		}
+	})
 }
 
 // expiry returns when a key's value expires, or zero.
@@ -64,18 +94,15 @@ func (s *keyedState[K, S]) arm(stripe *stateStripe[K, S], id table.ID) {
 	}
 }
 
-// armRestored arms the keys that a run starts with. Those from before there was
-// a TTL begin it now, and with no TTL now, the time when one began is dropped.
+// armRestored arms the keys that a run starts with. With no TTL now, the time
+// when one began is dropped.
 func (s *keyedState[K, S]) armRestored(stripe *stateStripe[K, S]) {
-	if s.ttl == 0 && len(stripe.times) == 0 {
+	if len(stripe.times) == 0 {
 		return
 	}
 	for id := range stripe.All() {
-		if times := stripe.timesOf(id); times.Touched == 0 && stripe.now > 0 {
-			s.touch(stripe, id)
-		} else if times.Touched != 0 && s.ttl == 0 {
-			stripe.setTimes(id, entry.Times{Timer: times.Timer})
-			stripe.change(id)
+		if s.ttl == 0 {
+			stripe.setTouched(id, 0)
 		}
 		s.arm(stripe, id)
 	}

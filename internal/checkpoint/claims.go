@@ -20,6 +20,7 @@ type Claims struct {
 	// Drop names entries to discard, unless they can be read or migrated.
 	Drop       []string
 	Migrations []Migration
+	Spans      map[string]Span
 }
 
 // A Migration rewrites the log of an entry that is stored with old types.
@@ -107,8 +108,8 @@ func (l Layout) migrator() string {
 // from none at all.
 const started = "started"
 
-// Adopt makes the checkpoint hold just what is claimed. It drops, migrates and
-// adds entries in one commit, so if it fails the earlier code can still run.
+// Adopt makes the checkpoint hold just what is claimed. It drops, migrates,
+// adjusts and adds entries in one commit, so if it fails the earlier code can still run.
 func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 	changes, dropped := map[string]Change{}, []string{}
 	for name, e := range c.Manifest().Entries {
@@ -117,8 +118,8 @@ func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 			if slices.Contains(claims.Drop, name) {
 				c.log.Warn("dropping what the checkpoint holds", "name", name, "because", problem)
 			}
-		} else if migration := claims.migration(name, e); migration != nil {
-			frames, err := c.migrate(ctx, e, migration, claims.Layouts[name])
+		} else if claims.migration(name, e) != nil || claims.changesSpan(name, e) {
+			frames, err := c.rewrite(ctx, name, e, claims)
 			if err != nil {
 				return fmt.Errorf("migrating %q: %w", name, err)
 			}
@@ -131,11 +132,20 @@ func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 	return c.update(ctx, changes, func(m *Manifest) { m.adopt(claims, dropped) })
 }
 
-func (c *Checkpoint) migrate(ctx context.Context, e *Entry, migration *Migration, to Layout) ([]Frame, error) {
+// rewrite returns an entry's frames as the claims need them.
+func (c *Checkpoint) rewrite(ctx context.Context, name string, e *Entry, claims Claims) ([]Frame, error) {
 	frames, err := c.Frames(ctx, e.Log)
-	if err == nil {
-		frames, err = migration.Rewrite(e.Layout.Kind, frames)
+	if migration := claims.migration(name, e); err == nil && migration != nil {
+		frames, err = c.migrate(frames, migration, claims.Layouts[name])
 	}
+	if err == nil && claims.changesSpan(name, e) {
+		frames, err = claims.Spans[name].adjust(frames, e.Span, c.Manifest().Last.Watermark)
+	}
+	return frames, err
+}
+
+func (c *Checkpoint) migrate(frames []Frame, migration *Migration, to Layout) ([]Frame, error) {
+	frames, err := migration.Rewrite(to.Kind, frames)
 	if err != nil {
 		return nil, err
 	}
@@ -157,6 +167,6 @@ func (m *Manifest) adopt(claims Claims, dropped []string) {
 		if m.Entries[name] == nil {
 			m.Entries[name] = &Entry{Positions: map[string]Position{}}
 		}
-		m.Entries[name].Layout = layout
+		m.Entries[name].Layout, m.Entries[name].Span = layout, claims.span(name)
 	}
 }

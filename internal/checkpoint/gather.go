@@ -129,7 +129,7 @@ func gatherProgress(shards []Manifest) (last Stamp, _ *Intent) {
 // absorb adds a shard's entry to e, and reports whether their layouts allow that.
 func (e *Entry) absorb(from *Entry, s shard.Shard, job string) (fits bool) {
 	if len(e.Log.Segments) == 0 && len(from.Log.Segments) > 0 {
-		e.Layout = from.Layout
+		e.Layout, e.Span = from.Layout, from.Span
 	}
 	for _, segment := range from.Log.Segments {
 		e.Log.Segments = append(e.Log.Segments, segment.in(s.Name(job)))
@@ -142,7 +142,7 @@ func (e *Entry) absorb(from *Entry, s shard.Shard, job string) (fits bool) {
 			e.Skips = append(e.Skips, skip)
 		}
 	}
-	return len(from.Log.Segments) == 0 || reflect.DeepEqual(e.Layout, from.Layout)
+	return len(from.Log.Segments) == 0 || reflect.DeepEqual(e.Layout, from.Layout) && reflect.DeepEqual(e.Span, from.Span)
 }
 
 func (e *Entry) absorbPositions(from *Entry, s shard.Shard) {

@@ -89,6 +89,8 @@ type Intent struct {
 	// Bounds are the event times that the batch took, and Newest the latest it had.
 	Bounds Bounds
 	Newest int64
+	// Furthest is the greatest mark of any partition, with or without input in the batch.
+	Furthest int64
 	// Window is set on a batch, with no input, for the event-time windows with
 	// that end. If they are not complete, Preview names the operator that shows its own.
 	Window  int64
@@ -123,6 +125,8 @@ type Entry struct {
 	Layout    Layout
 	Positions map[string]Position
 	Log       Log
+	// Span is the length of the [Span] that the log is for, if it has one and that is known.
+	Span *time.Duration
 	// HasLedger is set on a sink that has taken the last batch.
 	HasLedger bool
 	// Base changes when a sink's ledger is reset, and the ledger then copies it.

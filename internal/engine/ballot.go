@@ -107,6 +107,6 @@ func (r *run) intent(v verdict) checkpoint.Intent {
 	}
 	intent := r.schedule.next(v.Tick, v.Closes)
 	intent.Inputs, intent.Bounds, intent.Newest, intent.Backlog = v.Inputs, v.Bounds, v.Newest, v.Backlog
-	r.jobInputs = v.jobInputs
+	intent.Furthest, r.jobInputs = v.Time.Furthest, v.jobInputs
 	return intent
 }

@@ -99,6 +99,8 @@ type Stored struct {
 	Of      *Site
 	Layout  checkpoint.Layout
 	Restore func(checkpoint.Frame) error
+	// Span is nil unless the state depends on one.
+	Span *checkpoint.Span
 	// Expect, unless it is nil, is told how many keys Restore will be given.
 	Expect func(keys int)
 	// Restored, unless it is nil, is called after the last frame.
@@ -163,7 +165,7 @@ func (g *Graph) Layouts() map[string]checkpoint.Layout {
 }
 
 func (g *Graph) claims() checkpoint.Claims {
-	claims := checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop}
+	claims := checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop, Spans: g.spans()}
 	for _, m := range g.Migrations {
 		rewrite := m.Rewrite
 		m.Rewrite = func(kind checkpoint.Kind, frames []checkpoint.Frame) ([]checkpoint.Frame, error) {
@@ -173,6 +175,22 @@ func (g *Graph) claims() checkpoint.Claims {
 		claims.Migrations = append(claims.Migrations, m)
 	}
 	return claims
+}
+
+// spans catches a crash in adjusting one, which may call a user's function.
+func (g *Graph) spans() map[string]checkpoint.Span {
+	spans := map[string]checkpoint.Span{}
+	for _, s := range g.Stored {
+		if s.Span == nil {
+			continue
+		}
+		adjust := func(frames []checkpoint.Frame, by time.Duration, watermark int64) ([]checkpoint.Frame, error) {
+			err := catch(func() (err error) { frames, err = s.Span.Adjust(frames, by, watermark); return err })
+			return frames, err
+		}
+		spans[s.Name] = checkpoint.Span{Length: s.Span.Length, Adjust: adjust}
+	}
+	return spans
 }
 
 // hasWindows reports whether any operator is a window.

@@ -149,11 +149,16 @@ type Outlook struct {
 	Drift time.Duration
 	// Reached is how far the slowest has been read.
 	Reached int64
+	// Furthest is the greatest mark.
+	Furthest int64
 }
 
 // Merge returns the outlook of the partitions of both.
 func (o Outlook) Merge(p Outlook) Outlook {
-	return Outlook{min(o.Slowest, p.Slowest), max(o.Fastest, p.Fastest), min(o.Limit, p.Limit), min(o.Drift, p.Drift), min(o.Reached, p.Reached)}
+	return Outlook{
+		Slowest: min(o.Slowest, p.Slowest), Fastest: max(o.Fastest, p.Fastest), Limit: min(o.Limit, p.Limit),
+		Drift: min(o.Drift, p.Drift), Reached: min(o.Reached, p.Reached), Furthest: max(o.Furthest, p.Furthest),
+	}
 }
 
 // Survey returns the outlook of the tracker's partitions at a seal.
@@ -163,6 +168,7 @@ func (t *Tracker) Survey(seal Seal) Outlook {
 	for key, p := range t.survey(seal) {
 		lateness := int64(t.clocks[key.Clock].Lateness)
 		o.Fastest, o.Limit = max(o.Fastest, p.mark-lateness), min(o.Limit, seal.Now.UnixNano()-lateness)
+		o.Furthest = max(o.Furthest, p.mark)
 		if !p.idle && p.mark-lateness < o.Slowest {
 			o.Slowest, t.Holder = p.mark-lateness, key.Partition
 		}
