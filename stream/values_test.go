@@ -1,9 +1,12 @@
 package stream_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/stream"
 )
@@ -56,4 +59,35 @@ func TestAPairWithACycleCanBePrinted(t *testing.T) {
 	cycle := map[string]any{}
 	cycle["self"] = cycle
 	assert.Equal(t, "(k,<map[string]interface {} nested too deeply to show>)", stream.Pair[string, any]{"k", cycle}.String())
+}
+
+func countBy[K comparable](key func(shop string) K) func(lines) stream.Stream[int] {
+	return func(s lines) stream.Stream[int] {
+		return s.MapToPair(func(shop string) (K, int) { return key(shop), 1 }).RunningReduceByKey("counts", stream.Sum).Values()
+	}
+}
+
+func TestATagThatWouldMoveKeysToOtherShardsIsRefused(t *testing.T) {
+	type (
+		plain  struct{ Shop, Till string }
+		tagged struct {
+			Shop string
+			Till string `json:",omitempty"`
+		}
+	)
+	pipeline, shops := countBy(func(shop string) plain { return plain{Shop: shop} }), strings.Fields("a b c d e f g h")
+	r := newRig(t, stream.Config{}, func(s lines) stream.Stream[int] { return pipeline(s) })
+	r.Shard(3)
+	r.tick(shops...)
+	r.Crash()
+
+	earlier := pipeline
+	pipeline = countBy(func(shop string) tagged { return tagged{Shop: shop} })
+	r.in.Add(shops...)
+	err := r.Tick()
+	require.ErrorIs(t, err, stream.ErrIncompatible, "the counts are %v", r.last())
+	assert.ErrorContains(t, err, "omitempty")
+
+	pipeline = earlier
+	assert.Equal(t, slices.Repeat([]int{2}, len(shops)), r.tick())
 }
