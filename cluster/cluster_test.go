@@ -213,9 +213,7 @@ func TestAWipedStoreStopsTheJob(t *testing.T) {
 
 func TestWrongBrokersForTheInputStopTheJob(t *testing.T) {
 	r := newRig(t, 2)
-	closed := testserver.NewRelay(t, "", nil)
-	closed.Close()
 	assert.ErrorContains(t, r.joinWith(func(job *stream.Job) {
-		job.Read("lines", kafka.Read(kafka.Config{Brokers: []string{closed.Addr()}, Topics: []string{r.topic}}, kafka.Value)).Count().ForEachBatch(discard)
+		job.Read("lines", kafka.Read(kafka.Config{Brokers: []string{testserver.UnusedAddr()}, Topics: []string{r.topic}}, kafka.Value)).Count().ForEachBatch(discard)
 	}).wait(), "no broker answers")
 }

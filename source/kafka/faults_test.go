@@ -40,15 +40,9 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-func closedPort(t *testing.T) string {
-	listener := listen(t)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
-}
-
 func TestAnUnreachableBrokerAtStartIsAnError(t *testing.T) {
 	f := newFixture(t, 1)
-	f.config.Brokers = []string{closedPort(t)}
+	f.config.Brokers = []string{testserver.UnusedAddr()}
 	err := f.failure()
 	assert.ErrorContains(t, err, "no broker answers; broker "+f.config.Brokers[0]+": unreachable")
 	assert.ErrorContains(t, err, "check the address")
@@ -64,7 +58,7 @@ func TestASilentBrokerAtStartIsAnError(t *testing.T) {
 func TestOneLiveSeedIsEnough(t *testing.T) {
 	f := newFixture(t, 1)
 	f.produce(0, "a")
-	f.config.Brokers = []string{closedPort(t), f.brokers[0]}
+	f.config.Brokers = []string{testserver.UnusedAddr(), f.brokers[0]}
 	assert.Equal(t, []string{"a"}, f.values())
 }
 
@@ -112,15 +106,15 @@ func TestMovingLeadersLosesAndRepeatsNothing(t *testing.T) {
 }
 
 func TestTheJobOutlivesARestartOfTheCluster(t *testing.T) {
-	disk := kfake.DataDir(t.TempDir())
-	f, cluster := newFakeFixture(t, 1, kfake.NumBrokers(1), disk)
+	disk, port := kfake.DataDir(t.TempDir()), kfake.Ports(int(netip.MustParseAddrPort(testserver.UnusedAddr()).Port()))
+	f, cluster := newFakeFixture(t, 1, port, disk)
 	f.produce(0, "before")
 	job := f.follow()
 	job.expect("before")
 
 	cluster.Close()
 	f.awaitLog(`level=WARN msg="fetching from Kafka failed; retrying"`)
-	testserver.FakeKafka(t, kfake.Ports(int(netip.MustParseAddrPort(f.brokers[0]).Port())), disk)
+	testserver.FakeKafka(t, port, disk)
 	f.produce(0, "after")
 	job.expect("after")
 	job.stop()

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/internal/lines/linestest"
+	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/source/socket"
 	"github.com/weirstream/weir/stream"
 )
@@ -56,10 +57,7 @@ func call(t *testing.T, addr, text string) net.Conn {
 }
 
 func TestDialWaitsForALateServer(t *testing.T) {
-	listener := listen(t, "127.0.0.1:0")
-	addr := listener.Addr().String()
-	listener.Close()
-
+	addr := testserver.UnusedAddr()
 	job := linestest.Start(t, socket.Dial(addr), once)
 	job.AwaitLog("waiting for the server")
 	serve(t, listen(t, addr), "a\r\n\r\nb").Close()
@@ -91,9 +89,7 @@ func TestDialDropsTheFragmentOfABrokenConnection(t *testing.T) {
 }
 
 func TestDialStopsWhileWaiting(t *testing.T) {
-	listener := listen(t, "127.0.0.1:0")
-	listener.Close()
-	job := linestest.Start(t, socket.Dial(listener.Addr().String()), endless)
+	job := linestest.Start(t, socket.Dial(testserver.UnusedAddr()), endless)
 	job.AwaitLog("waiting for the server")
 	assert.Empty(t, job.Stop())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/hbasestore"
 )
@@ -60,9 +61,7 @@ func TestWrongAnswersAreRefused(t *testing.T) {
 }
 
 func TestAClosedPortIsRefused(t *testing.T) {
-	server := httptest.NewServer(nil)
-	server.Close()
-	requireAllRefused(t, open(t, addressOf(server)), notGateway)
+	requireAllRefused(t, open(t, addressOf(&httptest.Server{URL: "http://" + testserver.UnusedAddr()})), notGateway)
 }
 
 func TestAnOutageIsWorthAnotherTry(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/state/zkstore"
 )
 
@@ -27,12 +28,6 @@ func listen(t *testing.T) net.Listener {
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
-}
-
-func closedPort(t *testing.T) string {
-	listener := listen(t)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
@@ -55,7 +50,7 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 
 func TestNoServerIsAnErrorToRetry(t *testing.T) {
 	t.Parallel()
-	server := closedPort(t)
+	server := testserver.UnusedAddr()
 	_, err := open(t, "zk://me:secret@"+server+"/weir").Head(t.Context(), "job")
 	require.ErrorContains(t, err, "cannot reach ZooKeeper")
 	assert.Contains(t, err.Error(), server)

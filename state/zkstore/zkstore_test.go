@@ -39,7 +39,7 @@ func requirePermanent(t *testing.T, err error, message string) {
 
 func TestContract(t *testing.T) {
 	server, root := newPath(t)
-	storetest.Run(t, open(t, "zk://"+closedPort(t)+","+server+root+"/deeper/"))
+	storetest.Run(t, open(t, "zk://"+testserver.UnusedAddr()+","+server+root+"/deeper/"))
 }
 
 func TestBlobsAroundANodesLimitComeBackAndLeaveNothing(t *testing.T) {
