@@ -249,15 +249,19 @@ func TestAPrefixMustNotReachTheJobsOwnKeys(t *testing.T) {
 	}
 }
 
-// A lossyConn drops the next reply once it is told to.
+// A lossyConn drops the next reply once it is told to, and then stays broken.
 type lossyConn struct {
 	net.Conn
-	lose *atomic.Bool
+	lose   *atomic.Bool
+	broken bool
 }
 
-func (c lossyConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if n > 0 && c.lose.Swap(false) {
+func (c *lossyConn) Read(p []byte) (n int, err error) {
+	if !c.broken {
+		n, err = c.Conn.Read(p)
+		c.broken = n > 0 && c.lose.Swap(false)
+	}
+	if c.broken {
 		return 0, io.EOF
 	}
 	return n, err
@@ -269,7 +273,7 @@ func TestTheClientsRetryOfALostReplyAddsNothing(t *testing.T) {
 	var lose atomic.Bool
 	options.Dialer = func(_ context.Context, network, address string) (net.Conn, error) {
 		conn, err := net.Dial(network, address)
-		return lossyConn{conn, &lose}, err
+		return &lossyConn{Conn: conn, lose: &lose}, err
 	}
 	client := redis.NewClient(options)
 	defer client.Close()
