@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -236,17 +237,19 @@ func clockBound(s lines) lines {
 }
 
 func TestARunningJobRefusesEditsButTakesSavepoints(t *testing.T) {
-	store := durable()
-	r := newRig(t, stream.Config{Checkpoint: store, Lease: 2 * time.Second}, runningTotals)
-	r.tick("a")
-	_, err := open(t, store).Edit().Apply(t.Context(), time.Now())
-	require.ErrorIs(t, err, checkpoint.ErrRunning)
-	p, err := open(t, store).CreateSavepoint(t.Context(), "asked-for", time.Now())
-	require.NoError(t, err)
-	assert.EqualValues(t, 1, p.Batch)
-	assert.Equal(t, []count{{"a", 2}}, r.tick("a"))
-	require.NoError(t, r.Stop())
-	requireTidy(t, store)
+	synctest.Test(t, func(t *testing.T) {
+		store := durable()
+		r := newRig(t, stream.Config{Checkpoint: store, Lease: 2 * time.Second}, runningTotals)
+		r.tick("a")
+		_, err := open(t, store).Edit().Apply(t.Context(), time.Now())
+		require.ErrorIs(t, err, checkpoint.ErrRunning)
+		p, err := open(t, store).CreateSavepoint(t.Context(), "asked-for", time.Now())
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, p.Batch)
+		assert.Equal(t, []count{{"a", 2}}, r.tick("a"))
+		require.NoError(t, r.Stop())
+		requireTidy(t, store)
+	})
 }
 
 func TestSkippingABatchPassesOverItsWindow(t *testing.T) {

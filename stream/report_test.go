@@ -69,7 +69,7 @@ func TestOnlyWhatIsCommittedIsPublished(t *testing.T) {
 }
 
 func TestStatusSaysWhatAJobIsBlockedOn(t *testing.T) {
-	job := stream.NewJob("j", stream.Config{Logger: quiet})
+	job := stream.NewJob("j", stream.Config{Clock: frozenClock{}, Logger: quiet})
 	down, seen := errors.New("it is down"), []stream.Status{job.Status()}
 	job.Read("in", emitting(1)).ForEachBatch(func(context.Context, stream.Batch[int]) error {
 		if seen = append(seen, job.Status()); len(seen) == 2 {

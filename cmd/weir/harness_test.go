@@ -46,6 +46,12 @@ func newSite(t *testing.T) *site {
 	}
 }
 
+// A frozenClock never ticks.
+type frozenClock struct{}
+
+func (frozenClock) Now() time.Time                { return time.Unix(0, 0) }
+func (frozenClock) At(time.Time) <-chan time.Time { return nil }
+
 func (s *site) newJob() *stream.Job {
 	store, err := storeurl.Open(s.env["WEIR_CHECKPOINT"])
 	require.NoError(s, err)

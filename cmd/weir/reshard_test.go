@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -247,17 +248,22 @@ func TestVerifyFindsDamageInAShard(t *testing.T) {
 }
 
 func TestRunningShardsTakeASavepoint(t *testing.T) {
-	f := newSite(t).fleet(2, stream.Config{Lease: 400 * time.Millisecond, Savepoints: -1})
-	f.feed()
-	require.NoError(t, f.harness.Tick())
-	f.refuses("the job is running", "reshard --shards 3 --execute")
-	done := make(chan result, 1)
-	go func() { done <- f.try(t.Context(), "savepoint create live") }()
-	for len(done) == 0 {
+	s := newSite(t)
+	synctest.Test(t, func(t *testing.T) { // so that no lease lapses on a slow machine
+		s.T = t
+		f := s.fleet(2, stream.Config{Lease: 10 * time.Second, Savepoints: -1})
+		f.feed()
 		require.NoError(t, f.harness.Tick())
-	}
-	require.Zero(t, (<-done).status)
-	assert.Equal(t, sumTo(1), f.always("--savepoint", "live"))
+		f.refuses("the job is running", "reshard --shards 3 --execute")
+		done := make(chan result, 1)
+		go func() { done <- f.try(t.Context(), "savepoint create live") }()
+		for len(done) == 0 {
+			time.Sleep(time.Second)
+			require.NoError(t, f.harness.Tick())
+		}
+		require.Zero(t, (<-done).status)
+		assert.Equal(t, sumTo(1), f.always("--savepoint", "live"))
+	})
 }
 
 func TestASavepointThatSomeShardsLackIsNotTheJobs(t *testing.T) {

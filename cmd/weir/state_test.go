@@ -107,6 +107,7 @@ func TestDumpShowsPanesAndTimes(t *testing.T) {
 
 func TestDumpShowsSavedRecords(t *testing.T) {
 	s := newSite(t)
+	s.config.Clock = frozenClock{} // or a tick could bring the sink a batch before there are records
 	job := s.newJob()
 	job.Read("in", stream.Queue([]string{"a", "b"})).ForEachBatch(func(context.Context, stream.Batch[string]) error {
 		return stream.Permanent(errors.New("the sink is broken"))
