@@ -42,6 +42,7 @@ func TestMembersComeAndGo(t *testing.T) {
 
 func TestAMemberCutOffFromTheStoreGivesWay(t *testing.T) {
 	r := newRig(t, 2)
+	r.config.SessionTimeout = briefSession
 	a, b := r.join(), r.join()
 	r.settles(a, 1, 1)
 	r.flows()
@@ -55,6 +56,7 @@ func TestAMemberCutOffFromTheStoreGivesWay(t *testing.T) {
 
 func TestASlowSinkCausesNoRebalance(t *testing.T) {
 	r := newRig(t, 2)
+	r.config.SessionTimeout = steadySession
 	a, b := r.join(), r.join()
 	r.settles(a, 1, 1)
 	r.settles(b, 1, 1)
@@ -62,7 +64,7 @@ func TestASlowSinkCausesNoRebalance(t *testing.T) {
 	joins := strings.Count(a.log.String(), "joined")
 
 	r.sinking.Lock()
-	assert.EventuallyWithT(t, func(c *assert.CollectT) { // which takes five session timeouts
+	assert.EventuallyWithT(t, func(c *assert.CollectT) { // which takes 5 s, and so outlasts a session
 		assert.Contains(c, []string{a.Status().BlockedOn, b.Status().BlockedOn}, "shard 0")
 	}, patience, poll)
 	r.sinking.Unlock()
@@ -73,6 +75,7 @@ func TestASlowSinkCausesNoRebalance(t *testing.T) {
 
 func TestAMemberThatIsStoppingHoldsUpNoOtherShard(t *testing.T) {
 	r := newRig(t, 6)
+	r.config.SessionTimeout = steadySession
 	a := r.join()
 	r.flows()
 	b, c := r.join(), r.join()
@@ -116,6 +119,7 @@ func TestNoShardsIsOneProcess(t *testing.T) {
 
 func TestAnotherPipelineIsRefusedUntilTheFirstStops(t *testing.T) {
 	r := newRig(t, 2)
+	r.config.SessionTimeout = steadySession
 	first := r.join()
 	r.flows()
 	changed := func(job *stream.Job) {
@@ -160,6 +164,7 @@ func TestATopicThatCouldLoseRecordsIsRefused(t *testing.T) {
 
 func TestALostTopicStopsTheJob(t *testing.T) {
 	r := newRig(t, 2)
+	r.config.SessionTimeout = briefSession
 	first := r.join()
 	r.flows()
 	require.NoError(t, first.leave())
@@ -211,8 +216,21 @@ func TestAWipedStoreStopsTheJob(t *testing.T) {
 	assert.ErrorContains(t, m.wait(), "the checkpoint that the job was using is gone")
 }
 
+func TestAStoreThatComesBackEmptyStopsTheJob(t *testing.T) {
+	r := newRig(t, 1)
+	r.config.SessionTimeout = briefSession
+	m := r.join()
+	r.flows()
+	m.store.cut.Store(true)
+	require.Eventually(t, func() bool { return strings.Contains(m.log.String(), "the checkpoint store does not answer") }, patience, poll)
+	m.store.wiped.Store(true)
+	m.store.cut.Store(false)
+	assert.ErrorContains(t, m.wait(), "the checkpoint that the job was using is gone")
+}
+
 func TestWrongBrokersForTheInputStopTheJob(t *testing.T) {
 	r := newRig(t, 2)
+	r.config.SessionTimeout = briefSession
 	assert.ErrorContains(t, r.joinWith(func(job *stream.Job) {
 		job.Read("lines", kafka.Read(kafka.Config{Brokers: []string{testserver.UnusedAddr()}, Topics: []string{r.topic}}, kafka.Value)).Count().ForEachBatch(discard)
 	}).wait(), "no broker answers")

@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/kafkawire"
 	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -79,11 +80,13 @@ func (g *group) belong(ctx context.Context) error {
 	return nil
 }
 
+// storeAnswers counts a checkpoint that is gone as an answer. The process then
+// starts its shards, which end the job with that error.
 func (g *group) storeAnswers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, g.cluster.SessionTimeout)
 	defer cancel()
 	_, err := g.config.Checkpoint.Head(ctx, g.name)
-	return err == nil
+	return err == nil || errors.Is(err, state.ErrNotFound)
 }
 
 func (g *group) watchStore(ctx context.Context, leave func()) {

@@ -29,6 +29,14 @@ const (
 	poll       = 10 * time.Millisecond
 )
 
+// A session never times out unless a test shortens it to one of these.
+const (
+	// briefSession is for a test that passes however often members drop out.
+	briefSession = time.Second
+	// steadySession is for one that waits out a session, but must keep its members.
+	steadySession = 3 * time.Second
+)
+
 // A rig is a job that keeps running totals of the words in a topic.
 type rig struct {
 	*testing.T
@@ -50,7 +58,7 @@ func newRig(t *testing.T, shards int) *rig {
 	brokers := testserver.Kafka(t)
 	return &rig{
 		T: t, name: testserver.Name(), topic: testserver.Topic(t, brokers, partitions), store: state.Fake(),
-		config:   cluster.Config{Shards: shards, Brokers: brokers, SessionTimeout: time.Second},
+		config:   cluster.Config{Shards: shards, Brokers: brokers, SessionTimeout: patience},
 		producer: testserver.KafkaClient(t, brokers), want: map[string]int{}, totals: map[string]int{},
 	}
 }
