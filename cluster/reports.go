@@ -43,6 +43,7 @@ func (r *reports) tell() {
 
 func merge(a, b stream.Report) stream.Report {
 	a.Records, a.Rejected, a.Late, a.DeadLetters = a.Records+b.Records, a.Rejected+b.Rejected, a.Late+b.Late, a.DeadLetters+b.DeadLetters
+	a.Losses += b.Losses
 	a.Wait, a.Finish, a.Emit, a.Commit = max(a.Wait, b.Wait), max(a.Finish, b.Finish), max(a.Emit, b.Emit), max(a.Commit, b.Commit)
 	a.Shuffle, a.Shuffled = max(a.Shuffle, b.Shuffle), a.Shuffled+b.Shuffled
 	ranges := map[string][]stream.Range{}
@@ -55,6 +56,7 @@ func merge(a, b stream.Report) stream.Report {
 	for i, y := range b.Operators {
 		x := &a.Operators[i]
 		x.In, x.Out, x.Rejected, x.Keys, x.Bytes = x.In+y.In, x.Out+y.Out, x.Rejected+y.Rejected, x.Keys+y.Keys, x.Bytes+y.Bytes
+		x.Losses += y.Losses
 	}
 	return a
 }

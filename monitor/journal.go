@@ -26,6 +26,7 @@ type tally struct {
 	Batches     int        `json:"batches"`
 	Records     int        `json:"records"`
 	Rejected    int        `json:"rejected"`
+	Losses      int        `json:"losses"`
 	Late        int        `json:"late"`
 	DeadLetters int        `json:"deadLetters"`
 	Shuffled    int        `json:"shuffled"`
@@ -48,6 +49,7 @@ func (t *tally) add(r stream.Report, now time.Time) {
 	t.Batches += 1 + r.Windows
 	t.Records += r.Records
 	t.Rejected += r.Rejected
+	t.Losses += r.Losses
 	t.Late += r.Late
 	t.DeadLetters += r.DeadLetters
 	t.Shuffled += r.Shuffled

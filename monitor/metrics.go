@@ -38,7 +38,7 @@ var (
 	lastCommit  = define(gauge, "last_commit_timestamp_seconds", "When the last batch was committed.")
 	watermark   = define(gauge, "watermark_timestamp_seconds", "The job's event time.")
 	late        = define(counter, "late_records_total", "Records that event time set aside.")
-	deadLetters = define(counter, "dead_letters_total", "Records that TryMap set aside.")
+	deadLetters = define(counter, "dead_letters_total", "Records that TryRead or TryMap set aside.")
 
 	memberCount = define(gauge, "members", "Processes in the cluster, as this one sees it.")
 	shardCount  = define(gauge, "shards", "Shards that this process has been given.")
@@ -47,6 +47,7 @@ var (
 
 	sourceRecords    = define(counter, "source_records_total", "Records read and committed.", "source")
 	sourceRejected   = define(counter, "source_rejected_records_total", "Records that a source dropped.", "source")
+	sourceLosses     = define(counter, "source_losses_total", "Times that a source found input gone before it could be read.", "source")
 	sourcePartitions = define(gauge, "source_partitions", "Partitions that a source reads.", "source")
 	sourceLag        = define(gauge, "source_lag", "Offsets yet to be committed, over all partitions.", "source")
 	sourceMaxLag     = define(gauge, "source_max_partition_lag", "Offsets yet to be committed in the partition furthest behind.", "source")
@@ -111,6 +112,7 @@ func (put scrape) source(op operator, partitions []stream.PartitionStatus) {
 	}
 	put(sourceRecords, float64(op.Out), op.Name)
 	put(sourceRejected, float64(op.Rejected), op.Name)
+	put(sourceLosses, float64(op.Losses), op.Name)
 	put(sourcePartitions, float64(count), op.Name)
 	put(sourceLag, float64(lag), op.Name)
 	put(sourceMaxLag, float64(most), op.Name)

@@ -11,6 +11,7 @@ type operator struct {
 	In       int     `json:"in"`
 	Out      int     `json:"out"`
 	Rejected int     `json:"rejected"`
+	Losses   int     `json:"losses"`
 	Keys     int     `json:"keys"`
 	Bytes    int     `json:"bytes"`
 }
@@ -36,6 +37,7 @@ func (o *operator) add(did stream.OperatorReport) {
 	o.In += did.In
 	o.Out += did.Out
 	o.Rejected += did.Rejected
+	o.Losses += did.Losses
 	o.Keys, o.Bytes = did.Keys, did.Bytes
 }
 

@@ -22,6 +22,9 @@ var (
 	ErrLedger = checkpoint.ErrLedger
 	// ErrMemory means that state has outgrown [Config.StateLimit].
 	ErrMemory = engine.ErrMemory
+	// ErrUndecodable means that a source dropped so many records in a row that its
+	// decoder is the likely cause. Their positions are not committed.
+	ErrUndecodable = engine.ErrUndecodable
 	// ErrStopTimeout means that a cancelled run did not commit in time.
 	ErrStopTimeout = engine.ErrStopTimeout
 )
@@ -29,3 +32,7 @@ var (
 // Permanent marks an error as one that retrying cannot cure, so that it ends
 // the run. Permanent(nil) is nil.
 func Permanent(err error) error { return retry.Permanent(err) }
+
+// Bad marks a decoder's error as the fault of the record, which is then set aside
+// and not tried again. Bad(nil) is nil.
+func Bad(err error) error { return retry.Bad(err) }

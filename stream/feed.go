@@ -2,6 +2,7 @@ package stream
 
 import (
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -54,10 +55,10 @@ func (f *Feed[T]) EmitBlock(block Block[T]) error {
 
 func (f *Feed[T]) prepare(block Block[T]) (work engine.Block, err error) {
 	var frame []byte
-	if block.Decode != nil && block.Range.Partition == "" && f.inlet.Durable {
+	if block.hasRecords() && block.Range.Partition == "" && f.inlet.Durable {
 		frame, err = f.save(&block)
 	}
-	work = f.reader.erase(block)
+	work = f.reader.erase(block, f.inlet)
 	work.Frame = frame
 	return work, err
 }
@@ -69,12 +70,16 @@ func (f *Feed[T]) save(block *Block[T]) (frame []byte, err error) {
 		return nil, f.reader.unsavable
 	}
 	var records []T
-	err = block.Decode(make([]T, 0, chunkSize), func(chunk []T) { records = append(records, chunk...) })
+	bad := rejection{rejecter: &f.reader.rejecter, inlet: f.inlet, outcome: new(engine.Outcome)}
+	err = block.decode(make([]T, 0, chunkSize), &bad, func(chunk []T) { records = append(records, chunk...) })
+	if err == nil {
+		err = bad.save()
+	}
 	if err != nil {
 		return nil, err
 	}
 	decoded := blockOf(records)
-	block.Decode, block.Slice = decoded.Decode, decoded.Slice
+	*block = Block[T]{Size: block.Size, Decode: decoded.Decode, Slice: decoded.Slice}
 	w := codec.Writer{Bytes: make([]byte, 0, block.Size)}
 	f.reader.codec.WriteAll(&w, records)
 	return w.Bytes, w.Err
@@ -93,8 +98,26 @@ func (f *Feed[T]) Start(positions map[string]Position) error {
 }
 
 // Forget drops the position of a partition that is gone for good.
-func (f *Feed[T]) Forget(partition string) error {
-	_, err := f.inlet.Admit(engine.Block{Range: checkpoint.Range{Partition: partition, Forget: true}})
+func (f *Feed[T]) Forget(partition string) error { return f.Move(nil, partition) }
+
+// Move sets the positions of some partitions and forgets others. One batch takes
+// all of that, so no crash can leave a renamed partition with two names or none.
+func (f *Feed[T]) Move(positions map[string]Position, forget ...string) error {
+	return move(f.inlet, positions, forget)
+}
+
+func move(inlet *engine.Inlet, positions map[string]Position, forget []string) error {
+	var blocks []engine.Block
+	for _, partition := range forget {
+		blocks = append(blocks, engine.Block{Range: checkpoint.Range{Partition: partition, Forget: true}})
+	}
+	for _, partition := range slices.Sorted(maps.Keys(positions)) {
+		blocks = append(blocks, engine.Block{Range: Range{partition, positions[partition], positions[partition]}.stored()})
+	}
+	if len(blocks) == 0 {
+		return nil
+	}
+	_, err := inlet.Admit(blocks...)
 	return err
 }
 
@@ -127,12 +150,18 @@ func (f *Feed[T]) Shards() int { return max(f.inlet.Shard.Count, 1) }
 // when Read was called.
 func (f *Feed[T]) Once() bool { return f.reader.node.job.config.Once }
 
-// Reject counts and logs a record that the source had to drop. A block's Decode
-// may call it.
-func (f *Feed[T]) Reject(err error) { f.inlet.Reject(1, "dropped a record", err) }
+// Reject counts and logs a record that the source had to drop, and cannot give
+// to a block's TryDecode as a [BadRecord]. A block's Decode may call it.
+func (f *Feed[T]) Reject(err error) { f.inlet.Drop("dropped a record", err) }
 
-// Skip counts and logs n records that the source could not read.
-func (f *Feed[T]) Skip(n int64, cause error) { f.inlet.Reject(n, "skipped records", cause) }
+// Skip counts and logs a loss: n records that were gone before the source could
+// read them.
+func (f *Feed[T]) Skip(n int64, cause error) { f.inlet.Lose(int(n), cause) }
+
+// Retry calls attempt, with backoff and a warning each time, until it succeeds, it fails
+// with a [Permanent] error, or the run ends. The job shows as blocked meanwhile. It
+// is for a block's TryDecode that needs a service.
+func (f *Feed[T]) Retry(what string, attempt func() error) error { return f.inlet.Retry(what, attempt) }
 
 // Stateless reports whether the job names no store at all, so that a source
 // which can remember its own positions should.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // Map replaces each record with f of it.
@@ -35,7 +36,9 @@ func (s Stream[T]) MapPartitions[U any](f func(chunk []T) []U) Stream[U] {
 }
 
 // TryMap is Map with a function that can fail. A record on which it fails goes,
-// through reject, to the second stream, which must have a consumer.
+// through reject, to the second stream, which must have a consumer. An error that
+// is [Permanent] stops the job instead. For a function that needs a service, and so
+// may fail through no fault of the record, use Lookup.
 func (s Stream[T]) TryMap[U, E any](f func(T) (U, error), reject func(T, error) E) (results Stream[U], rejected Stream[E]) {
 	site := newSite("TryMap")
 	bad := follow[E](s.node, site)
@@ -43,9 +46,13 @@ func (s Stream[T]) TryMap[U, E any](f func(T) (U, error), reject func(T, error) 
 	good := fuse(s.node, site, func(out *output[U], chunk []T) {
 		var dead []E
 		for _, record := range chunk {
-			if result, err := f(record); err == nil {
+			switch result, err := f(record); {
+			case err == nil:
 				out.add(result)
-			} else {
+			case retry.IsPermanent(err):
+				out.lane.Fail(err)
+				return
+			default:
 				dead = append(dead, reject(record, err))
 			}
 		}

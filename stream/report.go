@@ -19,8 +19,11 @@ type Report struct {
 	Ranges map[string][]Range
 	// Records is how many the sources gave the batch, and Rejected how many they
 	// have dropped since the last report. Late is how many EventTime set aside,
-	// and DeadLetters how many TryMap did.
+	// and DeadLetters how many TryRead and TryMap did.
 	Records, Rejected, Late, DeadLetters int
+	// Losses is how many times, since the last report, a source found that input was
+	// gone before it could be read. Each adds at least one to Rejected.
+	Losses int
 	// Wait is how long after its tick the batch was sealed. Finish, Emit and Commit
 	// are the time then taken by its operators, its sinks and the checkpoint.
 	Wait, Finish, Emit, Commit time.Duration
@@ -39,8 +42,8 @@ type Report struct {
 
 // An OperatorReport is what one operator did in a batch.
 type OperatorReport struct {
-	// In and Out count records. Rejected is a source's share of the report's.
-	In, Out, Rejected int
+	// In and Out count records. Rejected and Losses are a source's share of the report's.
+	In, Out, Rejected, Losses int
 	// Keys is how many keys or records the operator holds, and Bytes their size
 	// in the checkpoint, if the job keeps one.
 	Keys, Bytes int
@@ -104,7 +107,7 @@ func (j *Job) tell(r *engine.Report) {
 	}
 	report := Report{
 		ID: r.Stamp.ID, Time: time.Unix(0, r.Stamp.Time), Early: !r.Stamp.Closes, Ranges: rangesOf(r.Inputs),
-		Records: sumOf(r.Records), Rejected: sumOf(r.Rejected), Late: r.Late,
+		Late: r.Late,
 		Wait: r.Wait, Finish: r.Finish, Emit: r.Emit, Commit: r.Commit, Shuffle: r.Shuffle, Shuffled: r.Shuffled,
 		Watermark: timeOrZero(r.Stamp.Watermark), Windows: r.Windows, Operators: make([]OperatorReport, len(j.sites)),
 	}
@@ -127,7 +130,12 @@ func (j *Job) apportion(r *engine.Report, report *Report) {
 		}
 	}
 	for i, source := range j.graph.Sources {
-		of(source.Site).Out, of(source.Site).Rejected = r.Records[i], r.Rejected[i]
+		if _, listed := j.index[source.Site]; !listed { // it only saves another's dead letters
+			continue
+		}
+		op := of(source.Site)
+		op.Out, op.Rejected, op.Losses = r.Records[i], r.Dropped[i].Records, r.Dropped[i].Losses
+		report.Records, report.Rejected, report.Losses = report.Records+op.Out, report.Rejected+op.Rejected, report.Losses+op.Losses
 	}
 	for _, stored := range j.graph.Stored {
 		op, size := of(stored.Owner()), r.Sizes[stored.Name]

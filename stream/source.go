@@ -61,11 +61,18 @@ type Block[T any] struct {
 	// Decode passes the block's records to emit, in order, a chunk at a time.
 	// It may build each chunk in scratch, which is empty and has the capacity
 	// of a chunk. The records must stay valid for ever. An error stops the job
-	// and nothing of the batch is committed. A nil Decode only moves the
-	// partition's position.
+	// and nothing of the batch is committed. A block with neither Decode
+	// nor TryDecode only moves the partition's position.
 	Decode func(scratch []T, emit func([]T)) error
+	// TryDecode takes the place of Decode in a block that may hold bad records.
+	// It passes each to reject, after emitting the records before it, and returns
+	// any error that reject gives. Ctx lasts through a graceful stop.
+	TryDecode func(ctx context.Context, scratch []T, emit func([]T), reject func(BadRecord) error) error
+	// Strict makes a bad record stop a job that does not keep dead letters. If it
+	// is not set, such a job counts the record, logs it and drops it.
+	Strict bool
 	// Slice, which may be nil, returns a block of just those records whose
-	// offsets are from from up to until. Only its Decode is used. With it a crash
-	// names its record, and `weir skip` can pass over just that one.
+	// offsets are from from up to until. Its Range and Size are not used. With it a
+	// crash names its record, and `weir skip` can pass over just that one.
 	Slice func(from, until int64) Block[T]
 }

@@ -20,7 +20,7 @@ func (r *run) batch(ctx context.Context, round *round, intent checkpoint.Intent)
 
 func (r *run) tell(report *Report) error {
 	for i, inlet := range r.inlets {
-		report.Rejected[i] = int(inlet.unreported.Swap(0))
+		report.Dropped[i] = inlet.dropped.report()
 	}
 	report.Shuffle, report.Shuffled, r.traffic = r.traffic.time, r.traffic.bytes, traffic{}
 	r.measure()

@@ -66,7 +66,9 @@ type Source struct {
 	// Acknowledge is nil unless the source wants to know what is committed.
 	Acknowledge func(context.Context, map[string]checkpoint.Position) error
 	// Recall returns the block of a frame that the source's journal saved.
-	Recall func(frame []byte) Block
+	Recall func(frame []byte, inlet *Inlet) Block
+	// Letters, unless it is nil, is the source whose journal saves this one's dead letters.
+	Letters *Source
 }
 
 func (s *Source) failed(err error) error {

@@ -1,13 +1,13 @@
 package engine
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/internal/shard"
 )
 
@@ -18,23 +18,24 @@ type Inlet struct {
 	Durable bool
 	Shard   shard.Shard
 	Log     *slog.Logger
+	// Letters is the inlet of the source's Letters, if it has them.
+	Letters *Inlet
 
 	index      int
 	intake     *intake
 	clock      Clock
+	board      *Board
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	// saved holds the journal's frames that no batch has taken.
-	saved      []checkpoint.Frame
-	skips      []checkpoint.Skip
-	fronts     fronts
-	lastHeld   int          // by its latest block; this too belongs to the intake's lock
-	unreported atomic.Int64 // rejections
+	saved    []checkpoint.Frame
+	skips    []checkpoint.Skip
+	fronts   fronts
+	lastHeld int // by its latest block; this too belongs to the intake's lock
+	dropped  dropped
+	screen   screen
 
 	mu        sync.Mutex
 	positions map[string]checkpoint.Position // where the source resumes
-	rejected  int64
-	second    time.Time // in which logged rejections have been logged
-	logged    int
 }
 
 // Admit hands one or more blocks to the workers, all in one round, waiting
@@ -78,29 +79,13 @@ func (in *Inlet) Start(starts map[string]checkpoint.Position) error {
 	return nil
 }
 
-const rejectionsLoggedPerSecond = 10
+// Context ends only when the run does, so unlike the source's own it lasts through
+// a graceful stop.
+func (in *Inlet) Context() context.Context { return in.intake.ctx }
 
-// Reject counts records that were dropped, and logs that unless many have been.
-func (in *Inlet) Reject(n int64, message string, err error) {
-	in.unreported.Add(n)
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.rejected += n
-	if second := in.clock.Now().Truncate(time.Second); !second.Equal(in.second) {
-		in.second, in.logged = second, 0
-	}
-	if in.logged++; in.logged <= rejectionsLoggedPerSecond {
-		in.Log.Warn(message, "error", err, "dropped", in.rejected)
-	}
-}
-
-// sumUp logs how many records the run dropped, if it dropped any.
-func (in *Inlet) sumUp() {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.rejected > 0 {
-		in.Log.Warn("the run left some of its input out", "records", in.rejected)
-	}
+// Retry calls f until it succeeds, it fails permanently or the run ends.
+func (in *Inlet) Retry(what string, f func() error) error {
+	return in.board.watch(in.Site.String(), f, func(attempt func() error) error { return retry.Do(in.Context(), in.Log, what, attempt) })
 }
 
 // recall admits the saved frames up to a tag.
@@ -108,7 +93,7 @@ func (in *Inlet) recall(until int64) error {
 	for ; len(in.saved) > 0 && in.saved[0].Tag <= until; in.saved = in.saved[1:] {
 		frame := in.saved[0]
 		in.saved[0].Data = nil
-		block := in.Recall(frame.Data)
+		block := in.Recall(frame.Data, in)
 		block.tag = frame.Tag
 		if _, err := in.Admit(block); err != nil {
 			return err

@@ -24,6 +24,8 @@ type Block struct {
 	Run func(*Lane) error
 	// Slice, unless it is nil, returns a Run for the records at some offsets.
 	Slice func(from, until int64) func(*Lane) error
+	// Drops says that Run drops bad records, and notes them in the lane's Outcome.
+	Drops bool
 
 	tag int64 // its place in the journal, if it has one
 }
@@ -178,7 +180,7 @@ func (in *intake) work(worker int) {
 
 func (in *intake) run(t task, lane *Lane) {
 	var err error
-	lane.Bounds = t.round.bounds
+	lane.Bounds, lane.Outcome = t.round.bounds, Outcome{}
 	clear(lane.Seen)
 	if lane.held, lane.tables, lane.pinned = len(t.Frame), 0, false; t.Run != nil && lane.err == nil {
 		err = t.blame(lane, lane.run(t.source.Site, t.order, func(lane *Lane) {
@@ -198,6 +200,10 @@ func (in *intake) run(t task, lane *Lane) {
 	in.tables = max(in.tables, t.round.tables)
 	if err != nil {
 		t.round.fail(t.order.Seq, err)
+	}
+	if t.Drops && t.Range.Partition != "" {
+		input := t.round.input(t.source.Name)
+		input.outcomes = append(input.outcomes, blockOutcome{lane.Outcome, t.order.Seq, t.Range.Partition})
 	}
 	in.noteTimes(t, lane)
 	t.round.finishOne()
@@ -219,13 +225,16 @@ func (in *intake) shut() {
 
 // seal starts the next round, and returns the last once its blocks have run.
 // The round before that must have been finished.
-func (in *intake) seal() (*round, error) {
+func (in *intake) seal(ctx context.Context) (*round, error) {
 	in.mu.Lock()
 	r := in.filling
 	if in.fill(in.idle); in.eventTime {
 		in.sealFronts(r)
 	}
 	in.idle, in.replaying, r.backlog = r.lanes, false, in.inBacklog()
+	for _, inlet := range in.inlets {
+		r.ended = append(r.ended, inlet.fronts.ended)
+	}
 	r.finishOne()
 	in.mu.Unlock()
 	close(r.sealed)
@@ -233,8 +242,8 @@ func (in *intake) seal() (*round, error) {
 	select {
 	case <-r.finished:
 		return r, r.err
-	case <-in.ctx.Done():
-		return nil, context.Cause(in.ctx)
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
 }
 

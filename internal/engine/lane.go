@@ -28,6 +28,8 @@ type Lane struct {
 	// Bounds are those of the round, and Seen is what each clock has seen of the block.
 	Bounds checkpoint.Bounds
 	Seen   []watermark.Sighting
+	// Outcome is how the decoding of the block has gone so far.
+	Outcome Outcome
 	// Restarts counts the times that operators have had to start afresh here.
 	Restarts int
 

@@ -34,7 +34,7 @@ func (r *run) loop(ctx context.Context, ended <-chan error) error {
 func (r *run) end(ctx context.Context, failure error) error {
 	_, hasInput := r.intake.current()
 	flush := failure == nil && r.checkpoint == nil && (r.graph.hasWindows() || r.hasEventTime())
-	if hasInput || flush || failure == nil && (r.batches == 0 || r.hasEventTime()) {
+	if hasInput || r.withholds() || flush || failure == nil && (r.batches == 0 || r.hasEventTime()) {
 		if err := r.seal(ctx, flush); err != nil {
 			return errors.Join(failure, err)
 		}
@@ -51,7 +51,7 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 	now := r.Clock.Now()
 	wait := max(now.Sub(r.schedule.deadline), 0)
 	r.Board.update(func() { r.Board.late = wait > max(r.Interval, time.Second) })
-	round, err := r.intake.seal()
+	round, err := r.sealRound(ctx, false)
 	if err != nil {
 		return inBatch(r.schedule.last.ID+1, err)
 	}
@@ -83,6 +83,19 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 		return err
 	}
 	return r.tell(report)
+}
+
+// sealRound returns the round that was filling once its blocks have run, which a
+// decoder that waits for a service may hold up.
+func (r *run) sealRound(ctx context.Context, repeated bool) (round *round, err error) {
+	err = r.whileKeepingJournal(ctx, func(ctx context.Context) error {
+		round, err = r.intake.seal(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return round, r.screenInputs(round, repeated)
 }
 
 // catchUp makes a batch, with no input, of a missed tick at which a window is due.

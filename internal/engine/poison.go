@@ -41,7 +41,7 @@ func (t *task) runPart(lane *Lane, part checkpoint.Skip) error {
 		if err := t.runPart(lane, before); err != nil {
 			return err
 		}
-		t.source.Reject(1, "skipped input, as `weir skip` asked", fmt.Errorf("partition %q, offsets %d to %d", part.Partition, from, until-1))
+		t.source.Drop("skipped input, as `weir skip` asked", fmt.Errorf("partition %q, offsets %d to %d", part.Partition, from, until-1))
 		return t.runPart(lane, after)
 	}
 	switch span := t.span(); {
@@ -59,6 +59,7 @@ func (t *task) blame(lane *Lane, err error) error {
 	if !isPanic(err) || t.span().Partition == "" {
 		return err
 	}
+	t.source.dropped.freeze()
 	span := t.span()
 	crashes := func(part checkpoint.Skip) bool {
 		lane.restart()

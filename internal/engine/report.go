@@ -16,9 +16,10 @@ type Report struct {
 	// Shuffle is the time spent trading with other shards, and Shuffled the bytes sent.
 	Shuffle  time.Duration
 	Shuffled int
-	// Records and Rejected are by source, and Flows by edge, in the graph's order.
-	Records, Rejected, Flows []int
-	Sizes                    map[string]Size // by name
+	// Records and Dropped are by source, and Flows by edge, in the graph's order.
+	Records, Flows []int
+	Dropped        []Dropped
+	Sizes          map[string]Size // by name
 }
 
 // A Size is how much an operator stores.
@@ -61,5 +62,5 @@ func addAndClear(sums, counts []int) {
 
 func (r *run) newReport(intent checkpoint.Intent) *Report {
 	sources := len(r.inlets)
-	return &Report{Intent: intent, Records: make([]int, sources), Rejected: make([]int, sources), Flows: make([]int, len(r.graph.Edges)), Sizes: r.sizes}
+	return &Report{Intent: intent, Records: make([]int, sources), Dropped: make([]Dropped, sources), Flows: make([]int, len(r.graph.Edges)), Sizes: r.sizes}
 }

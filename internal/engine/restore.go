@@ -171,7 +171,7 @@ func (r *run) replay(ctx context.Context, intent checkpoint.Intent) error {
 			return fmt.Errorf("repeating batch %d: %w; if it cannot be repeated, %s", intent.Stamp.ID, inlet.failed(err), r.pastIntent())
 		}
 	}
-	round, err := r.intake.seal()
+	round, err := r.sealRound(ctx, true)
 	if err != nil {
 		return inBatch(intent.Stamp.ID, err)
 	}

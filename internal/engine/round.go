@@ -18,8 +18,9 @@ type round struct {
 	tables   int  // the part of held that is in combiners' tables
 	err      error
 	failedAt int
-	shut     bool // to any more blocks
-	backlog  bool // some of which was unread at the seal
+	shut     bool   // to any more blocks
+	backlog  bool   // some of which was unread at the seal
+	ended    []bool // by source, whether its input had ended at the seal
 	// unfinished counts the blocks that have not run, and the seal until it comes.
 	unfinished int
 
@@ -85,24 +86,28 @@ func (r *round) taken() map[string]checkpoint.Input {
 type input struct {
 	checkpoint.Input
 	partitions map[string]partition
+	outcomes   []blockOutcome
 }
 
 type partition struct {
-	// rank is the index of the partition's first range, so a replay of the
-	// ranges orders the partitions as the first run did.
-	rank int
+	// rank is the index of the first range with some of the partition's records, so
+	// a replay of the ranges orders the partitions as the first run did.
+	rank   int
+	ranked bool
 	// latest is the index of its last range.
 	latest int
 }
 
 // add notes a range and returns its partition's rank.
 func (in *input) add(r checkpoint.Range) int {
-	p, known := in.partitions[r.Partition]
-	if !known {
-		p.rank = len(in.Ranges)
-	} else if latest := &in.Ranges[p.latest]; latest.Until == r.From && !latest.Forget && !r.Forget {
-		latest.Until = r.Until
-		return p.rank
+	p := in.partitions[r.Partition]
+	if p.ranked {
+		if latest := &in.Ranges[p.latest]; latest.Until == r.From && !latest.Forget && !r.Forget {
+			latest.Until = r.Until
+			return p.rank
+		}
+	} else {
+		p.rank, p.ranked = len(in.Ranges), r.From != r.Until
 	}
 	p.latest = len(in.Ranges)
 	in.partitions[r.Partition] = p

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -132,7 +133,14 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 			fronts:    fronts{partitions: map[string]watermark.Front{}},
 			intake:    r.intake,
 			clock:     config.Clock,
+			board:     config.Board,
+			screen:    screen{partitions: map[string]Outcome{}, withheld: map[string]checkpoint.Range{}},
 		})
+	}
+	for _, inlet := range r.inlets {
+		if i := slices.Index(graph.Sources, inlet.Source.Letters); i >= 0 {
+			inlet.Letters = r.inlets[i]
+		}
 	}
 	r.intake.inlets = r.inlets
 	return r
@@ -196,16 +204,18 @@ func (r *run) close(parent context.Context) {
 
 // read runs the sources until all have ended. One that fails stops the rest.
 func (r *run) read(ctx context.Context) error {
+	for _, inlet := range r.inlets { // saved records come before any that are new
+		if err := inlet.recall(checkpoint.Forever); err != nil {
+			return inlet.failed(err)
+		}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.stop, cancel)()
 	group, ctx := errgroup.WithContext(ctx)
 	for _, inlet := range r.inlets {
 		group.Go(func() error {
-			err := inlet.recall(checkpoint.Forever)
-			if err == nil {
-				err = catch(func() error { return inlet.Read(ctx, inlet) })
-			}
+			err := catch(func() error { return inlet.Read(ctx, inlet) })
 			inlet.changeFronts(func(f *fronts) { f.ended = err == nil && ctx.Err() == nil })
 			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 				return nil

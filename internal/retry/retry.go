@@ -62,6 +62,24 @@ func IsPermanent(err error) bool {
 	return ok
 }
 
+type bad struct{ error }
+
+func (b bad) Unwrap() error { return b.error }
+
+// Bad marks err as the fault of one record, which the job can go on without.
+func Bad(err error) error {
+	if err == nil {
+		return nil
+	}
+	return bad{err}
+}
+
+// IsBad reports whether err wraps the result of [Bad], and is not also permanent.
+func IsBad(err error) bool {
+	_, ok := errors.AsType[bad](err)
+	return ok && !IsPermanent(err)
+}
+
 // Do calls attempt until it succeeds, it fails permanently or ctx ends. It logs
 // each failure, and the recovery, as news of what.
 func Do(ctx context.Context, log *slog.Logger, what string, attempt func() error) error {

@@ -20,6 +20,7 @@ export function showFigures(status) {
     figure("Lag", status.partitions.total ? compact(status.lag) : "–"),
     setAside("Late", status.late),
     setAside("Rejected", status.rejected),
+    status.losses ? setAside("Losses", status.losses) : "",
     setAside("Dead letters", status.deadLetters),
     status.members.length ? figure("Shuffled", bytes(status.shuffled)) : "",
     status.watermark ? watermark(status) : "");

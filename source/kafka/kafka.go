@@ -26,27 +26,39 @@ import (
 // decode: [Value], [Whole] or a function of your own. decode runs on many
 // goroutines at once, and may keep whatever it is given.
 func Read[T any](config Config, decode func(Record) T) stream.Replayer[T] {
-	if decode == nil {
-		return newSource[T](config, nil)
-	}
-	return newSource(config, func(r *kafkawire.Record) (T, error) { return decode(Record(*r)), nil })
+	return newSource(config, decode != nil, func(_ context.Context, r *kafkawire.Record) (T, error) { return decode(Record(*r)), nil })
 }
 
-// TryRead is [Read] for a decode function that can fail, such as [JSON]. A record
-// that fails is dropped, counted and logged with its position. To keep such
-// records, read them [Whole] and use TryMap.
+// TryRead is [Read] for a decode function that can fail, such as [JSON]. An error
+// means that the record is bad, unless it is [stream.Permanent], which stops the job.
+//
+// A bad record is a dead letter in a job that uses [stream.Job.TryRead]. Otherwise it
+// is counted, logged and dropped, but many in a row stop the job with
+// [stream.ErrUndecodable].
 func TryRead[T any](config Config, decode func(Record) (T, error)) stream.Replayer[T] {
-	if decode == nil {
-		return newSource[T](config, nil)
-	}
-	return newSource(config, func(r *kafkawire.Record) (T, error) { return decode(Record(*r)) })
+	return newSource(config, decode != nil, func(_ context.Context, r *kafkawire.Record) (T, error) {
+		value, err := decode(Record(*r))
+		return value, stream.Bad(err)
+	})
+}
+
+// Decode is [TryRead] for a decode function that needs a service, such as a schema
+// registry. Its error decides what happens:
+//
+//   - [stream.Bad] says that the record is bad.
+//   - [stream.Permanent] stops the job.
+//   - Any other has the record tried again, with backoff, while the batch waits.
+//
+// The context ends with the run, so decode should set its own deadlines.
+func Decode[T any](config Config, decode func(context.Context, Record) (T, error)) stream.Replayer[T] {
+	return newSource(config, decode != nil, func(ctx context.Context, r *kafkawire.Record) (T, error) { return decode(ctx, Record(*r)) })
 }
 
 type source[T any] struct {
 	config       Config
 	mistakes     error
 	subscription subscription
-	decode       func(*kafkawire.Record) (T, error)
+	decode       decoder[T]
 
 	client *kafkawire.Client
 	users  atomic.Int32 // Of client. The last to leave drops its connections.
@@ -54,10 +66,10 @@ type source[T any] struct {
 
 var _ stream.Acknowledger = (*source[string])(nil)
 
-func newSource[T any](config Config, decode func(*kafkawire.Record) (T, error)) *source[T] {
+func newSource[T any](config Config, hasDecode bool, decode decoder[T]) *source[T] {
 	config = config.withDefaults()
 	mistakes := config.check()
-	mistakes.Require(decode != nil, "the decode function is nil; pass kafka.Value, kafka.Whole or your own")
+	mistakes.Require(hasDecode, "the decode function is nil; pass kafka.Value, kafka.Whole or your own")
 	s := &source[T]{config: config, mistakes: mistakes.Err(), decode: decode, client: kafkawire.NewClient(config.cluster())}
 	if s.mistakes == nil {
 		s.subscription = config.subscription()
@@ -90,7 +102,7 @@ func (s *source[T]) newReader(feed *stream.Feed[T]) *reader {
 		subscription: s.subscription,
 		client:       s.client,
 		job:          feed,
-		emit:         func(p piece) error { return feed.EmitBlock(blockOf(p, s.decode, feed.Reject)) },
+		emit:         func(p piece) error { return feed.EmitBlock(blockOf(p, s.decode, feed.Retry)) },
 		doubt:        make(chan struct{}, 1),
 		cursors:      map[kafkawire.Partition]*cursor{},
 	}

@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+)
+
+// A source may drop a bad record here and there. Many in a row are more likely the
+// fault of its decoder, and committing their positions would throw good input away.
+
+// ErrUndecodable is returned by a run whose source failed on too many records in a row.
+var ErrUndecodable = errors.New("the decoder is probably wrong for this input")
+
+const (
+	// streakLimit is how many bad records in a row, in one partition, stop the job.
+	streakLimit = 100
+	// unprovenLimit is how many stop it if the source has not had a good one yet.
+	unprovenLimit = 10
+)
+
+// A streak is a partition's bad records with no good one between them.
+type streak struct {
+	count       int
+	from, until int64
+	cause       error // of the first
+}
+
+func (s streak) then(next streak) streak {
+	if s.count == 0 {
+		return next
+	}
+	s.count, s.until = s.count+next.count, max(s.until, next.until)
+	return s
+}
+
+func longer(a, b streak) streak {
+	if b.count > a.count {
+		return b
+	}
+	return a
+}
+
+// An Outcome is how the decoding of consecutive records went.
+type Outcome struct {
+	hasGood                    bool
+	leading, longest, trailing streak
+}
+
+// Good notes that records were decoded.
+func (o *Outcome) Good() { o.hasGood, o.trailing = true, streak{} }
+
+// Bad notes that the record at an offset was dropped.
+func (o *Outcome) Bad(offset int64, cause error) {
+	one := streak{1, offset, offset + 1, cause}
+	o.append(Outcome{leading: one, longest: one, trailing: one})
+}
+
+func (o *Outcome) append(next Outcome) {
+	joined := o.trailing.then(next.leading)
+	o.longest, o.trailing = longer(longer(o.longest, joined), next.longest), joined
+	if !o.hasGood {
+		o.leading = joined
+	}
+	if next.hasGood {
+		o.hasGood, o.trailing = true, next.trailing
+	}
+}
+
+// A blockOutcome places an outcome among those of a round.
+type blockOutcome struct {
+	Outcome
+	seq       int
+	partition string
+}
+
+// A screen follows one source's outcomes from round to round.
+type screen struct {
+	partitions map[string]Outcome
+	// proven says that the source has decoded a record in this run. Until it has, the
+	// positions of its bad records are withheld from the checkpoint.
+	proven   bool
+	withheld map[string]checkpoint.Range
+}
+
+// screenInputs stops the run before a round commits what a wrong decoder has
+// dropped. The input of a batch that is being repeated is fixed, so none is withheld.
+func (r *run) screenInputs(round *round, repeated bool) error {
+	for _, inlet := range r.inlets {
+		in, s := round.inputs[inlet.Name], &inlet.screen
+		if in != nil {
+			s.take(in.outcomes)
+		}
+		if err := s.check(inlet, !repeated, round.ended[inlet.index]); err != nil {
+			return inlet.failed(err)
+		}
+		switch {
+		case in == nil || repeated:
+		case s.proven:
+			s.release(in)
+		case s.unproven() > 0:
+			s.withhold(in)
+		}
+	}
+	return nil
+}
+
+func (s *screen) take(outcomes []blockOutcome) {
+	slices.SortFunc(outcomes, func(a, b blockOutcome) int { return cmp.Compare(a.seq, b.seq) })
+	for _, block := range outcomes {
+		sum := s.partitions[block.partition]
+		sum.append(block.Outcome)
+		s.partitions[block.partition], s.proven = sum, s.proven || block.hasGood
+	}
+}
+
+// unproven returns how many records were bad, if none has been good.
+func (s *screen) unproven() (bad int) {
+	if s.proven {
+		return 0
+	}
+	for _, outcome := range s.partitions {
+		bad += outcome.longest.count
+	}
+	return bad
+}
+
+func (s *screen) check(source *Inlet, needsProof, ended bool) error {
+	var worst streak
+	var where string
+	for partition, outcome := range s.partitions {
+		if n := outcome.longest.count; n > worst.count || n == worst.count && partition < where {
+			worst, where = outcome.longest, partition
+		}
+	}
+	var finding string
+	switch bad := s.unproven(); {
+	case worst.count >= streakLimit:
+		finding = fmt.Sprintf("%d records in a row are bad", worst.count)
+	case needsProof && (bad >= unprovenLimit || bad > 0 && ended):
+		finding = fmt.Sprintf("no record of this run is good, and %d are bad", bad)
+	default:
+		return nil
+	}
+	wayOut := "correct the decoder, or keep bad records as dead letters with Job.TryRead"
+	if source.Durable {
+		wayOut += ", or pass over them with " + skipCommand(source, checkpoint.Skip{Partition: where, From: worst.from, Until: worst.until})
+	}
+	return fmt.Errorf("%w: %s, as in %w; %s", ErrUndecodable, finding, worst.cause, wayOut)
+}
+
+func (s *screen) withhold(in *input) {
+	for _, r := range in.Ranges {
+		s.withheld[r.Partition] = r
+	}
+	in.Ranges = nil
+}
+
+// release moves each partition past its withheld records, unless the input does.
+func (s *screen) release(in *input) {
+	for _, partition := range slices.Sorted(maps.Keys(s.withheld)) {
+		if _, moves := in.partitions[partition]; !moves {
+			r := s.withheld[partition]
+			r.From = r.Until
+			in.add(r)
+		}
+	}
+	clear(s.withheld)
+}
+
+// withholds reports whether some source's bad records are still to be judged.
+func (r *run) withholds() bool {
+	return slices.ContainsFunc(r.inlets, func(inlet *Inlet) bool { return len(inlet.screen.withheld) > 0 })
+}
