@@ -12,7 +12,7 @@ type Block struct {
 	Unterminated bool
 
 	format  Format
-	data    string // ends at Until; lacks the LF of a CRLF that the previous block began
+	data    string // ends at Until, but may start after From with a CRLF, or before it with a carried line
 	tooLong bool   // the block stands for one line over the limit, and has no data
 	crowded bool   // that limit was the room which readers share
 }
@@ -24,6 +24,9 @@ func (b Block) Size() int {
 	}
 	return len(b.data)
 }
+
+// Bytes returns the block as it came.
+func (b Block) Bytes() string { return b.data }
 
 // Count returns how many lines an intact, terminated block holds. It is much
 // cheaper than Decode.
@@ -50,7 +53,7 @@ func (b Block) Slice(from, until int64) (part Block, before int) {
 	origin := b.Until - int64(len(b.data))
 	start, end := 0, 0
 	for line := range b.format.charset.lines(b.data) {
-		at := origin + int64(end)
+		at := max(origin+int64(end), b.From)
 		if at >= until {
 			break
 		}
@@ -58,7 +61,7 @@ func (b Block) Slice(from, until int64) (part Block, before int) {
 			start, before = end, before+1
 		}
 	}
-	b.From, b.Until, b.data = origin+int64(start), origin+int64(end), b.data[start:end]
+	b.From, b.Until, b.data = max(origin+int64(start), b.From), origin+int64(end), b.data[start:end]
 	return b, before
 }
 
@@ -67,7 +70,7 @@ func (b Block) Slice(from, until int64) (part Block, before int) {
 // carry on without it or an error for Decode to return.
 func (b Block) Decode(scratch []string, emit func([]string), reject func(BadLine) error) error {
 	if b.tooLong {
-		return reject(BadLine{Offset: b.From, Err: b.whyTooLong()})
+		return reject(BadLine{Start: b.From, Offset: b.From, Err: b.whyTooLong()})
 	}
 	out, plain := chunker{scratch, emit}, 0
 	if b.format.charset.encoding == nil {
@@ -100,7 +103,9 @@ func (b Block) sift(out *chunker, reject func(BadLine) error) error {
 			out.split(text)
 		} else {
 			offset, cause := charset.fault(text)
-			if err := reject(BadLine{index, start + int64(offset), cause}); err != nil {
+			out.flush()
+			bad := BadLine{index, max(start, b.From), max(start+int64(offset), b.From), []byte(charset.trimEnding(line)), cause}
+			if err := reject(bad); err != nil {
 				return err
 			}
 		}

@@ -107,16 +107,46 @@ func (c *charset) lines(data string) iter.Seq[string] {
 	}
 }
 
-// decode returns data as UTF-8 and whether it is valid text. NUL is not: it is
-// the one sign of a binary file, or of unmarked UTF-16, that is also valid UTF-8.
+// decode returns data as UTF-8 and whether it is valid text.
 func (c *charset) decode(data string) (text string, ok bool) {
 	if c.encoding == nil {
-		return data, validUTF8(data) && !strings.Contains(data, "\x00")
+		return data, validUTF8(data) && !hasWideLine(data)
 	}
 	text, err := c.encoding.NewDecoder().String(data)
 	// Decoders turn bad bytes into U+FFFD. Only a real one survives the way back.
 	replaced := strings.Contains(text, "\ufffd") && c.encode(text) != data
-	return text, err == nil && !replaced && !strings.Contains(text, "\x00")
+	return text, err == nil && !replaced && !hasWideLine(text)
+}
+
+// hasWideLine reports whether some line of text is really UTF-16, which can be
+// valid in a narrower encoding too. Any other NUL is text.
+func hasWideLine(text string) bool {
+	if !strings.Contains(text, "\x00") {
+		return false
+	}
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if strings.Contains(line, "\x00") && isWide(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// isWide reports whether a line is made of code units in either byte order, apart
+// from the half of a line ending that it may have at one end.
+func isWide(line string) bool {
+	return hasLowUnits(strings.TrimPrefix(line, "\x00"), 1) || hasLowUnits(strings.TrimSuffix(line, "\x00"), 0)
+}
+
+// hasLowUnits reports whether the high byte of each pair is a control code below tab,
+// as it is for Latin, Greek, Cyrillic, Hebrew and Arabic letters.
+func hasLowUnits(data string, high int) bool {
+	for ; len(data) >= 2; data = data[2:] {
+		if data[high] >= '\t' || data[1-high] == 0 {
+			return false
+		}
+	}
+	return data == ""
 }
 
 // encode returns text in c, or as much of it as c can spell.
@@ -128,16 +158,22 @@ func (c *charset) encode(text string) string {
 	return data
 }
 
-// fault explains why decode refused text, and gives the place in its input.
+// fault explains why decode refused a line, and gives the place in its input.
 func (c *charset) fault(text string) (offset int, err error) {
+	if hasWideLine(text) {
+		before, _, _ := strings.Cut(text, "\x00")
+		return len(c.encode(before)), fmt.Errorf(`%w: its NUL characters are spaced like those of UTF-16; if it is that, say so with WithEncoding("utf-16le")`, ErrInvalidText)
+	}
 	for i, r := range text {
-		if r == 0 {
-			return len(c.encode(text[:i])), fmt.Errorf(`%w: a NUL character; if this is UTF-16 text, say so with WithEncoding("utf-16le")`, ErrInvalidText)
-		}
 		if r == utf8.RuneError && (c.encoding != nil || !strings.HasPrefix(text[i:], "\ufffd")) {
 			offset = len(c.encode(text[:i]))
 			break
 		}
 	}
 	return offset, fmt.Errorf("%w: not %s; unpack the input if it is compressed, or name its encoding with WithEncoding", ErrInvalidText, strings.ToUpper(c.name))
+}
+
+// trimEnding returns an undecoded line without its ending.
+func (c *charset) trimEnding(line string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(line, c.lf), c.cr)
 }

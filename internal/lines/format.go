@@ -47,9 +47,14 @@ func (o Options) Format() (Format, error) {
 	return Format{charset: charset, maxLine: min(cmp.Or(o.MaxLine, DefaultMaxLine), math.MaxInt/4)}, err
 }
 
+// Unit returns the size of the encoding's code unit in bytes.
+func (f Format) Unit() int { return f.charset.width() }
+
 // A BadLine is a line that was refused.
 type BadLine struct {
-	Index  int   // how many lines of its block precede it
-	Offset int64 // of its first bad byte in the input, or of its start if it is too long
-	Err    error // wraps ErrInvalidText or ErrTooLong, and quotes none of the line
+	Index  int    // how many lines of its block precede it
+	Start  int64  // of the line in the input
+	Offset int64  // of its first bad byte, or of its start if it is too long
+	Data   []byte // the line as it came, without its ending, or nil if it is too long
+	Err    error  // wraps ErrInvalidText or ErrTooLong, and quotes none of the line
 }

@@ -29,23 +29,23 @@ func FuzzLines(f *testing.F) {
 	})
 }
 
-// withRestart reads up to the end of some good block, and goes on with a new reader.
+// withRestart reads up to the end of some block, and goes on with a new reader.
 func withRestart(t *testing.T, text Format, rng *rand.Rand, data string) []string {
 	var cut int64
 	for block, err := range text.Blocks(choppy(rng, data)) {
 		require.NoError(t, err)
-		if !block.tooLong && rng.IntN(2) == 0 {
+		if rng.IntN(2) == 0 {
 			cut = block.Until
 		}
 	}
-	before, _ := decode(t, text.Section(strings.NewReader(data), 0, cut))
-	after, _ := decode(t, text.Section(strings.NewReader(data), cut, int64(len(data))))
+	before, _ := decode(t, text.Section(File{ReaderAt: strings.NewReader(data)}, 0, cut))
+	after, _ := decode(t, text.Section(File{ReaderAt: strings.NewReader(data)}, cut, int64(len(data))))
 	return append(before, after...)
 }
 
 func naiveGood(data string, limit int) (good []string) {
 	for _, line := range naiveLines(data) {
-		if utf8.ValidString(line) && !strings.Contains(line, "\x00") && len(line) <= limit {
+		if utf8.ValidString(line) && !naiveWide(line) && len(line) <= limit {
 			good = append(good, line)
 		}
 	}

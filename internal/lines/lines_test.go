@@ -65,6 +65,17 @@ func randomText(rng *rand.Rand, pieces ...string) string {
 
 var lineEnding = regexp.MustCompile("\r\n|\r|\n")
 
+var wideLine = regexp.MustCompile(`^\x00?([^\x00][\x00-\x08])*$|^([\x00-\x08][^\x00])*\x00?$`)
+
+// naiveWide reports whether a line's bytes look like those of UTF-16.
+func naiveWide(line string) bool {
+	var bytes []rune
+	for i := range len(line) {
+		bytes = append(bytes, rune(line[i]))
+	}
+	return strings.Contains(line, "\x00") && wideLine.MatchString(string(bytes))
+}
+
 func naiveLines(text string) (lines []string) {
 	all := lineEnding.Split(text, -1)
 	if all[len(all)-1] == "" {
@@ -99,6 +110,24 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestANULInsideALineIsText(t *testing.T) {
+	want := []string{"a\x00b", "key\x00value\x00", "\x00after a C string", "\x00\x00\x00after a crash", "热\x00搜"}
+	good, bad := decode(t, format(t, Options{}).Blocks(strings.NewReader(strings.Join(want, "\n"))))
+	assert.Equal(t, want, good)
+	assert.Empty(t, bad)
+}
+
+func TestUnmarkedUTF16IsNeverTakenForText(t *testing.T) {
+	for _, name := range []string{"utf-16le", "utf-16be"} {
+		for _, text := range []string{"one two\r\n\r\n3\r\n", "1\n2\n", "привет мир\nпока\n"} {
+			good, bad := decode(t, format(t, Options{}).Blocks(strings.NewReader(encoded(t, name, text))))
+			assert.Empty(t, good, "%s %q", name, text)
+			require.NotEmpty(t, bad)
+			assert.ErrorContains(t, bad[0].Err, "UTF-16")
+		}
+	}
+}
+
 func TestEmptyInputHasNoLines(t *testing.T) {
 	for _, data := range []string{"", bom, "\xff\xfe"} {
 		good, bad := decode(t, format(t, Options{}).Blocks(strings.NewReader(data)))
@@ -123,7 +152,7 @@ func TestMatchesNaiveSplitterWhereverReadsEnd(t *testing.T) {
 
 		var want []string
 		for _, line := range naiveLines(text) {
-			if utf8.ValidString(line) && !strings.Contains(line, "\x00") && len(encoded(t, name, line)) <= limit {
+			if utf8.ValidString(line) && !naiveWide(line) && len(encoded(t, name, line)) <= limit {
 				want = append(want, line)
 			}
 		}
@@ -143,7 +172,7 @@ func TestSectionResumesAfterAnyBlock(t *testing.T) {
 		var got []string
 		for block, err := range f.Blocks(choppy(rng, data)) {
 			require.NoError(t, err)
-			good, _ := decode(t, f.Section(strings.NewReader(data), block.From, block.Until))
+			good, _ := decode(t, f.Section(File{ReaderAt: strings.NewReader(data)}, block.From, block.Until))
 			require.Len(t, good, block.Count(), "seed %d", seed)
 			got = append(got, good...)
 		}

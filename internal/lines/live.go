@@ -3,9 +3,9 @@ package lines
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
-	"log/slog"
 	"time"
 )
 
@@ -23,12 +23,12 @@ var errCutOff = errors.New("stopped while the sender was still sending")
 // no error, possibly leaving one call of src.Read behind.
 //
 // An unterminated last line counts if src ended or had gone quiet. If src failed
-// or was cut off in mid-flow, that line is a fragment: Live logs and drops it.
-func (f Format) Live(ctx context.Context, src io.Reader, log *slog.Logger) iter.Seq2[Block, error] {
+// or was cut off in mid-flow, that line is a fragment: Live tells drop of it.
+func (f Format) Live(ctx context.Context, src io.Reader, drop func(error)) iter.Seq2[Block, error] {
 	return func(yield func(Block, error) bool) {
 		for block, err := range f.Blocks(&drainer{src: src, stop: ctx.Done(), patience: Grace, quota: graceBytes}) {
 			if err != nil && block.From < block.Until {
-				log.Warn("dropped an unfinished line", "bytes", block.Until-block.From, "cause", err)
+				drop(fmt.Errorf("dropped an unfinished line of %d bytes: %w", block.Until-block.From, err))
 			}
 			if errors.Is(err, errCutOff) || !yield(block, err) {
 				return

@@ -3,7 +3,6 @@ package lines
 import (
 	"context"
 	"io"
-	"log/slog"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -21,7 +20,7 @@ func stopped(t *testing.T, src io.Reader, eachBlock func()) (good []string, log 
 	cancel()
 	var logged strings.Builder
 	good, _ = decode(t, func(yield func(Block, error) bool) {
-		for block, err := range format(t, Options{}).Live(ctx, src, slog.New(slog.NewTextHandler(&logged, nil))) {
+		for block, err := range format(t, Options{}).Live(ctx, src, func(err error) { logged.WriteString(err.Error()) }) {
 			eachBlock()
 			yield(block, err)
 		}
@@ -69,9 +68,9 @@ func TestLiveReportsAFailedRead(t *testing.T) {
 	var log strings.Builder
 	src := io.MultiReader(strings.NewReader("a\nfrag"), iotest.ErrReader(assert.AnError))
 	var errs []error
-	for _, err := range format(t, Options{}).Live(t.Context(), src, slog.New(slog.NewTextHandler(&log, nil))) {
+	for _, err := range format(t, Options{}).Live(t.Context(), src, func(err error) { log.WriteString(err.Error()) }) {
 		errs = append(errs, err)
 	}
 	assert.Equal(t, []error{nil, assert.AnError}, errs)
-	assert.Contains(t, log.String(), `msg="dropped an unfinished line" bytes=4`)
+	assert.Contains(t, log.String(), "dropped an unfinished line of 4 bytes")
 }

@@ -2,7 +2,6 @@ package lines
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"strings"
@@ -15,65 +14,18 @@ func (f Format) Blocks(src io.Reader) iter.Seq2[Block, error] {
 	return r.blocks
 }
 
-// Section is like Blocks for a part of a file. From is 0 or an earlier block's
-// Until.
-func (f Format) Section(file io.ReaderAt, from, until int64) iter.Seq2[Block, error] {
-	return func(yield func(Block, error) bool) {
-		r := &reader{Format: f, src: io.NewSectionReader(file, from, until-from), offset: from}
-		if err := r.resume(file, until); err != nil {
-			yield(Block{}, err)
-			return
-		}
-		r.blocks(yield)
-	}
-}
-
 // A reader cuts its input into blocks.
 type reader struct {
 	Format
 	src      io.Reader
 	buf      buffer
 	offset   int64 // of buf in the input
+	start    int64 // of the input, which a carried line comes before
 	claimed  int   // of the shared room
 	scanned  int   // buf holds no line ending before this index
 	settled  bool  // a byte order mark can no longer change the charset
 	afterCR  bool  // an LF at the start of buf completes a CRLF
 	skipping bool  // buf starts within a line that is too long
-}
-
-// resume recovers from file what reading it up to r.offset would have taught.
-func (r *reader) resume(file io.ReaderAt, until int64) error {
-	if r.offset == 0 {
-		return nil
-	}
-	head, last := make([]byte, min(r.offset, int64(len(bom)))), make([]byte, min(r.offset, 2))
-	_, headErr := file.ReadAt(head, 0)
-	_, lastErr := file.ReadAt(last, r.offset-int64(len(last)))
-	r.charset, _ = r.charset.orMarked(string(head))
-	r.settled, r.afterCR = true, strings.HasSuffix(string(last), r.charset.cr)
-	atLineStart := r.afterCR || strings.HasSuffix(string(last), r.charset.lf) || r.offset == int64(len(r.charset.bom)) && strings.HasPrefix(string(head), r.charset.bom)
-	if err := errors.Join(headErr, lastErr); err != nil || atLineStart {
-		return err
-	}
-	return r.resumeLine(file, until)
-}
-
-// ErrLineGrew is returned for text that was added to a line after that was read.
-var ErrLineGrew = errors.New("a last line with no line ending was read, and has since grown")
-
-// resumeLine passes over the ending of a line that had none when it was read.
-func (r *reader) resumeLine(file io.ReaderAt, until int64) error {
-	next := make([]byte, r.charset.width())
-	if r.offset+int64(len(next)) > until {
-		return nil
-	}
-	if _, err := file.ReadAt(next, r.offset); err != nil {
-		return err
-	}
-	if r.skipping = r.charset.endsLine(string(next), 0); !r.skipping {
-		return fmt.Errorf("byte %d: %w; put a line ending there to read the rest as a line, and use Follow for a file that is being written", r.offset, ErrLineGrew)
-	}
-	return nil
 }
 
 func (r *reader) blocks(yield func(Block, error) bool) {
@@ -172,7 +124,7 @@ func (r *reader) skip() {
 // cut takes the next n bytes as a block.
 func (r *reader) cut(n int) Block {
 	data := r.buf.take(n)
-	block := Block{From: r.offset, Until: r.offset + int64(n), format: r.Format, data: data}
+	block := Block{From: max(r.offset, r.start), Until: r.offset + int64(n), format: r.Format, data: data}
 	if r.afterCR {
 		block.data = strings.TrimPrefix(data, r.charset.lf)
 	}

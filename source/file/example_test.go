@@ -28,10 +28,10 @@ func ExampleRead() {
 	}
 }
 
-// Naming the rotated files too means that no line is lost in a rotation.
+// The log is followed through its rotations, into app.log.1.gz if need be.
 func ExampleFollow() {
 	job := stream.NewJob("tail", stream.Config{Interval: time.Second, Checkpoint: state.Dir("checkpoint")})
-	job.Read("log", file.Follow("app.log.?", "app.log")).ForEachBatch(printLines)
+	job.Read("log", file.Follow("app.log")).ForEachBatch(printLines)
 	if err := job.Run(context.Background()); err != nil {
 		log.Fatal(err)
 	}

@@ -1,14 +1,16 @@
 // Package file reads lines of text from files, folders and pipes. [Read] is
 // Spark's textFile. [Follow] is its textFileStream, but also reads the files
-// that are there at the start and whatever is appended to them.
+// that are there at the start and whatever is appended to them. Files that are
+// compressed with gzip or zstd are read as their text.
 //
 // A record is a line without its ending, which is LF, CRLF or CR. A line that is
-// invalid or too long stops the job, with [ErrInvalidText] or [ErrTooLong].
+// invalid or too long is a bad record: a dead letter if the job keeps those, and
+// otherwise the job stops, with [ErrInvalidText] or [ErrTooLong].
 //
-// A job resumes each file where it left off. It knows a file by a fingerprint
-// of the part it has read, so a renamed file is not read twice, and one that was
-// replaced or truncated is read from its start, with a warning. A pipe cannot
-// be read again, so the job saves its lines instead.
+// A job resumes each file where it left off. It knows a file by its identity on disk
+// and by a fingerprint of its text, so a log is read once and to its end however it
+// is rotated, and a file that was replaced or truncated is read from its start. A pipe
+// cannot be read again, so the job saves its lines instead.
 package file
 
 import (
@@ -17,6 +19,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/weirstream/weir/internal/lines"
 	"github.com/weirstream/weir/stream"
@@ -32,9 +35,9 @@ var (
 
 // A Source is a [stream.Replayer] of lines. Making one does no I/O.
 type Source struct {
-	options  lines.Options
-	patterns []string
-	read     func(context.Context, *run) error
+	options   lines.Options
+	selection selection
+	read      func(context.Context, *run) error
 }
 
 // Read reads the files that patterns match, each once and up to the size it had
@@ -42,14 +45,15 @@ type Source struct {
 // [path/filepath.Match] glob, and must match something. Folders are read one
 // level deep. Folders and wildcards leave out names that start with "." or "_".
 func Read(patterns ...string) *Source {
-	return &Source{patterns: patterns, read: readOnce}
+	return &Source{selection: selection{patterns: patterns}, read: readOnce}
 }
 
 // Follow is like [Read] but does not end: four times a second it looks for new
-// lines and new files. A last line waits for its line ending. A glob may match
-// nothing yet, but its folder must exist. With [stream.Config].Once, Follow is Read.
+// lines and new files. A last line waits for its line ending until the file is quiet.
+// A glob may match nothing yet, but its folder must exist. With [stream.Config].Once,
+// Follow is Read.
 func Follow(patterns ...string) *Source {
-	return &Source{patterns: patterns, read: follow}
+	return &Source{selection: selection{patterns: patterns}, read: follow}
 }
 
 // Stdin reads standard input to its end.
@@ -83,62 +87,53 @@ func (s Source) WithMaxLine(bytes int) *Source {
 	return &s
 }
 
+// WithExclude returns a source that leaves out the files which some globs match. A glob
+// with no folder in it, such as "*.tmp", is matched against names alone. A file that was
+// begun under another name is still read to its end.
+func (s Source) WithExclude(globs ...string) *Source {
+	s.selection.excludes = slices.Concat(s.selection.excludes, globs)
+	return &s
+}
+
 // Read implements [stream.Source].
 func (s *Source) Read(ctx context.Context, feed *stream.Feed[string]) error {
 	feed.Ends(nil)
 	return s.with(feed, func(r *run) error { return s.read(ctx, r) })
 }
 
-// Replay implements [stream.Replayer]. It finds a file that was renamed within
-// its folder or the patterns, and fails if the bytes to replay are gone.
+// Replay implements [stream.Replayer]. It finds a file that has since been renamed
+// or compressed, and fails if the bytes to replay are gone.
 func (s *Source) Replay(_ context.Context, ranges []stream.Range, feed *stream.Feed[string]) error {
 	return s.with(feed, func(r *run) error { return r.replay(ranges) })
 }
 
 // A run is the state of one call of Read or Replay.
 type run struct {
-	patterns  []string
-	format    lines.Format
-	feed      *stream.Feed[string]
-	positions map[string]stream.Position // as emitted so far, by path
-	announced []match
-	finished  map[string]os.FileInfo // how each file looked when last read to its end
+	selection
+	scope   uint16
+	follows bool
+	format  lines.Format
+	feed    *stream.Feed[string]
+
+	cursors    []*cursor // in the order in which to read them
+	partitions partitions
+	listed     map[string]*entry // by path, at the last survey
+	// resumes says that an earlier run had the same selection, and remembered has the
+	// paths that any had a position in.
+	resumes    bool
+	remembered map[string]bool
+	// surveyed and hasSaved say that the run has done each at least once, and matchesAny
+	// that the patterns matched some file at the last survey.
+	surveyed, hasSaved, matchesAny bool
 }
 
 func (s *Source) with(feed *stream.Feed[string], do func(*run) error) error {
 	format, err := s.options.Format()
 	if err == nil {
-		err = do(&run{patterns: s.patterns, format: format, feed: feed, positions: feed.Positions(), finished: map[string]os.FileInfo{}})
+		err = do(&run{selection: s.selection, scope: s.selection.scope(), format: format, feed: feed})
 	}
 	if err == nil || errors.Is(err, ErrInvalidText) || errors.Is(err, ErrTooLong) {
-		return err // emit has named the package
+		return err // a bad line has named the package
 	}
 	return fmt.Errorf("file: %w", err)
-}
-
-// emit sends a block of the named input to the job. linesBefore is called only
-// if the block holds a bad line, and returns a negative number if it cannot tell.
-func (r *run) emit(name string, block lines.Block, at stream.Range, linesBefore func() int) error {
-	emitted := blockOf(name, block, linesBefore, 0)
-	emitted.Range = at
-	return r.feed.EmitBlock(emitted)
-}
-
-// blockOf numbers lines from linesBefore, unless that is -1, and sliced more.
-func blockOf(name string, block lines.Block, linesBefore func() int, sliced int) stream.Block[string] {
-	reject := func(bad lines.BadLine) error {
-		place := name
-		if n := linesBefore(); n >= 0 {
-			place = fmt.Sprintf("%s, line %d", name, n+sliced+bad.Index+1)
-		}
-		return fmt.Errorf("file: %s, byte %d: %w", place, bad.Offset, bad.Err)
-	}
-	return stream.Block[string]{
-		Size:   block.Size(),
-		Decode: func(scratch []string, emit func([]string)) error { return block.Decode(scratch, emit, reject) },
-		Slice: func(from, until int64) stream.Block[string] {
-			part, before := block.Slice(from, until)
-			return blockOf(name, part, linesBefore, sliced+before)
-		},
-	}
 }

@@ -1,70 +1,82 @@
 package file
 
 import (
-	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
-	"errors"
-	"io"
-	"io/fs"
-	"os"
 
 	"github.com/weirstream/weir/stream"
 )
 
-// sampleSize is part of the checkpoint format: changing it disowns every mark.
-const sampleSize = 1 << 10
-
-// errChanged means that a file no longer holds the bytes that were read from it.
-var errChanged = errors.New("the file was replaced, truncated or removed")
-
-// positionAt marks offset with a fingerprint of f up to there. It samples both
-// ends of that part, because different files often share a header.
-func positionAt(f io.ReaderAt, offset int64) (stream.Position, error) {
-	n := min(offset, sampleSize)
-	if n == 0 {
-		return stream.Position{}, nil
-	}
-	samples := make([]byte, 2*n)
-	_, headErr := f.ReadAt(samples[:n], 0)
-	_, tailErr := f.ReadAt(samples[n:], offset-n)
-	sum := sha256.Sum256(samples)
-	return stream.Position{Offset: offset, Mark: hex.EncodeToString(sum[:12])}, orChanged(errors.Join(headErr, tailErr))
+// A position is all that the checkpoint holds about a file, beside its name.
+type position struct {
+	place
+	facts
+	// carried is the beginning of the file's first line, which a rotation left at the
+	// end of the file before. It is kept until that line has been read.
+	carried string
 }
 
-// verify returns errChanged unless f is the file in which at was taken.
-func verify(f io.ReaderAt, at stream.Position) error {
-	now, err := positionAt(f, at.Offset)
-	if err == nil && now != at {
-		return errChanged
-	}
-	return err
+// facts are stored field by field, so their order and sizes are part of the format.
+type facts struct {
+	// ID stays with a file when it is renamed. It is zero if the system gives none.
+	ID uint32
+	// Scope is that of the source which last wanted the file.
+	Scope uint16
+	// Size is the low bits of the size on disk at which a compressed file was read
+	// to its end, or a copy was found to be one.
+	Size uint32
+	// MissingSince is a Unix time, or zero while the file is where the source looks.
+	MissingSince uint32
+	Flags        flags
 }
 
-// holds reports whether path is the file in which at was taken.
-func holds(path string, at stream.Position) (bool, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return false, nil
+type flags uint8
+
+const (
+	// unread is set if the file was seen to go on past its position.
+	unread flags = 1 << iota
+	// rotated is set on a file that is an earlier generation of a live one.
+	rotated
+	// history is set on an earlier generation that was there before the job. It is not read.
+	history
+	// copied is set on a file whose text is all in another. It is not read.
+	copied
+	// cut is set on a file whose last line goes on in the next generation.
+	cut
+)
+
+func (f flags) has(some flags) bool { return f&some != 0 }
+
+func (f *flags) set(some flags, on bool) {
+	if *f &^= some; on {
+		*f |= some
 	}
-	err := withFile(path, func(f *os.File) error { return verify(f, at) })
-	if errors.Is(err, errChanged) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
-func withFile(path string, use func(*os.File) error) error {
-	f, err := os.Open(path)
+// A mark is the fixed part of a [stream.Position]'s Mark, in little-endian bytes. Any
+// carried text follows, and the whole is in base64.
+type mark struct {
+	Fingerprint [12]byte
+	Opening     opening
+	Facts       facts
+}
+
+func (p position) stored() stream.Position {
+	data, _ := binary.Append(nil, binary.LittleEndian, mark{p.fingerprint, p.opening, p.facts}) // fails only for types with no fixed size
+	return stream.Position{Offset: p.offset, Mark: base64.RawURLEncoding.EncodeToString(append(data, p.carried...))}
+}
+
+// parsePosition also takes the shorter mark, which is just a fingerprint in hex. With
+// any other, the position matches no file.
+func parsePosition(stored stream.Position) position {
+	var m mark
+	data, _ := base64.RawURLEncoding.DecodeString(stored.Mark)
+	n, err := binary.Decode(data, binary.LittleEndian, &m)
 	if err != nil {
-		return orChanged(err)
+		fingerprint, _ := hex.DecodeString(stored.Mark)
+		copy(m.Fingerprint[:], fingerprint)
+		n = len(data)
 	}
-	defer f.Close()
-	return use(f)
-}
-
-// orChanged turns the signs of a file that has shrunk or gone into errChanged.
-func orChanged(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
-		return errChanged
-	}
-	return err
+	return position{place{stored.Offset, m.Fingerprint, m.Opening}, m.Facts, string(data[n:])}
 }

@@ -1,131 +1,241 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// A match is a regular file as it looked when it was listed.
-type match struct {
-	path string // absolute and free of symbolic links, so that a file has one name
-	info os.FileInfo
+// A matching pairs each cursor with the file that has its text now. It changes neither.
+type matching struct {
+	*listing
+	fileOf map[*cursor]*entry
+	owner  map[*entry]*cursor
+	// strays are the files of cursors that have left the listing, but can still be read.
+	strays map[*cursor]*entry
+
+	copies     map[string]bool // the paths at which copies were last seen
+	index      *index
+	neighbours map[string]*index // by folder
+	err        error
 }
 
-// list returns the files that patterns match now, each once, in the order of
-// the patterns and then by name.
-func list(patterns []string) (files []match, _ error) {
-	var names []string
-	for _, pattern := range patterns {
-		more, err := expand(pattern)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, more...)
+func newMatching(l *listing) *matching {
+	return &matching{
+		listing: l, fileOf: make(map[*cursor]*entry, len(l.files)), owner: make(map[*entry]*cursor, len(l.files)),
+		strays: map[*cursor]*entry{}, copies: map[string]bool{}, neighbours: map[string]*index{},
 	}
-	listed := map[string]bool{}
-	for _, name := range names {
-		file, err := resolve(name)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		if err == nil && file.info.Mode().IsRegular() && !listed[file.path] {
-			listed[file.path] = true
-			files = append(files, file)
-		}
-	}
-	return files, nil
 }
 
-func resolve(name string) (match, error) {
-	path, err := filepath.Abs(name)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
-	}
-	if err != nil {
-		return match{}, err
-	}
-	info, err := os.Stat(path)
-	return match{path, info}, err
+// searches are the places to look for a text that is not where it was, surest first.
+func (m *matching) searches() []func(*cursor) []*entry {
+	return []func(*cursor) []*entry{m.renamed, m.generations, m.beside, m.elsewhere}
 }
 
-// expand returns the names that pattern matches, with folders replaced by their
-// contents.
-func expand(pattern string) (names []string, _ error) {
-	matches, err := glob(pattern)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range matches {
-		if info, err := os.Stat(name); err != nil || !info.IsDir() {
-			names = append(names, name)
-			continue
-		}
-		entries, err := os.ReadDir(name)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		for _, entry := range entries {
-			if !hidden(entry.Name()) {
-				names = append(names, filepath.Join(name, entry.Name()))
+// find returns a file that has a cursor's text, or nil. Others may find the same one.
+func (m *matching) find(c *cursor) *entry {
+	for _, candidates := range slices.Insert(m.searches(), 0, m.inPlace) {
+		for _, e := range candidates(c) {
+			if m.holds(e, c) {
+				return e
 			}
 		}
-	}
-	return names, nil
-}
-
-// glob is filepath.Glob, except that a path that exists stands for itself.
-func glob(pattern string) ([]string, error) {
-	if exists(pattern) {
-		return []string{pattern}, nil
-	}
-	names, err := filepath.Glob(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("%q is neither a path that exists nor a valid glob: %w", pattern, err)
-	}
-	if !hidden(pattern) {
-		names = slices.DeleteFunc(names, hidden)
-	}
-	return names, nil
-}
-
-// hidden picks out the names that writers give to unfinished and side files.
-func hidden(path string) bool {
-	name := filepath.Base(path)
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
-}
-
-// check makes sure that no pattern is a mistake. If files are still to come,
-// a glob needs only its folder.
-func (r *run) check(moreToCome bool) error {
-	if len(r.patterns) == 0 {
-		return errors.New("nothing to read; give a path, a glob or a folder")
-	}
-	for _, pattern := range r.patterns {
-		files, err := list([]string{pattern})
-		if err != nil {
-			return err
-		}
-		if len(files) > 0 || isPipe(pattern) {
-			continue
-		}
-		needed := pattern
-		for moreToCome && !exists(needed) && strings.ContainsAny(needed, "*?[") {
-			needed = filepath.Dir(needed)
-		}
-		if _, err := os.Stat(needed); err != nil {
-			return fmt.Errorf("no file matches %q; check the path: %w", pattern, errors.Unwrap(err))
-		}
-		r.feed.Logger().Warn("found no files", "pattern", pattern)
 	}
 	return nil
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
+// match tries the surest evidence first, for all cursors, before any that is weaker.
+// A copy or an empty file yields to a cursor that has more to lose.
+func match(l *listing, cursors []*cursor) (*matching, error) {
+	m := newMatching(l)
+	var firm, yielding []*cursor
+	for _, c := range cursors {
+		if c.Flags.has(copied) {
+			m.copies[c.path] = true
+		}
+		if c.Flags.has(copied) || c.isEmpty() {
+			yielding = append(yielding, c)
+		} else {
+			firm = append(firm, c)
+		}
+	}
+	for _, lost := range [][]*cursor{firm, yielding} {
+		lost = m.pair(lost, m.inPlace)
+		// Of texts that begin alike, the one that was read furthest is the surest.
+		slices.SortStableFunc(lost, func(a, b *cursor) int { return cmp.Compare(b.offset, a.offset) })
+		for _, candidates := range m.searches() {
+			lost = m.pair(lost, candidates)
+		}
+		for _, c := range lost {
+			m.strays[c] = m.stray(c)
+		}
+	}
+	return m, m.err
+}
+
+// pair gives each cursor the first of its candidates that has its text, and returns
+// the cursors that are left.
+func (m *matching) pair(cursors []*cursor, candidates func(*cursor) []*entry) []*cursor {
+	return slices.DeleteFunc(cursors, func(c *cursor) bool {
+		for _, e := range candidates(c) {
+			if m.owner[e] == nil && m.holds(e, c) {
+				m.give(e, c)
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (m *matching) holds(e *entry, c *cursor) bool {
+	if e == c.file {
+		return true
+	}
+	err := e.verify(nil, c.position)
+	if err != nil && e.matched && !errors.Is(err, errChanged) {
+		m.err = cmp.Or(m.err, fmt.Errorf("%q: %w", e.path, err))
+	}
+	if err == nil && c.Flags.has(history|copied) && e.id() != c.ID {
+		return openingOf(e.head) == c.opening // or a longer text would be passed over with it
+	}
 	return err == nil
+}
+
+func (m *matching) give(e *entry, c *cursor) {
+	m.owner[e] = c
+	if m.byPath[e.path] == e {
+		m.fileOf[c] = e
+	} else {
+		m.strays[c] = e
+	}
+}
+
+// stray returns the file of a cursor that has none in the listing, if that can still be
+// read and no other cursor has taken it over.
+func (m *matching) stray(c *cursor) *entry {
+	e := c.stillReadable()
+	isListed := func(listed *entry) bool { return os.SameFile(listed.info, e.info) }
+	if e == nil || slices.ContainsFunc(m.free().byID[c.ID], isListed) {
+		return nil
+	}
+	return e
+}
+
+// inPlace offers the file at the cursor's path, unless that is known to be another.
+func (m *matching) inPlace(c *cursor) []*entry {
+	if e := m.byPath[c.path]; e != nil && (e == c.file || c.ID == 0 || c.ID == e.id()) {
+		return []*entry{e}
+	}
+	return nil
+}
+
+func (m *matching) renamed(c *cursor) []*entry { return m.free().byID[c.ID] }
+
+// generations offers the files that rotation or compression may have made of the
+// cursor's, oldest first, and then whatever has taken its place.
+func (m *matching) generations(c *cursor) []*entry {
+	if c.isEmpty() || len(m.free().all) == 0 {
+		return nil
+	}
+	named := slices.Concat(m.free().byOrigin[origin(c.path)], m.free().byOrigin[c.path])
+	named = slices.DeleteFunc(named, func(e *entry) bool { return !m.isGeneration(e, c) })
+	slices.SortFunc(named, byAge)
+	var fresh, copies []*entry
+	for _, e := range named {
+		plain := uncompressed(e.path)
+		if m.copies[e.path] || plain != e.path && plain != c.path && m.byPath[plain] != nil {
+			copies = append(copies, e)
+		} else {
+			fresh = append(fresh, e)
+		}
+	}
+	var successor []*entry
+	if e := m.byPath[c.path]; e != nil && !c.wasRemoved() {
+		successor = append(successor, e)
+	}
+	switch isHeld := c.handle != nil && c.stillReadable() != nil; {
+	case isHeld && len(fresh) > 0:
+		return nil // its writer may not have let go of it yet, so it is read on, and they are copies
+	case isHeld || c.wasSought():
+		copies = nil
+	}
+	return slices.Concat(fresh, successor, copies)
+}
+
+// isGeneration reports whether e is named as if it came from the cursor's file. Sharing
+// an origin is not enough unless that is live: files that are named by their dates do too.
+func (m *matching) isGeneration(e *entry, c *cursor) bool {
+	from := origin(e.path)
+	return e.path != c.path && (uncompressed(e.path) == uncompressed(c.path) ||
+		from != e.path && (from == c.path || from == origin(c.path) && m.live[from]))
+}
+
+// wasRemoved reports whether the file was seen to be gone from a folder that stayed.
+// One that comes later with the same text is then delivered anew.
+func (c *cursor) wasRemoved() bool { return c.wasSought() && !c.folderAway }
+
+// wasSought reports whether an earlier survey of this run found the file missing.
+func (c *cursor) wasSought() bool { return c.isMissing() && c.sought }
+
+// beside offers the files in the cursor's folder that are not listed: its own under
+// any name, and those whose names start alike. That is tried once, when it is lost.
+func (m *matching) beside(c *cursor) []*entry {
+	if c.wasSought() {
+		return nil
+	}
+	dir := filepath.Dir(c.path)
+	if m.neighbours[dir] == nil {
+		var files []*entry
+		for _, path := range m.unlisted(dir) {
+			if e := m.stat(path); e != nil {
+				files = append(files, e)
+			}
+		}
+		m.neighbours[dir] = newIndex(files)
+	}
+	if c.isEmpty() {
+		return m.neighbours[dir].byID[c.ID]
+	}
+	return slices.Concat(m.neighbours[dir].byID[c.ID], m.neighbours[dir].startingWith(strings.TrimSuffix(c.path, filepath.Ext(c.path))))
+}
+
+// elsewhere offers the files that a move to another disk may have made of the cursor's.
+// A short text could be there by chance, so that needs the same name too.
+func (m *matching) elsewhere(c *cursor) []*entry {
+	var files []*entry
+	switch {
+	case c.isEmpty() || c.wasRemoved():
+	case c.ID == 0:
+		files = m.free().all
+	case c.opening.isLong():
+		files = m.free().withOpening(c.opening)
+	default:
+		files = m.free().byName[filepath.Base(c.path)]
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	live := origin(c.path) // which rotation never moves a text to
+	return slices.DeleteFunc(slices.Clone(files), func(e *entry) bool { return e.path == live || m.isGeneration(e, c) })
+}
+
+// free returns the listed files that had no cursor when one was first found lost.
+func (m *matching) free() *index {
+	if m.index == nil {
+		m.index = newIndex(m.unowned())
+	}
+	return m.index
+}
+
+func (m *matching) unowned() []*entry {
+	return slices.DeleteFunc(slices.Clone(m.files), func(e *entry) bool { return m.owner[e] != nil })
+}
+
+// losesAny reports whether a cursor has just lost its place in the listing.
+func (m *matching) losesAny(cursors []*cursor) bool {
+	return slices.ContainsFunc(cursors, func(c *cursor) bool { return m.fileOf[c] == nil && !c.isMissing() })
 }

@@ -7,8 +7,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-
-	"github.com/weirstream/weir/stream"
 )
 
 // pipes returns the patterns that name something that can be read only once.
@@ -24,11 +22,12 @@ func (r *run) pipes() (paths []string) {
 // isPipe includes devices, and files with no name of their own, such as a
 // here-document behind /dev/stdin.
 func isPipe(path string) bool {
-	file, err := resolve(path)
+	info, err := os.Stat(path)
 	if err != nil {
-		return exists(path)
+		return false
 	}
-	return !file.info.IsDir() && !file.info.Mode().IsRegular()
+	_, err = realPath(path)
+	return err != nil || !info.IsDir() && !info.Mode().IsRegular()
 }
 
 func (r *run) readPipe(ctx context.Context, path string) error {
@@ -55,13 +54,14 @@ func copyFile(dst io.Writer, path string) error {
 // readStream counts lines as it goes, since it cannot go back to number a bad one.
 func (r *run) readStream(ctx context.Context, name string, src io.Reader) error {
 	count := 0
-	for block, err := range r.format.Live(ctx, src, r.feed.Logger().With("input", name)) {
+	drop := func(err error) { r.feed.Reject(fmt.Errorf("file: %s: %w", name, err)) }
+	for block, err := range r.format.Live(ctx, src, drop) {
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
 		}
 		before := count
 		count += block.Count()
-		if err := r.emit(name, block, stream.Range{}, func() int { return before }); err != nil {
+		if err := r.feed.EmitBlock(input{name, name, func() int { return before }}.block(block, 0)); err != nil {
 			return err
 		}
 	}

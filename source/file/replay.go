@@ -1,44 +1,47 @@
 package file
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/weirstream/weir/internal/lines"
 	"github.com/weirstream/weir/stream"
 )
 
+// replay finds each range's file as a survey would, from the position at its end.
 func (r *run) replay(ranges []stream.Range) error {
+	var ends []*cursor
 	for _, span := range ranges {
-		if span.From == span.Until {
-			continue // a rename
+		// Whatever the patterns are now, the file and all its generations are to be listed.
+		c := newCursor(span.Partition, span.Until)
+		c.Scope, c.Flags = r.scope, rotated
+		ends = append(ends, c)
+	}
+	r.cursors = ends
+	l, err := r.list()
+	if err != nil {
+		return err
+	}
+	m := newMatching(l)
+	for i, span := range ranges {
+		if span.From.Offset == span.Until.Offset {
+			continue // it only moves a position
 		}
-		path, err := r.locate(span)
-		if err == nil {
-			err = withFile(path, func(f *os.File) error {
-				return r.emitSection(f, span.Partition, span.From, span.Until.Offset, func(lines.Block) bool { return true })
-			})
-		}
-		if err != nil {
+		if err := r.replayRange(span, m.find(ends[i])); err != nil {
 			return fmt.Errorf("cannot finish the last run's batch, which needs bytes %d to %d of %q; put that file back: %w",
-				span.From.Offset, span.Until.Offset, span.Partition, err)
+				span.From.Offset, span.Until.Offset, ends[i].path, errors.Join(err, m.err))
 		}
 	}
 	return nil
 }
 
-// locate finds the file that span was read from, which may have been renamed.
-func (r *run) locate(span stream.Range) (string, error) {
-	if ok, err := holds(span.Partition, span.Until); ok || err != nil {
-		return span.Partition, err
+func (r *run) replayRange(span stream.Range, file *entry) error {
+	if file == nil {
+		return errChanged
 	}
-	files, err := list(append([]string{filepath.Dir(span.Partition)}, r.patterns...))
-	for _, file := range files {
-		if ok, _ := holds(file.path, span.Until); ok { // an unreadable neighbour is no reason to stop
-			return file.path, nil
-		}
-	}
-	return "", cmp.Or(err, errChanged)
+	c := newCursor(span.Partition, span.From)
+	c.file = file
+	return file.with(nil, func(content *content) error {
+		return r.emitSection(c, content, span.Until.Offset, func(lines.Block) bool { return true })
+	})
 }

@@ -2,134 +2,220 @@ package file
 
 import (
 	"cmp"
-	"maps"
+	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-
-	"github.com/weirstream/weir/stream"
+	"time"
 )
 
-// survey lists the files to read, and brings the positions in line with what
-// has been renamed, replaced or removed.
-func (r *run) survey() ([]match, error) {
-	files, err := list(r.patterns)
+// A survey brings a run's cursors in line with the files that there are now.
+type survey struct {
+	*run
+	*matching
+	now time.Time
+	// before has the positions, by path, of the cursors whose files have changed.
+	before map[string]position
+	// arrivals are the cursors that this survey found in new files, by the live path
+	// of which those are generations.
+	arrivals map[string][]*cursor
+	added    map[*cursor]bool
+	lost     []*cursor
+	byOrigin map[string][]*cursor // nil until it is needed
+}
+
+// survey returns the patterns that match no file.
+func (r *run) survey() (unmatched []string, _ error) {
+	m, err := r.match()
+	if err == nil && m.losesAny(r.cursors) {
+		m, err = r.match() // a listing takes time, and may have missed a file as it was moved
+	}
 	if err != nil {
 		return nil, err
 	}
-	lost, err := r.lostPositions(files)
-	if err != nil || len(lost) == 0 {
-		return files, err
+	s := &survey{run: r, matching: m, now: time.Now(), before: map[string]position{}, arrivals: map[string][]*cursor{}, added: map[*cursor]bool{}}
+	if err := s.update(); err != nil {
+		return nil, err
 	}
-	moves, err := r.findRenamed(lost)
-	if err == nil {
-		err = r.finishRotated(lost, moves, files)
-	}
+	r.surveyed, r.matchesAny = true, len(m.unmatched) < len(r.patterns)
+	return m.unmatched, nil
+}
+
+func (r *run) match() (*matching, error) {
+	l, err := r.list()
 	if err != nil {
 		return nil, err
 	}
-	return files, r.settle(lost, moves)
+	return match(l, r.cursors)
 }
 
-// untouched reports whether file looks as it did when it was last read to its end.
-func (r *run) untouched(file match) bool {
-	was, ok := r.finished[file.path]
-	return ok && os.SameFile(was, file.info) && was.Size() == file.info.Size() && was.ModTime().Equal(file.info.ModTime())
-}
-
-// lostPositions returns the positions whose paths no longer hold their files.
-func (r *run) lostPositions(files []match) (map[string]stream.Position, error) {
-	lost, finished := maps.Clone(r.positions), map[string]os.FileInfo{}
-	for _, file := range files {
-		if r.untouched(file) {
-			finished[file.path] = file.info
-			delete(lost, file.path)
+func (s *survey) update() error {
+	var doubtful []*cursor // those that may have become copies, or ceased to be
+	for _, c := range s.cursors {
+		file, wasEmpty := c.file, c.isEmpty()
+		if e := s.fileOf[c]; e != nil {
+			s.place(c, e)
+		} else {
+			s.lose(c)
 		}
-	}
-	r.finished = finished
-	maps.DeleteFunc(lost, func(path string, _ stream.Position) bool { return !filepath.IsAbs(path) }) // another kind of source's
-	for path, at := range lost {
-		if ok, err := holds(path, at); err != nil {
-			return nil, err
-		} else if ok {
-			delete(lost, path)
+		if c.file != file && c.file != nil && (wasEmpty || c.Flags.has(copied) && c.Size != uint32(c.file.info.Size())) {
+			doubtful = append(doubtful, c)
 		}
+		c.sought = true
 	}
-	return lost, nil
-}
-
-// A move is a file's change of name.
-type move struct{ from, to string }
-
-// findRenamed pairs lost positions with the files that hold them now. It lists
-// afresh, since a rename may have come after the survey's own listing.
-func (r *run) findRenamed(lost map[string]stream.Position) (moves []move, _ error) {
-	files, err := list(r.patterns)
+	added, err := s.admitAll()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// The furthest position goes first: of files that start alike, it is the surest.
-	unclaimed := slices.SortedFunc(maps.Keys(lost), func(a, b string) int {
-		return cmp.Or(cmp.Compare(lost[b].Offset, lost[a].Offset), cmp.Compare(a, b))
-	})
-	for _, file := range files {
-		_, known := r.positions[file.path]
-		if _, isLost := lost[file.path]; known && !isLost {
-			continue
-		}
-		for i, path := range unclaimed {
-			if ok, err := holds(file.path, lost[path]); err != nil {
-				return nil, err
-			} else if ok {
-				moves, unclaimed = append(moves, move{path, file.path}), slices.Delete(unclaimed, i, i+1)
-				break
-			}
-		}
+	for _, c := range slices.Concat(doubtful, added) {
+		s.checkCopy(c)
 	}
-	return moves, nil
-}
-
-// settle hands lost positions to their files' new names and forgets the rest.
-func (r *run) settle(lost map[string]stream.Position, moves []move) error {
-	log, stale := r.feed.Logger(), maps.Clone(lost)
-	for _, m := range safeOrder(moves) {
-		log.Info("file was renamed", "from", m.from, "to", m.to)
-		at := lost[m.from]
-		if err := r.feed.EmitBlock(stream.Block[string]{Range: stream.Range{Partition: m.to, From: at, Until: at}}); err != nil {
-			return err
-		}
-		r.positions[m.to] = at
-		delete(stale, m.to)
+	for _, c := range added {
+		s.classify(c)
 	}
-	for _, path := range slices.Sorted(maps.Keys(stale)) {
-		if exists(path) {
-			log.Warn("file was replaced or truncated; what it holds now is new input", "path", path)
-		}
-		if err := r.feed.Forget(path); err != nil {
-			return err
-		}
-		delete(r.positions, path)
+	for live, generations := range s.arrivals {
+		s.link(live, generations)
 	}
+	s.reportLost()
+	s.order()
 	return nil
 }
 
-// safeOrder puts b→c before a→b. A batch may end between any two moves, and
-// must not have overwritten a position that is yet to be handed on.
-func safeOrder(moves []move) (ordered []move) {
-	to := map[string]string{}
-	for _, m := range moves {
-		to[m.from] = m.to
+// place moves a cursor to its file.
+func (s *survey) place(c *cursor, e *entry) {
+	moved, isOtherFile := e.path != c.path, e.id() != c.ID
+	if e != c.file {
+		s.before[c.path] = c.position
+		c.take(e, s.now)
+		c.ID = e.id()
+		c.noteOpening()
 	}
-	var visit func(from string)
-	visit = func(from string) {
-		if next, ok := to[from]; ok {
-			delete(to, from)
-			visit(next)
-			ordered = append(ordered, move{from, next})
+	if moved && !c.Flags.has(history|copied) {
+		s.feed.Logger().Info("file was renamed", "from", c.path, "to", e.path)
+		if s.byPath[c.path] != nil {
+			s.arrive(c, c.path, isOtherFile)
 		}
 	}
-	for _, m := range moves {
-		visit(m.from)
+	c.path, c.MissingSince, c.folderAway = e.path, 0, false
+	if e.matched || e.live != "" && !e.excluded || moved && c.Scope == 0 {
+		c.Scope = s.scope
 	}
-	return ordered
+	if e.matched {
+		c.Flags.set(history, false)
+	}
+	if moved || e.matched == c.Flags.has(rotated) {
+		c.Flags.set(rotated, s.isRotated(e))
+	}
+}
+
+// noteOpening takes the opening of a cursor that has none, or has yet to be read.
+func (c *cursor) noteOpening() {
+	if head := c.file.head; c.offset == 0 {
+		c.opening = openingOf(head)
+		c.Flags.set(unread, len(head) > 0)
+	} else if c.opening.Length == 0 {
+		c.opening = openingOf(head[:min(c.offset, int64(len(head)))])
+	}
+}
+
+// admitAll gives cursors to the files that have none. Shorter names go first, so that
+// a file comes before its copies.
+func (s *survey) admitAll() (added []*cursor, _ error) {
+	files := s.unowned()
+	if len(files) == 0 {
+		return nil, nil
+	}
+	slices.SortStableFunc(files, func(a, b *entry) int { return cmp.Compare(len(a.path), len(b.path)) })
+	known := map[uint32][]*entry{}
+	for c, e := range s.fileOf {
+		addTo(known, c.ID, e)
+	}
+	for _, e := range files {
+		isKnown := e.id() != 0 && slices.ContainsFunc(known[e.id()], func(other *entry) bool { return os.SameFile(other.info, e.info) })
+		if isKnown || !e.matched && e.live == "" {
+			continue
+		}
+		c, err := s.admit(e)
+		if err != nil {
+			return nil, err
+		}
+		if c != nil {
+			addTo(known, c.ID, e)
+			added = append(added, c)
+		}
+	}
+	s.cursors = append(s.cursors, added...)
+	return added, nil
+}
+
+// admit returns a cursor at the start of a file, or nil if it is to be passed over for now.
+func (s *survey) admit(e *entry) (*cursor, error) {
+	wanted := e.matched || s.passedUnseen(e)
+	switch err := e.peek(nil); {
+	case errors.Is(err, errChanged), !wanted && (err != nil || len(e.head) == 0):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("%q: %w", e.path, err)
+	}
+	c := &cursor{path: e.path}
+	c.ID, c.Scope, c.sought = e.id(), s.scope, true
+	c.take(e, s.now)
+	c.noteOpening()
+	c.Flags.set(rotated, s.isRotated(e))
+	c.Flags.set(history, !wanted)
+	s.fileOf[c], s.owner[e], s.added[c] = e, c, true
+	return c, nil
+}
+
+// passedUnseen reports whether an unknown generation was written and rotated between
+// two looks. It was if the job has looked before, and has read nothing of the live file.
+func (s *survey) passedUnseen(e *entry) bool {
+	current := s.owner[s.byPath[e.live]]
+	return !e.excluded && s.hasLookedAt(e.live) && (current == nil || current.offset == 0)
+}
+
+func (s *survey) hasLookedAt(live string) bool { return s.surveyed || s.resumes || s.remembered[live] }
+
+// classify notes a new cursor as an arrival if it is an earlier generation of a live file.
+func (s *survey) classify(c *cursor) {
+	if live := origin(c.path); live != c.path && s.wants(c) && s.byPath[live] != nil && s.hasLookedAt(live) {
+		s.arrive(c, live, true)
+	}
+}
+
+func (s *survey) arrive(c *cursor, live string, isNewFile bool) {
+	c.succeeded = live
+	if isNewFile && !c.isEmpty() {
+		addTo(s.arrivals, live, c)
+	}
+}
+
+// order sorts the cursors for reading: earlier generations, oldest first, and then the
+// files that the patterns match, as they were listed.
+func (s *survey) order() {
+	var earlier, idle []*cursor
+	for _, c := range s.cursors {
+		switch {
+		case !c.isMissing() && c.file.matched && c.succeeded == "":
+		case s.wants(c) && c.isBehind():
+			earlier = append(earlier, c)
+		default:
+			idle = append(idle, c)
+		}
+		if c.file != nil {
+			c.file.head = nil
+		}
+	}
+	slices.SortStableFunc(earlier, byGeneration)
+	s.cursors = append(earlier, idle...)
+	for _, e := range s.files {
+		if c := s.owner[e]; c != nil && e.matched && c.succeeded == "" {
+			s.cursors = append(s.cursors, c)
+		}
+	}
+}
+
+// byGeneration puts a text that has been begun before those that came after it.
+func byGeneration(a, b *cursor) int {
+	return cmp.Or(cmp.Compare(min(b.offset, 1), min(a.offset, 1)), byAge(a.file, b.file))
 }

@@ -3,7 +3,8 @@
 //
 // A record is a line without its ending, which is LF, CRLF or CR. A last line
 // with no ending counts when its sender closes the connection. A line that is
-// invalid or too long is logged, counted and dropped, and the connection goes on.
+// invalid or too long is a bad record: a dead letter if the job keeps those, and
+// otherwise logged, counted and dropped. The connection goes on.
 //
 // A socket cannot be read again. A graceful stop counts what was already sent,
 // but a crash loses what arrived since the job last saved its input.
@@ -82,21 +83,26 @@ type receiver struct {
 func (r receiver) receive(ctx context.Context, conn net.Conn) (heard bool, _ error) {
 	defer conn.Close()
 	peer := conn.RemoteAddr().String()
-	log := r.log.With("peer", peer)
-	reject := func(bad lines.BadLine) error {
-		r.feed.Reject(fmt.Errorf("socket: %s, byte %d: %w", peer, bad.Offset, bad.Err))
-		return nil
-	}
-	for block, err := range r.format.Live(ctx, conn, log) {
+	drop := func(err error) { r.feed.Reject(fmt.Errorf("socket: %s: %w", peer, err)) }
+	for block, err := range r.format.Live(ctx, conn, drop) {
 		if err != nil {
-			log.Warn("connection broke", "cause", err)
+			r.log.Warn("connection broke", "peer", peer, "cause", err)
 			break
 		}
 		heard = true
-		decode := func(scratch []string, emit func([]string)) error { return block.Decode(scratch, emit, reject) }
-		if err := r.feed.EmitBlock(stream.Block[string]{Size: block.Size(), Decode: decode}); err != nil {
+		if err := r.feed.EmitBlock(blockOf(peer, block)); err != nil {
 			return heard, err
 		}
 	}
 	return heard, nil
+}
+
+func blockOf(peer string, block lines.Block) stream.Block[string] {
+	decode := func(_ context.Context, scratch []string, emit func([]string), reject func(stream.BadRecord) error) error {
+		return block.Decode(scratch, emit, func(bad lines.BadLine) error {
+			err := fmt.Errorf("socket: %s, byte %d: %w", peer, bad.Offset, bad.Err)
+			return reject(stream.BadRecord{Partition: peer, Offset: bad.Start, Data: bad.Data, Err: err})
+		})
+	}
+	return stream.Block[string]{Size: block.Size(), TryDecode: decode}
 }

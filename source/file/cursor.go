@@ -1,0 +1,113 @@
+package file
+
+import (
+	"os"
+	"time"
+)
+
+// A cursor follows one text from file to file, as that is renamed, copied and compressed.
+type cursor struct {
+	position
+	// path is where the text was last listed.
+	path string
+	// file has the text now, or is nil. If the cursor is missing, it is a file that has
+	// left the listing but can still be read.
+	file *entry
+	// handle keeps file readable whatever becomes of its name. It may be nil.
+	handle *os.File
+
+	// partition is its name in the checkpoint, where it has the position saved.
+	partition string
+	saved     position
+	// succeeded is the live path that it was rotated from, until it has been read to its end.
+	succeeded string
+
+	progress
+}
+
+// progress is what a run has learnt of a cursor's file by watching and reading it.
+type progress struct {
+	// sought says that the file has been looked for, so one that is still missing
+	// was not just lost.
+	sought bool
+	// folderAway says that the file's folder was missing too.
+	folderAway bool
+	// watched says that this run saw the file before it was lost, and hasSnapshot
+	// that an earlier copy of it was found then.
+	watched, hasSnapshot bool
+	// changed is when the file was last seen to change, and grew whether it is
+	// known to have been appended to.
+	changed time.Time
+	grew    bool
+	// read is the file as it looked when it was last read as far as it could be. That
+	// may have left a last line that is unterminated, or compressed data that is cut short.
+	read                   *entry
+	unterminated, cutShort bool
+	told                   bool // that either is being waited for
+	// expected is where its text should start if the file starts with a hole.
+	expected int64
+}
+
+func (c *cursor) isMissing() bool { return c.MissingSince != 0 }
+
+// isEmpty reports whether no text has been seen, so that only identity can find the file.
+func (c *cursor) isEmpty() bool { return c.offset == 0 && c.opening.Length == 0 }
+
+// wants reports whether the run reads a cursor's text.
+func (r *run) wants(c *cursor) bool { return c.Scope == r.scope && !c.Flags.has(history|copied) }
+
+// isBehind reports whether a cursor's file may have lines that have not been read.
+func (c *cursor) isBehind() bool {
+	switch {
+	case c.file == nil || c.read == c.file:
+		return false
+	case c.file.compressed:
+		return c.Size != uint32(c.file.info.Size())
+	}
+	return c.offset < c.file.info.Size()
+}
+
+// take makes e the cursor's file.
+func (c *cursor) take(e *entry, now time.Time) {
+	switch {
+	case c.file == nil:
+		c.changed, c.grew = now.Add(min(e.info.ModTime().Sub(now), 0)), c.offset > 0
+	case c.file.info.Size() != e.info.Size():
+		c.changed, c.grew, c.told = now, true, false
+	}
+	if c.file != nil && !os.SameFile(c.file.info, e.info) {
+		c.release()
+	}
+	c.file = e
+}
+
+func (c *cursor) release() {
+	if c.handle != nil {
+		c.handle.Close()
+		c.handle = nil
+	}
+}
+
+// stillReadable returns the cursor's file as it is now, if that has left the listing
+// and still has its text.
+func (c *cursor) stillReadable() *entry {
+	if c.file == nil {
+		return nil
+	}
+	stat := c.handle.Stat
+	if c.handle == nil {
+		stat = func() (os.FileInfo, error) { return os.Lstat(c.file.path) }
+	}
+	info, err := stat()
+	switch {
+	case err != nil || !os.SameFile(info, c.file.info):
+		return nil
+	case c.file.sameAs(info):
+		return c.file
+	}
+	e := &entry{path: c.file.path, info: info, unit: c.file.unit, identity: c.ID}
+	if e.verify(c.handle, c.position) != nil {
+		return nil
+	}
+	return e
+}

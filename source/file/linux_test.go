@@ -1,0 +1,25 @@
+//go:build linux
+
+package file_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/weirstream/weir/source/file"
+)
+
+func TestHalfALineWaitsForAsLongAsItsWriterHasTheFileOpen(t *testing.T) {
+	following(t, file.Follow("log"), func(r *rig) {
+		out := r.open("log")
+		fmt.Fprint(out, "a\nhel")
+		r.start()
+		r.pass(6 * time.Minute)
+		assert.Contains(t, r.logged(), "open for writing")
+		fmt.Fprint(out, "lo\n")
+		r.expect("a", "hello")
+	})
+}

@@ -1,0 +1,73 @@
+package file
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// A name only says where to look for a file's earlier generations. Its identity and
+// its text say which of them is which.
+
+// The counters and dates that logrotate, the kubelet, Log4j and lumberjack add to a name.
+const (
+	counter = `\.\d+`
+	date    = `[._-]\d{4}[.-]?\d\d[\d._:TZ+-]*`
+)
+
+var (
+	rotatedName = regexp.MustCompile(`^(.+?)(?:` + date + `|` + counter + `)(\.[A-Za-z]\w*)?$`)
+	datedName   = regexp.MustCompile(date)
+	digits      = regexp.MustCompile(`\d+`)
+)
+
+// uncompressed returns the path that a file had before it was compressed. The kubelet
+// compresses to a name that ends in .tmp.
+func uncompressed(path string) string {
+	switch ext := filepath.Ext(path); ext {
+	case ".gz", ".zst", ".zstd", ".tmp":
+		return strings.TrimSuffix(path, ext)
+	}
+	return path
+}
+
+// origin returns the path that a file had before it was rotated and compressed, going
+// by its name. Those of app.log.2.gz and app-2026-03-08.log are both app.log.
+func origin(path string) string {
+	dir, name := filepath.Split(uncompressed(path))
+	if parts := rotatedName.FindStringSubmatch(name); parts != nil {
+		name = parts[1] + parts[2]
+	}
+	return dir + name
+}
+
+// shape is the same for paths whose names differ only in their numbers, as do the
+// files to which a symbolic link is pointed in turn.
+func shape(path string) string {
+	dir, name := filepath.Split(uncompressed(path))
+	return dir + digits.ReplaceAllLiteralString(name, "\x00")
+}
+
+// byAge puts the older of two generations first. Dates in names are the surest guide,
+// since compressing a file may give it a new time. A higher counter is older.
+func byAge(a, b *entry) int {
+	nameA, nameB := filepath.Base(uncompressed(a.path)), filepath.Base(uncompressed(b.path))
+	if nameA == nameB {
+		return cmp.Compare(a.path, b.path) // the uncompressed one, which is sure to be whole
+	}
+	if datedName.MatchString(nameA) && datedName.MatchString(nameB) {
+		return cmp.Compare(nameA, nameB)
+	}
+	byNumber := cmp.Or(cmp.Compare(len(nameA), len(nameB)), cmp.Compare(nameA, nameB))
+	if origin(a.path) == origin(b.path) {
+		byNumber = -byNumber
+	}
+	return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), byNumber)
+}
+
+// hidden picks out the names that writers give to unfinished and side files.
+func hidden(path string) bool {
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
+}

@@ -1,0 +1,165 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const pollInterval = 250 * time.Millisecond
+
+func readOnce(ctx context.Context, r *run) error {
+	defer r.close()
+	if err := r.start(); err != nil {
+		return err
+	}
+	if err := r.readAll(ctx); err != nil {
+		return err
+	}
+	for _, path := range r.pipes() {
+		if err := r.readPipe(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func follow(ctx context.Context, r *run) error {
+	if r.feed.Once() {
+		return readOnce(ctx, r)
+	}
+	r.follows = true
+	defer r.close()
+	if err := r.start(); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	pipes := r.pipes()
+	for _, path := range pipes {
+		group.Go(func() error { return r.readPipe(ctx, path) })
+	}
+	if len(pipes) < len(r.patterns) {
+		group.Go(func() error { return r.poll(ctx) })
+	} else {
+		r.feed.Ends(map[string]int64{})
+	}
+	return group.Wait()
+}
+
+// start makes the first survey, and makes sure that no pattern is a mistake. One may
+// match nothing because its file has been rotated and is yet to be made again.
+func (r *run) start() error {
+	if err := r.selection.check(); err != nil {
+		return err
+	}
+	r.load()
+	unmatched, err := r.survey()
+	if err != nil {
+		return err
+	}
+	isRotating := slices.ContainsFunc(r.cursors, func(c *cursor) bool {
+		return r.wants(c) && c.file != nil && (c.isMissing() || !c.file.matched && !exists(c.file.live))
+	})
+	for _, pattern := range slices.DeleteFunc(unmatched, isPipe) {
+		if err := checkUnmatched(pattern, r.follows); err != nil && !isRotating {
+			return err
+		}
+		r.feed.Logger().Warn("found no files", "pattern", pattern)
+	}
+	return nil
+}
+
+func (r *run) poll(ctx context.Context) error {
+	for {
+		if err := r.readAll(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pollInterval):
+		}
+		if _, err := r.survey(); err != nil {
+			return err
+		}
+	}
+}
+
+// readAll saves what the last survey found, and reads each file up to the size that it had.
+func (r *run) readAll(ctx context.Context) error {
+	r.hold()
+	if err := r.saveAll(); err != nil {
+		return err
+	}
+	r.announce()
+	now := time.Now()
+	for _, c := range r.cursors {
+		if ctx.Err() != nil {
+			return nil
+		}
+		switch err := r.read(ctx, c, now); {
+		case errors.Is(err, errChanged) && r.follows: // the next survey works out what became of it
+		case errors.Is(err, errChanged):
+			return fmt.Errorf("%q: %w during the run; run again, or use Follow for files that rotate", c.file.path, err)
+		case err != nil:
+			return err
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return r.tidy(now)
+}
+
+// tidy forgets the cursors that have been missing for long enough, and gives the
+// others their paths as their partitions.
+func (r *run) tidy(now time.Time) error {
+	r.forgetMissing(now)
+	for _, c := range r.cursors {
+		if !c.isBehind() {
+			c.succeeded = ""
+		}
+		if !c.isMissing() && c.succeeded == "" {
+			r.partitions.rename(c, c.path)
+		}
+	}
+	err := r.saveAll()
+	r.announce()
+	return err
+}
+
+// hold keeps files open, so that each can be read to its end even if it is deleted. If
+// the system allows too few for that, those that changed last are held.
+func (r *run) hold() {
+	live := slices.DeleteFunc(slices.Clone(r.cursors), func(c *cursor) bool {
+		worthHolding := r.wants(c) && c.file != nil && (c.isBehind() || r.follows && !c.file.compressed)
+		if !worthHolding {
+			c.release()
+		}
+		return !worthHolding
+	})
+	if most := mostHeld(); len(live) > most {
+		slices.SortStableFunc(live, func(a, b *cursor) int { return b.changed.Compare(a.changed) })
+		for _, c := range live[most:] {
+			if !c.isMissing() || !c.isBehind() {
+				c.release()
+			}
+		}
+		live = live[:most]
+	}
+	for _, c := range live {
+		if c.handle == nil {
+			c.handle, _ = c.file.open() // reading it will meet the error again
+		}
+	}
+}
+
+func (r *run) close() {
+	for _, c := range r.cursors {
+		c.release()
+	}
+}

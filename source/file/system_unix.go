@@ -1,0 +1,30 @@
+//go:build unix
+
+package file
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"syscall"
+)
+
+// neverWait keeps a file that has just become a named pipe from holding up its opener.
+const neverWait = syscall.O_NONBLOCK
+
+// identify returns a number that stays with a file when it is renamed, and is never
+// zero. It leaves the device out, since a restart can change that.
+func identify(path string, info os.FileInfo) uint32 {
+	inode := info.Sys().(*syscall.Stat_t).Ino
+	key := binary.LittleEndian.AppendUint64(nil, inode)
+	return max(crc32.ChecksumIEEE(binary.LittleEndian.AppendUint64(key, uint64(born(path, inode)))), 1)
+}
+
+// mostHeld leaves three quarters of the process's file descriptors for other uses.
+func mostHeld() int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return 0
+	}
+	return int(min(limit.Cur/4, 10_000))
+}
