@@ -19,7 +19,7 @@
 //
 // [Job.Read] takes a [Source]: one from packages kafka, socket and file, a [Queue],
 // a [Channel], or your own, which gives its records to a [Feed]. One that is also a
-// [Replayer] loses nothing in a crash.
+// [Replayer] loses nothing in a crash. [Job.TryRead] also gives a source's bad records.
 //
 // # 2. Transform
 //

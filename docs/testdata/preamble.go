@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -50,6 +51,8 @@ type (
 	Total    struct{ Cents int64 }
 	OldTotal struct{ Cents int32 }
 
+	schema interface{ Unmarshal([]byte, *Order) error }
+
 	count = stream.Pair[string, int]
 )
 
@@ -57,10 +60,13 @@ var (
 	t   *testing.T
 	ctx context.Context
 
-	brokers        []string
-	client         redis.UniversalClient
-	db             *sql.DB
-	mux            *http.ServeMux
+	brokers  []string
+	client   redis.UniversalClient
+	db       *sql.DB
+	mux      *http.ServeMux
+	registry interface {
+		Schema(context.Context, []byte) (schema, error)
+	}
 	roots          *x509.CertPool
 	transport      http.RoundTripper
 	user, password string

@@ -92,7 +92,7 @@ func (s *survey) place(c *cursor, e *entry) {
 	}
 	if moved && !c.Flags.has(history|copied) {
 		s.feed.Logger().Info("file was renamed", "from", c.path, "to", e.path)
-		if s.byPath[c.path] != nil {
+		if s.byPath[c.path] != nil || s.isRotated(e) {
 			s.arrive(c, c.path, isOtherFile)
 		}
 	}
@@ -178,7 +178,7 @@ func (s *survey) hasLookedAt(live string) bool { return s.surveyed || s.resumes 
 
 // classify notes a new cursor as an arrival if it is an earlier generation of a live file.
 func (s *survey) classify(c *cursor) {
-	if live := origin(c.path); live != c.path && s.wants(c) && s.byPath[live] != nil && s.hasLookedAt(live) {
+	if live := origin(c.path); live != c.path && s.wants(c) && s.live[live] && s.hasLookedAt(live) {
 		s.arrive(c, live, true)
 	}
 }
