@@ -44,7 +44,7 @@ type rig struct {
 
 func newRig(t *testing.T, source *file.Source) *rig {
 	t.Chdir(t.TempDir())
-	return &rig{t: t, source: source, store: &mortalStore{Store: state.Dir(t.TempDir())}, batches: map[int64][]string{}}
+	return &rig{t: t, source: source, store: &mortalStore{Store: state.Fake()}, batches: map[int64][]string{}}
 }
 
 // following runs a test of a rig on synctest's clock, so that its waits take no time.
