@@ -20,7 +20,7 @@ func Fake() Store { return newMemory(false) }
 // Durable reports whether a job keeps a checkpoint in s. It calls [Unwrap].
 func Durable(s Store) bool {
 	m, inMemory := Unwrap(context.Background(), s, "weir").(*memory)
-	return s != nil && !(inMemory && m.volatile)
+	return s != nil && (!inMemory || !m.volatile)
 }
 
 func newMemory(volatile bool) *memory {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"slices"
@@ -95,6 +96,17 @@ func (f *Feed[T]) Positions() map[string]Position {
 // that a crash cannot move the start.
 func (f *Feed[T]) Start(positions map[string]Position) error {
 	return f.inlet.Start(convertPositions[checkpoint.Position](positions))
+}
+
+// OnCommit has the job acknowledge its commits to a, unless it already does to
+// another. The job does that by itself for a source that is an [Acknowledger], but a
+// wrapper hides the method, so a source that relies on it calls this first in Read.
+func (f *Feed[T]) OnCommit(a Acknowledger) { onCommit(f.inlet, a) }
+
+func onCommit(inlet *engine.Inlet, a Acknowledger) {
+	inlet.OnCommit(func(ctx context.Context, positions map[string]checkpoint.Position) error {
+		return a.Acknowledge(ctx, convertPositions[Position](positions))
+	})
 }
 
 // Forget drops the position of a partition that is gone for good.

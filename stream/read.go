@@ -43,11 +43,6 @@ func addReader[T any](out *node[T], site *engine.Site, source Source[T]) *reader
 		r.unsavable = fmt.Errorf("the source cannot replay, so the checkpoint must save its records, but %w", r.unsavable)
 	}
 	r.erased = &engine.Source{Site: site, Layout: layout, Read: r.read, Replay: r.replay, Recall: r.recall}
-	if a, ok := source.(Acknowledger); ok {
-		r.erased.Acknowledge = func(ctx context.Context, positions map[string]checkpoint.Position) error {
-			return a.Acknowledge(ctx, convertPositions[Position](positions))
-		}
-	}
 	j.graph.Sources = append(j.graph.Sources, r.erased)
 	return r
 }
@@ -65,7 +60,11 @@ type reader[T any] struct {
 }
 
 func (r *reader[T]) read(ctx context.Context, inlet *engine.Inlet) error {
-	return r.source.Read(ctx, &Feed[T]{r, inlet})
+	feed := &Feed[T]{r, inlet}
+	if a, ok := r.source.(Acknowledger); ok {
+		feed.OnCommit(a)
+	}
+	return r.source.Read(ctx, feed)
 }
 
 func (r *reader[T]) replay(ctx context.Context, ranges []checkpoint.Range, inlet *engine.Inlet) error {

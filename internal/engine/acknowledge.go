@@ -12,21 +12,19 @@ const acknowledgeTimeout = 10 * time.Second
 // An acknowledger tells a source what has been committed, without making the
 // next batch wait.
 type acknowledger struct {
-	inlet     *Inlet
-	committed map[string]checkpoint.Position
+	inlet       *Inlet
+	acknowledge func(context.Context, map[string]checkpoint.Position) error
+	committed   map[string]checkpoint.Position
 	// latest holds the positions that are still to be told, if there are any.
 	latest chan map[string]checkpoint.Position
 	done   chan struct{}
 }
 
-func (r *run) startAcknowledgers(ctx context.Context) {
-	for _, inlet := range r.inlets {
-		if inlet.Acknowledge == nil {
-			continue
-		}
-		a := &acknowledger{inlet, inlet.Positions(), make(chan map[string]checkpoint.Position, 1), make(chan struct{})}
-		r.acknowledgers = append(r.acknowledgers, a)
-		r.background.Go(func() { a.work(ctx) })
+// OnCommit has acknowledge told of commits, unless something already is.
+func (in *Inlet) OnCommit(acknowledge func(context.Context, map[string]checkpoint.Position) error) {
+	a := &acknowledger{in, acknowledge, in.Positions(), make(chan map[string]checkpoint.Position, 1), make(chan struct{})}
+	if in.acknowledger.CompareAndSwap(nil, a) {
+		in.background.Go(func() { a.work(in.Context()) })
 	}
 }
 
@@ -48,7 +46,7 @@ func (a *acknowledger) work(ctx context.Context) {
 func (a *acknowledger) tell(parent context.Context, positions map[string]checkpoint.Position) {
 	ctx, cancel := context.WithTimeout(parent, acknowledgeTimeout)
 	defer cancel()
-	if err := catch(func() error { return a.inlet.Acknowledge(ctx, positions) }); err != nil && parent.Err() == nil {
+	if err := catch(func() error { return a.acknowledge(ctx, positions) }); err != nil && parent.Err() == nil {
 		a.inlet.Log.Warn("telling the source what was committed failed", "error", err)
 	}
 }
@@ -66,9 +64,11 @@ func (a *acknowledger) note(input checkpoint.Input) {
 
 // finishAcknowledgers tells the sources once more, and waits for that.
 func (r *run) finishAcknowledgers() {
-	for _, a := range r.acknowledgers {
-		a.note(checkpoint.Input{})
-		close(a.latest)
-		<-a.done
+	for _, inlet := range r.inlets {
+		if a := inlet.acknowledger.Load(); a != nil {
+			a.note(checkpoint.Input{})
+			close(a.latest)
+			<-a.done
+		}
 	}
 }

@@ -40,10 +40,10 @@ func (r *run) step(ctx context.Context, round *round, intent checkpoint.Intent, 
 		return inBatch(intent.Stamp.ID, err)
 	}
 	r.batches++
-	for _, a := range r.acknowledgers {
-		a.note(intent.Inputs[a.inlet.Name])
-	}
 	for _, inlet := range r.inlets {
+		if a := inlet.acknowledger.Load(); a != nil {
+			a.note(intent.Inputs[inlet.Name])
+		}
 		inlet.changeFronts(func(f *fronts) { f.commit(intent.Inputs[inlet.Name]) })
 	}
 	for _, f := range step.afterCommit {

@@ -63,8 +63,6 @@ type Source struct {
 	Replay func(context.Context, []checkpoint.Range, *Inlet) error
 	// Replays is false for a source whose records are all saved in the checkpoint.
 	Replays bool
-	// Acknowledge is nil unless the source wants to know what is committed.
-	Acknowledge func(context.Context, map[string]checkpoint.Position) error
 	// Recall returns the block of a frame that the source's journal saved.
 	Recall func(frame []byte, inlet *Inlet) Block
 	// Letters, unless it is nil, is the source whose journal saves this one's dead letters.

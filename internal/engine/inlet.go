@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/retry"
@@ -27,12 +28,14 @@ type Inlet struct {
 	board      *Board
 	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
 	// saved holds the journal's frames that no batch has taken.
-	saved    []checkpoint.Frame
-	skips    []checkpoint.Skip
-	fronts   fronts
-	lastHeld int // by its latest block; this too belongs to the intake's lock
-	dropped  dropped
-	screen   screen
+	saved        []checkpoint.Frame
+	skips        []checkpoint.Skip
+	fronts       fronts
+	lastHeld     int                          // by its latest block; this too belongs to the intake's lock
+	background   *sync.WaitGroup              // the run's goroutines
+	acknowledger atomic.Pointer[acknowledger] // nil unless the source wants to know what is committed
+	dropped      dropped
+	screen       screen
 
 	mu        sync.Mutex
 	positions map[string]checkpoint.Position // where the source resumes
@@ -85,7 +88,7 @@ func (in *Inlet) Context() context.Context { return in.intake.ctx }
 
 // Retry calls f until it succeeds, it fails permanently or the run ends.
 func (in *Inlet) Retry(what string, f func() error) error {
-	return in.board.watch(in.Site.String(), f, func(attempt func() error) error { return retry.Do(in.Context(), in.Log, what, attempt) })
+	return in.board.watch(in.String(), f, func(attempt func() error) error { return retry.Do(in.Context(), in.Log, what, attempt) })
 }
 
 // recall admits the saved frames up to a tag.

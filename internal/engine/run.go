@@ -43,10 +43,9 @@ type run struct {
 	stop, overdue context.Context
 	stopWith      context.CancelCauseFunc // ends stop
 
-	checkpoint    *checkpoint.Checkpoint // nil if nothing is saved
-	saving        *semaphore.Weighted    // held while the journal is being saved
-	ledgers       map[*Sink]*ledger
-	acknowledgers []*acknowledger
+	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
+	saving     *semaphore.Weighted    // held while the journal is being saved
+	ledgers    map[*Sink]*ledger
 
 	mail     *shuffle.Mailbox // nil if the shard is alone
 	mailRead atomic.Int64     // the offset before which it has committed all
@@ -83,7 +82,7 @@ func Run(stop context.Context, graph *Graph, config Config) error {
 		if errors.Is(err, errStopped) {
 			err = nil
 		}
-		if refused, ok := context.Cause(stop).(refusal); ok {
+		if refused, ok := errors.AsType[refusal](context.Cause(stop)); ok {
 			err = errors.Join(refused.error, err)
 		}
 		result <- err
@@ -124,17 +123,18 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 	}
 	for i, source := range graph.Sources {
 		r.inlets = append(r.inlets, &Inlet{
-			Source:    source,
-			Durable:   config.durable,
-			Shard:     config.Shard,
-			Log:       config.Log.With("source", source.Name),
-			index:     i,
-			positions: map[string]checkpoint.Position{},
-			fronts:    fronts{partitions: map[string]watermark.Front{}},
-			intake:    r.intake,
-			clock:     config.Clock,
-			board:     config.Board,
-			screen:    screen{partitions: map[string]Outcome{}, withheld: map[string]checkpoint.Range{}},
+			Source:     source,
+			Durable:    config.durable,
+			Shard:      config.Shard,
+			Log:        config.Log.With("source", source.Name),
+			index:      i,
+			positions:  map[string]checkpoint.Position{},
+			fronts:     fronts{partitions: map[string]watermark.Front{}},
+			intake:     r.intake,
+			clock:      config.Clock,
+			board:      config.Board,
+			background: &r.background,
+			screen:     screen{partitions: map[string]Outcome{}, withheld: map[string]checkpoint.Range{}},
 		})
 	}
 	for _, inlet := range r.inlets {
@@ -169,7 +169,6 @@ func (r *run) run(ctx context.Context) error {
 	if err := resume(ctx, unfinished); err != nil {
 		return err
 	}
-	r.startAcknowledgers(ctx)
 	if r.schedule.last.ID > 0 {
 		r.intake.expectBacklog()
 	}

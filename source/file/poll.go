@@ -53,7 +53,7 @@ func follow(ctx context.Context, r *run) error {
 // start makes the first survey, and makes sure that no pattern is a mistake. One may
 // match nothing because its file has been rotated and is yet to be made again.
 func (r *run) start() error {
-	if err := r.selection.check(); err != nil {
+	if err := r.check(); err != nil {
 		return err
 	}
 	r.load()

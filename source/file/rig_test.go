@@ -82,7 +82,7 @@ func (r *rig) launch() {
 	r.cancel, r.done = cancel, done
 	r.store.doomed.Store(false)
 	go func() { done <- job.Run(ctx); close(done) }()
-	r.t.Cleanup(func() { <-done })
+	r.t.Cleanup(func() { assert.NoError(r.t, <-done) })
 }
 
 func (r *rig) keep(_ context.Context, batch stream.Batch[string]) error {

@@ -1,6 +1,9 @@
 package file
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // mostCarried bounds the part of a line that a position holds.
 const mostCarried = 32 << 10
@@ -46,4 +49,16 @@ func (s *survey) unfinishedLine(c *cursor) (text string, end int64) {
 		return nil
 	})
 	return text, end
+}
+
+// checkHole reports a loss if a truncated file's text starts later than that of the
+// generation before ended. A writer that does not append keeps its offset, so it shows.
+func (r *run) checkHole(c *cursor, content *content) {
+	if len(content.head) == 0 {
+		return
+	}
+	if c.offset == 0 && c.expected > 0 && content.start > c.expected {
+		r.feed.Skip(1, fmt.Errorf("file: %q was truncated before bytes %d to %d were copied or read; they are gone", c.path, c.expected, content.start))
+	}
+	c.expected = 0
 }

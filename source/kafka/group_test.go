@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirstream/weir/internal/testserver"
 	"github.com/weirstream/weir/source/kafka"
+	"github.com/weirstream/weir/stream"
 )
 
 func newGroupFixture(t *testing.T) *fixture {
@@ -76,4 +77,15 @@ func TestAGroupWithMembersStopsOnlyAJobThatDependsOnIt(t *testing.T) {
 
 	f.job.Checkpoint = nil
 	assert.ErrorContains(t, f.failure(), "it has live members; stop them, or name a group that only this job uses")
+}
+
+func TestAWrappedSourceStillCommitsToItsGroup(t *testing.T) {
+	f := newFixture(t, 1)
+	f.job.Checkpoint, f.config.Group = nil, testserver.Name()
+	for _, value := range []string{"first", "second"} {
+		f.produce(0, value)
+		got, err := f.drainFrom(struct{ stream.Replayer[string] }{kafka.Read(f.config, kafka.Value)})
+		require.NoError(t, err)
+		assert.Equal(t, []string{value}, got)
+	}
 }

@@ -78,6 +78,7 @@ func newSource[T any](config Config, hasDecode bool, decode decoder[T]) *source[
 }
 
 func (s *source[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
+	feed.OnCommit(s)
 	return s.use(func() error { return s.newReader(feed).read(ctx) })
 }
 

@@ -1,12 +1,43 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/weirstream/weir/internal/lines"
 	"github.com/weirstream/weir/stream"
 )
+
+// emitSection emits blocks from the cursor's position on, while they are wanted.
+func (r *run) emitSection(c *cursor, content *content, until int64, wanted func(lines.Block) bool) error {
+	if err := content.verify(c.place); err != nil {
+		return err
+	}
+	file := *c.file // for the workers, which must not share the cursor's
+	for block, err := range r.format.Section(content.text(c.carried), c.offset, until) {
+		if err != nil || !wanted(block) {
+			return orChanged(err)
+		}
+		next := c.position
+		next.place, err = content.placeAt(block.Until)
+		// Checking every block catches a file that is rewritten while it is read.
+		if err := cmp.Or(err, content.verifyAgain(c.place)); err != nil {
+			return err
+		}
+		next.carried = ""
+		next.Flags.set(unread, block.Until < until)
+		linesBefore := func() int { return countLines(r.format, file, block.From) }
+		emitted := input{strconv.Quote(file.path), c.partition, linesBefore}.block(block, 0)
+		emitted.Range = stream.Range{Partition: c.partition, From: c.stored(), Until: next.stored()}
+		if err := r.feed.EmitBlock(emitted); err != nil {
+			return err
+		}
+		c.position, c.saved = next, next
+	}
+	return content.verifyLength(until)
+}
 
 // An input says where a block's lines are from, in case one of them is bad.
 type input struct {
