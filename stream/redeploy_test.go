@@ -120,6 +120,41 @@ func TestWhatACutEndsAtOnceCountsInAWindowThatIsStillOpen(t *testing.T) {
 	}
 }
 
+// A sink that has the unfinished batch passes over its repeat, so it would never
+// get the sessions that a shorter gap ends, and get again those that a longer keeps.
+func TestAGapCannotChangeWhileABatchIsUnfinished(t *testing.T) {
+	for _, shards := range []int{0, 2} {
+		for _, changed := range []time.Duration{time.Second, 30 * time.Minute} {
+			r, paid, gap := newEventRig(t, nil, perMinute), newAccount(), time.Minute
+			r.Shard(shards)
+			r.Deploy(func(job *stream.Job) {
+				timely, late := job.Read("a", r.a).Union(job.Read("b", r.b)).EventTime("time", event.time, stream.Waiting{Lateness: lateness * time.Second})
+				sessions := byKey(named(timely)).ReduceByKeyAndSession("s", stream.Sum, window.Session(gap))
+				sessions.Map(func(r window.Result[string, int]) int { return r.Value }).Write("out", paid)
+				late.Write("late", &r.late)
+			})
+			r.until(150, event{"early", 100, 1}, event{"later", 140, 10})
+			r.a.Add(event{At: 170 + lateness})
+			r.b.Add(event{At: 170 + lateness})
+			require.NoError(t, r.CrashBeforeCommit())
+			require.Equal(t, 1, paid.sum)
+
+			gap = changed
+			err := r.Tick()
+			assert.ErrorIs(t, err, stream.ErrIncompatible)
+			assert.ErrorContains(t, err, `"s" has changed its span or gap from 1m0s to `+changed.String())
+			assert.ErrorContains(t, err, "run the earlier code once more and stop it gracefully")
+
+			gap = time.Minute
+			require.NoError(t, r.Tick())
+			require.NoError(t, r.Stop())
+			gap = changed
+			r.until(3000)
+			assert.Equal(t, 11, paid.sum, "%d shards, a gap of %v", shards, gap)
+		}
+	}
+}
+
 func TestANewTTLAppliesToStoredKeysOnEventTime(t *testing.T) {
 	r := newTunedRig(t, time.Minute, func(s events, ttl time.Duration) lines {
 		return show(s.Dedupe("d", func(e event) string { return e.Key }, ttl).Map(func(e event) int { return e.At }))

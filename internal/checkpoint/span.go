@@ -1,7 +1,10 @@
 package checkpoint
 
 import (
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"time"
 )
 
@@ -27,6 +30,19 @@ func (c Claims) span(name string) *time.Duration {
 func (c Claims) changesSpan(name string, e *Entry) bool {
 	span := c.span(name)
 	return span != nil && len(e.Log.Segments) > 0 && !reflect.DeepEqual(span, e.Span)
+}
+
+// CheckSpans refuses a changed span, for a job that has a batch to repeat. The repeat
+// would end other sessions and values than before, and a sink that has the batch
+// passes over it, so their results would be lost or doubled.
+func (m *Manifest) CheckSpans(claims Claims) error {
+	for _, name := range slices.Sorted(maps.Keys(claims.Spans)) {
+		e, length := m.Entries[name], claims.Spans[name].Length
+		if e != nil && e.Span != nil && *e.Span != length && claims.problem(name, e) == nil {
+			return fmt.Errorf("%w: %q has changed its span or gap from %v to %v, and a batch is unfinished", ErrIncompatible, name, *e.Span, length)
+		}
+	}
+	return nil
 }
 
 // adjust takes a span that was not recorded to be unchanged.

@@ -52,9 +52,8 @@ func (r *run) restore(ctx context.Context) (unfinished []checkpoint.Intent, err 
 	if len(unfinished) == 0 && manifest.Intent != nil {
 		unfinished = append(unfinished, *manifest.Intent)
 	}
-	if r.graph.WholeTicks && slices.ContainsFunc(unfinished, func(i checkpoint.Intent) bool { return !i.Stamp.Closes }) {
-		return nil, fmt.Errorf("%w: an early batch is unfinished, and a job that joins or unites a window with a plain stream cannot repeat one; "+
-			"run the earlier code once more and stop it gracefully, or give the batch up with `weir intent drop`", checkpoint.ErrIncompatible)
+	if err := r.checkRepeatable(&manifest, unfinished); err != nil {
+		return nil, err
 	}
 	if r.Shard.Alone() {
 		if err := r.checkpoint.KeepStart(ctx, r.History, r.Clock.Now()); err != nil {
@@ -65,6 +64,22 @@ func (r *run) restore(ctx context.Context) (unfinished []checkpoint.Intent, err 
 		return nil, err
 	}
 	return unfinished, r.load(ctx)
+}
+
+// checkRepeatable refuses code that cannot repeat the unfinished batches as they were.
+func (r *run) checkRepeatable(manifest *checkpoint.Manifest, unfinished []checkpoint.Intent) error {
+	const wayOut = "run the earlier code once more and stop it gracefully"
+	if len(unfinished) == 0 {
+		return nil
+	}
+	if r.graph.WholeTicks && slices.ContainsFunc(unfinished, func(i checkpoint.Intent) bool { return !i.Stamp.Closes }) {
+		return fmt.Errorf("%w: an early batch is unfinished, and a job that joins or unites a window with a plain stream cannot repeat one; "+
+			"%s, or give the batch up with `weir intent drop`", checkpoint.ErrIncompatible, wayOut)
+	}
+	if err := manifest.CheckSpans(r.graph.claims()); err != nil {
+		return fmt.Errorf("%w; %s; if that cannot be done, %s", err, wayOut, r.pastIntent())
+	}
+	return nil
 }
 
 // logStart says what the run starts from, so that a checkpoint which is lost or
