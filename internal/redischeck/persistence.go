@@ -27,7 +27,8 @@ func checkAppendOnly(ctx context.Context, server redis.Cmdable, name string) err
 		return retry.Permanent(fmt.Errorf("%s will not say whether it has appendonly on; allow INFO, as with `ACL SETUSER NAME +info`", name))
 	case strings.Contains(info, "aof_enabled:0"):
 		return retry.Permanent(fmt.Errorf("%s has appendonly off, so a crash loses everything since its last snapshot; "+
-			"run `CONFIG SET appendonly yes` on it, and keep that for its next start with `CONFIG REWRITE` or the flag --appendonly yes", name))
+			"run `CONFIG SET appendonly yes` on it, and keep that for its next start with `CONFIG REWRITE` or the flag --appendonly yes "+
+			"(if it has an append-only file from an earlier run, restart it with that flag instead, since CONFIG SET overwrites the file)", name))
 	}
 	return nil
 }

@@ -173,6 +173,13 @@ func TestAReplayersFirstSavedRecordStopsTheJobWithNothingLost(t *testing.T) {
 	requireTotal(t, 4, store, queued(1))
 }
 
+// On a server that has restarted without the setting, CONFIG SET would replace
+// the only copy of the checkpoint.
+func TestTheRefusalWarnsAgainstOverwritingAnAppendOnlyFile(t *testing.T) {
+	_, err := runLines(t, open(t, "redis://"+daemon.StartRedis(t).Addr), queued(1))
+	require.ErrorContains(t, err, "if it has an append-only file from an earlier run, restart it with that flag instead")
+}
+
 func TestPersistenceIsCheckedWithoutCONFIG(t *testing.T) {
 	const managed = "rename-command CONFIG ''"
 	_, err := runLines(t, open(t, "redis://"+daemon.StartRedis(t, managed).Addr), queued(1))
