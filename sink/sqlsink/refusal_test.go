@@ -130,6 +130,9 @@ func TestAValueThatWouldBeStoredAsAnotherEndsTheRun(t *testing.T) {
 			{"BIGINT", 1.0, math.Inf(-1)},
 			{"BIGINT", -float64(1 << 63), float64(1 << 63)},
 			{"INT", 3.0, 2.9},
+			{pick(d, "BIGINT UNSIGNED", "BIGINT"), pick(d, 1e19, 1e18), float64(1 << 64)},
+			{pick(d, "INT UNSIGNED", "INT"), 3.0, 2.9},
+			{"FLOAT4", float32(1e38), -1e300},
 			{"SMALLINT", 3, sql.NullFloat64{Float64: 0.5, Valid: true}},
 			{timestamp, year(9999), year(pick(d, 10000, 300000))},
 			{timestamp, year(2026), year(586600)},
@@ -151,6 +154,13 @@ func TestPostgresKeepsANaNWhereItCan(t *testing.T) {
 	d.exec("CREATE TABLE t (k INT PRIMARY KEY, v DECIMAL(8,2))")
 	require.NoError(t, d.write(d.throughExec(d.replacing()), sqlsink.Row{1, math.NaN()}))
 	assert.Equal(t, "NaN", d.scalar("SELECT v FROM t"))
+}
+
+func TestPostgresKeepsAnInfinityInAReal(t *testing.T) {
+	d := newDatabase(t, sqlsink.Postgres)
+	d.exec("CREATE TABLE t (k INT PRIMARY KEY, v REAL)")
+	require.NoError(t, d.write(d.throughExec(d.replacing()), sqlsink.Row{1, math.Inf(1)}))
+	assert.Equal(t, "Infinity", d.scalar("SELECT v::TEXT FROM t"))
 }
 
 func TestAYearOutOfRangeInTheFunctionsOwnStatementEndsTheRun(t *testing.T) {

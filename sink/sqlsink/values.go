@@ -6,16 +6,57 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/stream"
 )
 
+// A narrowType is a column type that changes some floats without an error.
+type narrowType struct {
+	names  *regexp.Regexp
+	holds  func(float64) bool
+	reason string
+}
+
+const onlyIntegers = "the column holds only integers that fit it"
+
+// MySQL rounds a float into an integer column. PostgreSQL's driver cuts it short,
+// and makes an infinity of one that is too large for a REAL.
+var narrowTypes = []narrowType{
+	{regexp.MustCompile(`^(TINY|SMALL|MEDIUM|BIG)?INT[248]?$`), isInt64, onlyIntegers},
+	{regexp.MustCompile(`^UNSIGNED (TINY|SMALL|MEDIUM|BIG)?INT$`), isUint64, onlyIntegers},
+	{regexp.MustCompile(`^FLOAT4$`), fitsFloat32, "it is too large for a REAL"},
+}
+
+func isInt64(f float64) bool { return f == math.Trunc(f) && f >= -(1<<63) && f < 1<<63 }
+
+// isUint64 is also true of a negative integer, which the server itself refuses.
+func isUint64(f float64) bool { return isInt64(f) || f >= 1<<63 && f < 1<<64 }
+
+func fitsFloat32(f float64) bool { return math.IsInf(f, 0) || !math.IsInf(float64(float32(f)), 0) }
+
+// misfits has, for each of narrowTypes, a row whose float in one column that type
+// would change, or nil. It is nil itself if there are none.
+type misfits []Row
+
+func (m *misfits) note(row Row, f float64) {
+	for i, narrow := range narrowTypes {
+		if narrow.holds(f) {
+			continue
+		}
+		if *m == nil {
+			*m = make(misfits, len(narrowTypes))
+		}
+		if (*m)[i] == nil {
+			(*m)[i] = row
+		}
+	}
+}
+
 // checkValues refuses a row with a value that the driver or the server would
 // silently store as another.
 func (u Upsert) checkValues(ctx context.Context, tx *sql.Tx, rows []Row) error {
-	fractional := make([]Row, len(u.columns())) // for each column, a row whose float is no int64
+	byColumn := make([]misfits, len(u.columns()))
 	for _, row := range rows {
 		for i, value := range row {
 			value = floatOrTime(value)
@@ -25,12 +66,12 @@ func (u Upsert) checkValues(ctx context.Context, tx *sql.Tx, rows []Row) error {
 			if err := dialects[u.Dialect].checkValue(value); err != nil {
 				return u.refuseValue(row, i, err.Error())
 			}
-			if f, ok := value.(float64); ok && fractional[i] == nil && !isInt64(f) {
-				fractional[i] = row
+			if f, ok := value.(float64); ok {
+				byColumn[i].note(row, f)
 			}
 		}
 	}
-	return u.checkIntegerColumns(ctx, tx, fractional)
+	return u.checkColumns(ctx, tx, byColumn)
 }
 
 // floatOrTime returns a value as a float64 or a time.Time, or nil if it is neither.
@@ -46,8 +87,6 @@ func floatOrTime(value any) any {
 	return nil
 }
 
-func isInt64(f float64) bool { return f == math.Trunc(f) && f >= -(1<<63) && f < 1<<63 }
-
 // checkYear refuses a time outside the years from first to last.
 func checkYear(value any, first, last int) error {
 	if t, ok := value.(time.Time); ok && (t.UTC().Year() < first || t.UTC().Year() > last) {
@@ -56,13 +95,13 @@ func checkYear(value any, first, last int) error {
 	return nil
 }
 
-// checkIntegerColumns refuses each row of fractional whose column holds integers.
-// MySQL would round its value, and PostgreSQL's driver would cut it short.
-func (u Upsert) checkIntegerColumns(ctx context.Context, tx *sql.Tx, fractional []Row) error {
+// checkColumns refuses a misfit whose column has the type that would change it. It
+// asks the server only about columns that have misfits.
+func (u Upsert) checkColumns(ctx context.Context, tx *sql.Tx, byColumn []misfits) error {
 	var indexes []int
 	var names []string
 	for i, column := range u.columns() {
-		if fractional[i] != nil {
+		if byColumn[i] != nil {
 			indexes, names = append(indexes, i), append(names, column)
 		}
 	}
@@ -73,8 +112,12 @@ func (u Upsert) checkIntegerColumns(ctx context.Context, tx *sql.Tx, fractional 
 	if err != nil {
 		return err
 	}
-	if n := slices.IndexFunc(types, holdsIntegers); n >= 0 {
-		return u.refuseValue(fractional[indexes[n]], indexes[n], "the column holds only integers that fit it")
+	for n, column := range indexes {
+		for i, row := range byColumn[column] {
+			if row != nil && narrowTypes[i].names.MatchString(types[n].DatabaseTypeName()) {
+				return u.refuseValue(row, column, narrowTypes[i].reason)
+			}
+		}
 	}
 	return nil
 }
@@ -86,12 +129,6 @@ func (u Upsert) columnTypes(ctx context.Context, tx *sql.Tx, columns []string) (
 	}
 	defer none.Close()
 	return none.ColumnTypes()
-}
-
-var integerType = regexp.MustCompile(`^(UNSIGNED )?(TINY|SMALL|MEDIUM|BIG)?INT[248]?$`)
-
-func holdsIntegers(column *sql.ColumnType) bool {
-	return integerType.MatchString(column.DatabaseTypeName())
 }
 
 func (u Upsert) refuseValue(row Row, column int, reason string) error {
