@@ -90,7 +90,7 @@ func (r *reader[T]) recall(frame []byte, inlet *engine.Inlet) engine.Block {
 }
 
 func (r *reader[T]) erase(block Block[T], inlet *engine.Inlet) engine.Block {
-	work := engine.Block{Range: block.Range.stored(), Size: block.Size, Drops: block.TryDecode != nil && !block.Strict}
+	work := engine.Block{Range: block.Range.stored(), Origin: block.Origin, Size: block.Size, Drops: block.TryDecode != nil && !block.Strict}
 	if block.hasRecords() {
 		work.Run = func(lane *engine.Lane) error { return r.run(block, inlet, lane) }
 	}

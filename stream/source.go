@@ -56,6 +56,9 @@ type Block[T any] struct {
 	// Range is where the block came from, or zero if it cannot be read again.
 	// A block whose From is not the previous block's Until starts a new range.
 	Range Range
+	// Origin, unless it is empty, is where the records are now, if that may not be
+	// the range's partition. A crash gives it as their partition, for `weir skip`.
+	Origin string
 	// Size is the number of bytes that the block's records keep alive.
 	Size int
 	// Decode passes the block's records to emit, in order, a chunk at a time.

@@ -16,6 +16,8 @@ import (
 type Block struct {
 	// Range has no partition if the block cannot be read again.
 	Range checkpoint.Range
+	// Origin, unless it is empty, names the partition in skips.
+	Origin string
 	// Size is the memory that the block's records keep alive.
 	Size int
 	// Frame is the block's records, encoded, if the journal must save them.

@@ -16,7 +16,7 @@ func (t *task) span() checkpoint.Skip {
 	if t.tag != 0 {
 		return checkpoint.Skip{Partition: checkpoint.SavedBlock(t.tag), Until: math.MaxInt32}
 	}
-	return checkpoint.Skip{Partition: t.Range.Partition, From: t.Range.From.Offset, Until: t.Range.Until.Offset}
+	return checkpoint.Skip{Partition: cmp.Or(t.Origin, t.Range.Partition), From: t.Range.From.Offset, Until: t.Range.Until.Offset}
 }
 
 // runUnskipped runs a task's records, but for those that its source is to skip.

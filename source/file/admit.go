@@ -9,13 +9,14 @@ import (
 )
 
 // admitAll gives cursors to the files that have none. Shorter names go first, so that
-// a file comes before its copies.
+// a file comes before its copies and its generations.
 func (s *survey) admitAll() (added []*cursor, _ error) {
 	files := s.unowned()
 	if len(files) == 0 {
 		return nil, nil
 	}
 	slices.SortStableFunc(files, func(a, b *entry) int { return cmp.Compare(len(a.path), len(b.path)) })
+	s.rotating = s.findRotating()
 	known := map[uint32][]*entry{}
 	for c, e := range s.fileOf {
 		addTo(known, c.ID, e)
@@ -44,6 +45,9 @@ func (s *survey) admit(e *entry) (*cursor, error) {
 	switch err := e.peek(nil); {
 	case errors.Is(err, errChanged), !wanted && (err != nil || len(e.head) == 0):
 		return nil, nil
+	case err != nil && !e.matched:
+		s.feed.Logger().Warn("an earlier generation of a file cannot be read", "path", e.path, "error", err)
+		return nil, nil
 	case err != nil:
 		return nil, fmt.Errorf("%q: %w", e.path, err)
 	}
@@ -57,25 +61,74 @@ func (s *survey) admit(e *entry) (*cursor, error) {
 	return c, nil
 }
 
-// passedUnseen reports whether an unknown generation was written and rotated between
-// two looks. It was if the job has looked before, and has read nothing of the live file.
-func (s *survey) passedUnseen(e *entry) bool {
-	current := s.owner[s.byPath[e.live]]
-	return !e.excluded && s.hasLookedAt(e.live) && (current == nil || current.offset == 0)
+// findRotating returns the live paths that are known to be rotated: one of their texts
+// has been followed into a generation, or they were empty and so left no text to follow.
+// Each has the generation before which unknown ones are history, or nil if none are.
+func (s *survey) findRotating() map[string]*entry {
+	rotating := map[string]*entry{}
+	for path, was := range s.before {
+		if was.isEmpty() && was.Scope == s.scope && !was.Flags.has(rotated) {
+			rotating[path] = nil
+		}
+	}
+	for _, c := range s.cursors {
+		switch {
+		case c.Scope != s.scope || c.Flags.has(history) || c.file == nil:
+		case c.isMissing() && c.handle != nil && s.hasArchive(c):
+			rotating[c.path] = nil
+		case c.Flags.has(rotated) && c.saved.isBare():
+			rotating[s.liveOf(c.path)] = c.file // a bare position came with no record of history
+		case c.Flags.has(rotated):
+			rotating[s.liveOf(c.path)] = nil
+		}
+	}
+	return rotating
 }
 
-func (s *survey) hasLookedAt(live string) bool { return s.surveyed || s.resumes || s.remembered[live] }
+// hasArchive reports whether a deleted file that is held open lives on in a generation.
+func (s *survey) hasArchive(c *cursor) bool {
+	return slices.ContainsFunc(s.named(c), func(e *entry) bool {
+		return s.owner[e] == nil && e.peek(nil) == nil && c.opening.begins(e.head)
+	})
+}
 
-// classify notes a new cursor as an arrival if it is an earlier generation of a live file.
+// passedUnseen reports whether an unknown generation was written and rotated between
+// two looks. A name is no proof of that, so the live path must be known to be rotated,
+// and must hold a file of which nothing has been read.
+func (s *survey) passedUnseen(e *entry) bool {
+	oldest, rotates := s.rotating[e.live]
+	current := s.owner[s.byPath[e.live]]
+	switch {
+	case e.excluded || !rotates || oldest != nil && byAge(e, oldest) < 0:
+		return false
+	case current == nil:
+		return true
+	}
+	return current.offset == 0 && (s.targets[shape(e.path)] == "" || byAge(e, current.file) < 0)
+}
+
+// classify puts a new generation that is to be read in line before its live file, and
+// says what becomes of one that no pattern matches.
 func (s *survey) classify(c *cursor) {
-	if live := origin(c.path); live != c.path && s.wants(c) && s.live[live] && s.hasLookedAt(live) {
+	live := s.liveOf(c.path)
+	if _, rotates := s.rotating[live]; rotates && s.wants(c) && c.Flags.has(rotated) {
 		s.arrive(c, live, true)
+	}
+	switch {
+	case c.file.matched || c.isEmpty() || c.Flags.has(copied):
+	case s.wants(c):
+		s.feed.Logger().Info("reading a generation that was rotated unseen", "path", c.path, "of", live)
+	case s.hasLooked && !c.file.excluded:
+		s.feed.Logger().Warn("a new file is named like a rotated one, but nothing shows a rotation; it is not read unless a pattern matches it", "path", c.path, "like", live)
 	}
 }
 
+// arrive notes that a cursor's file is a generation of a live path. It opens that at
+// once, since the next step of a rotation may delete it.
 func (s *survey) arrive(c *cursor, live string, isNewFile bool) {
 	c.succeeded = live
 	if isNewFile && !c.isEmpty() {
 		addTo(s.arrivals, live, c)
+		c.hold()
 	}
 }

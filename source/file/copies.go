@@ -1,30 +1,58 @@
 package file
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // checkCopy flags a cursor whose file has only text that another cursor accounts for.
 // Such files are made by logrotate's copytruncate and by compressing, and for a while
 // they stand beside their originals. If an original goes, its cursor takes the copy over.
-func (s *survey) checkCopy(c *cursor) {
-	if c.isEmpty() {
+// A copy that comes to have more than its original is read from the end of what it shares.
+func (s *survey) checkCopy(c *cursor, hasChanged bool) {
+	if c.isEmpty() || c.file.peek(c.handle) != nil {
 		return
 	}
-	originals := s.relatives(c)
-	for _, original := range originals {
-		if at, ok := s.isCopy(c, original); ok {
-			if s.wants(c) {
-				s.feed.Logger().Info("file is a copy, and is not read", "path", c.path, "of", original.path)
-			}
-			c.place, c.Size = at, uint32(c.file.info.Size())
-			c.Flags = c.Flags&rotated | copied
-			return
-		}
-	}
-	// A copy that has grown is read on from the end of what was copied. If that is not
-	// known, it takes an original that differs to show that it is no copy after all.
-	if c.offset > 0 || slices.ContainsFunc(originals, func(other *cursor) bool { return other.file != nil }) {
+	head := place{opening: openingOf(c.file.head)}
+	originals := slices.DeleteFunc(s.relatives(c), func(original *cursor) bool {
+		return !original.has(head) && !original.opening.resembles(head.opening)
+	})
+	if len(originals) == 0 {
 		c.Flags.set(copied, false)
+		return
 	}
+	// Decompressing all of a file at each look, while it is being written, would hold the
+	// others up. It is taken for a copy until it has come to rest.
+	isSource := func(original *cursor) bool { return original.file != nil && original.file.path == uncompressed(c.path) }
+	if s.follows && hasChanged && c.file.compressed && slices.ContainsFunc(originals, isSource) {
+		c.Flags, c.Size = c.Flags&rotated|copied, 0
+		return
+	}
+	end, err := c.file.end()
+	if errors.Is(err, errChanged) {
+		c.Flags, c.Size = c.Flags&rotated|copied, 0 // the next survey looks at it again
+		return
+	}
+	i := slices.IndexFunc(originals, func(original *cursor) bool { return err == nil && s.accountsFor(original, end) })
+	if i < 0 {
+		c.Flags.set(copied, false)
+		return
+	}
+	if c.offset == 0 && c.Scope == s.scope && !c.Flags.has(history) {
+		s.feed.Logger().Info("file is a copy, and is not read", "path", c.path, "of", originals[i].path)
+	}
+	c.place, c.Flags, c.Size = end, c.Flags&rotated|copied, uint32(c.file.info.Size())
+	originals[i].hasSnapshot = originals[i].file == nil
+}
+
+// accountsFor reports whether an original has all the text of a file that ends at end.
+func (s *survey) accountsFor(original *cursor, end place) bool {
+	if original.file == nil {
+		// It may have been copied, then written to and read, and then truncated.
+		return end == original.place || end.offset < original.offset && slices.Contains(s.lost, original)
+	}
+	// One that was truncated or removed just now will need its copy at the next survey.
+	return original.has(end) || !original.has(original.place)
 }
 
 // relatives returns the cursors of which c's file may be a copy, going by names.
@@ -33,7 +61,7 @@ func (s *survey) relatives(c *cursor) []*cursor {
 		s.byOrigin = map[string][]*cursor{}
 		for _, other := range s.cursors {
 			addTo(s.byOrigin, uncompressed(other.path), other)
-			if other.isMissing() {
+			if other.isMissing() && s.live[origin(other.path)] {
 				addTo(s.byOrigin, origin(other.path), other)
 			}
 		}
@@ -50,38 +78,9 @@ func (s *survey) mayBeOriginal(other, c *cursor) bool {
 		return false // c is asked for, and the other is not read
 	case s.added[other] && !s.keptItsFile(other):
 		// Generations that are found together may just begin alike.
-		return areTwins(c, other) && len(other.path) < len(c.path)
+		return uncompressed(c.path) == other.path
 	}
 	return true
-}
-
-// areTwins reports whether two files' names differ only by compression.
-func areTwins(a, b *cursor) bool { return uncompressed(a.path) == uncompressed(b.path) }
-
-// isCopy reports whether c's file is a copy of the original's, and the place up to
-// which that is known.
-func (s *survey) isCopy(c, original *cursor) (at place, ok bool) {
-	at = place{opening: openingOf(c.file.head)}
-	switch beginsAlike := original.has(at); {
-	case beginsAlike && areTwins(c, original):
-		// That must do. Decompressing all of a file at each look, while it is being
-		// written, would hold the others up.
-		return at, true
-	case !beginsAlike && !original.opening.resembles(at.opening):
-		return at, false
-	}
-	end, err := c.file.end()
-	switch {
-	case err != nil:
-		return at, false
-	case original.file == nil:
-		// The original was copied, then written to and read, and then truncated.
-		ok = end.offset < original.offset && slices.Contains(s.lost, original)
-		original.hasSnapshot = original.hasSnapshot || ok
-		return end, ok
-	}
-	// An original that was truncated or removed just now will need its copy at the next survey.
-	return end, original.has(end) || !original.has(original.place)
 }
 
 // has reports whether the cursor's file has, at this moment, the text of a place.

@@ -6,6 +6,16 @@ import (
 )
 
 // A cursor follows one text from file to file, as that is renamed, copied and compressed.
+//
+// Each survey leaves it in one of three states:
+//
+//   - It is placed if a listed file has its text.
+//   - It is a stray if its file has left the listing but can still be read, through its
+//     handle or under another name. It is read on until it has been quiet for a while.
+//   - It is lost if it has no file. It is remembered for a while, and then forgotten.
+//
+// In the last two it is missing. Apart from that, it is read only if the run wants it: its
+// scope is the run's, and it is neither history nor a copy.
 type cursor struct {
 	position
 	// path is where the text was last listed.
@@ -30,8 +40,6 @@ type progress struct {
 	// sought says that the file has been looked for, so one that is still missing
 	// was not just lost.
 	sought bool
-	// folderAway says that the file's folder was missing too.
-	folderAway bool
 	// watched says that this run saw the file before it was lost, and hasSnapshot
 	// that an earlier copy of it was found then.
 	watched, hasSnapshot bool
@@ -50,8 +58,10 @@ type progress struct {
 
 func (c *cursor) isMissing() bool { return c.MissingSince != 0 }
 
-// isEmpty reports whether no text has been seen, so that only identity can find the file.
-func (c *cursor) isEmpty() bool { return c.offset == 0 && c.opening.Length == 0 }
+// isUncheckedCopy reports whether a copy has yet to be compared as it is now.
+func (c *cursor) isUncheckedCopy() bool {
+	return c.Flags.has(copied) && c.Size != uint32(c.file.info.Size())
+}
 
 // wants reports whether the run reads a cursor's text.
 func (r *run) wants(c *cursor) bool { return c.Scope == r.scope && !c.Flags.has(history|copied) }
@@ -79,6 +89,13 @@ func (c *cursor) take(e *entry, now time.Time) {
 		c.release()
 	}
 	c.file = e
+}
+
+// hold opens the cursor's file, if it can. If not, reading it will meet the error again.
+func (c *cursor) hold() {
+	if c.handle == nil && mostHeld() > 0 {
+		c.handle, _ = c.file.open()
+	}
 }
 
 func (c *cursor) release() {

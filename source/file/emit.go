@@ -29,7 +29,8 @@ func (r *run) emitSection(c *cursor, content *content, until int64, wanted func(
 		next.carried = ""
 		next.Flags.set(unread, block.Until < until)
 		linesBefore := func() int { return countLines(r.format, file, block.From) }
-		emitted := input{strconv.Quote(file.path), c.partition, linesBefore}.block(block, 0)
+		emitted := input{strconv.Quote(file.path), file.path, linesBefore}.block(block, 0)
+		emitted.Origin = file.path
 		emitted.Range = stream.Range{Partition: c.partition, From: c.stored(), Until: next.stored()}
 		if err := r.feed.EmitBlock(emitted); err != nil {
 			return err
@@ -41,7 +42,7 @@ func (r *run) emitSection(c *cursor, content *content, until int64, wanted func(
 
 // An input says where a block's lines are from, in case one of them is bad.
 type input struct {
-	name, partition string
+	name, origin string
 	// linesBefore counts those before the block, or returns -1 if it cannot. It is
 	// called only for a line that stops the job.
 	linesBefore func() int
@@ -51,7 +52,7 @@ type input struct {
 func (in input) block(block lines.Block, sliced int) stream.Block[string] {
 	decode := func(_ context.Context, scratch []string, emit func([]string), reject func(stream.BadRecord) error) error {
 		return block.Decode(scratch, emit, func(bad lines.BadLine) error {
-			if err := reject(stream.BadRecord{Partition: in.partition, Offset: bad.Start, Data: bad.Data, Err: bad.Err}); err != nil {
+			if err := reject(stream.BadRecord{Partition: in.origin, Offset: bad.Start, Data: bad.Data, Err: bad.Err}); err != nil {
 				return fmt.Errorf("file: %s, byte %d: %w", in.line(sliced+bad.Index), bad.Offset, err)
 			}
 			return nil

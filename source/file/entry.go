@@ -2,7 +2,9 @@ package file
 
 import (
 	"cmp"
+	"errors"
 	"os"
+	"path/filepath"
 )
 
 // An entry is a regular file as it looked when it was listed. The same one is
@@ -36,9 +38,25 @@ func (e *entry) id() uint32 {
 	return e.identity
 }
 
-// open returns errChanged if the path has come to hold another file.
+// open returns errChanged if the file is gone from its path. A rotation renumbers every
+// generation, so one of those is looked for under the other names in its folder.
 func (e *entry) open() (*os.File, error) {
-	f, err := os.OpenFile(e.path, os.O_RDONLY|neverWait, 0)
+	f, err := e.openAt(e.path)
+	if !errors.Is(err, errChanged) || !hasCounter(e.path) {
+		return f, err
+	}
+	dir := filepath.Dir(e.path)
+	neighbours, _ := os.ReadDir(dir)
+	for _, neighbour := range neighbours {
+		if info, err := neighbour.Info(); err == nil && e.sameAs(info) {
+			return e.openAt(filepath.Join(dir, neighbour.Name()))
+		}
+	}
+	return nil, errChanged
+}
+
+func (e *entry) openAt(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|neverWait, 0)
 	if err != nil {
 		return nil, orChanged(err)
 	}

@@ -118,13 +118,9 @@ type run struct {
 	cursors    []*cursor // in the order in which to read them
 	partitions partitions
 	listed     map[string]*entry // by path, at the last survey
-	// resumes says that an earlier run had the same selection, and remembered has the
-	// paths that any had a position in.
-	resumes    bool
-	remembered map[string]bool
-	// surveyed and hasSaved say that the run has done each at least once, and matchesAny
-	// that the patterns matched some file at the last survey.
-	surveyed, hasSaved, matchesAny bool
+	// hasLooked says that this run or an earlier one has made a survey, hasSaved that this
+	// one has saved its cursors, and matchesAny that the patterns last matched some file.
+	hasLooked, hasSaved, matchesAny bool
 }
 
 func (s *Source) with(feed *stream.Feed[string], do func(*run) error) error {

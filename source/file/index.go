@@ -10,20 +10,22 @@ import (
 // An index finds files by what is known of a lost one, so that losing many costs no
 // more for each than losing one.
 type index struct {
-	all              []*entry // by path
-	byID             map[uint32][]*entry
-	byOrigin, byName map[string][]*entry
-	byOpening        map[opening][]*entry // nil until it is needed, since it reads the files
+	all                              []*entry // by path
+	byID                             map[uint32][]*entry
+	byOrigin, byUncompressed, byName map[string][]*entry
+	byOpening                        map[opening][]*entry // nil until it is needed, since it reads the files
 }
 
 func newIndex(files []*entry) *index {
 	slices.SortFunc(files, func(a, b *entry) int { return cmp.Compare(a.path, b.path) })
-	x := &index{all: files, byID: map[uint32][]*entry{}, byOrigin: map[string][]*entry{}, byName: map[string][]*entry{}}
+	x := &index{all: files, byID: map[uint32][]*entry{}}
+	x.byOrigin, x.byUncompressed, x.byName = map[string][]*entry{}, map[string][]*entry{}, map[string][]*entry{}
 	for _, e := range files {
 		if id := e.id(); id != 0 {
 			addTo(x.byID, id, e)
 		}
 		addTo(x.byOrigin, origin(e.path), e)
+		addTo(x.byUncompressed, uncompressed(e.path), e)
 		addTo(x.byName, filepath.Base(e.path), e)
 	}
 	return x

@@ -2,12 +2,12 @@ package file
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -40,14 +40,19 @@ const (
 func newInflater(file io.ReaderAt, head []byte) *inflater {
 	z := &inflater{file: file, behind: leastBehind}
 	switch {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")), string(head) == "\x1f":
+	case startsAs(head, "\x1f\x8b"):
 		z.open = func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
-	case new(zstd.Header).Decode(head) == nil, bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+	case startsAs(head, "\x28\xb5\x2f\xfd") && len(head) > 1, new(zstd.Header).Decode(head) == nil:
 		z.open = openZstd
 	default:
 		return nil
 	}
 	return z
+}
+
+// startsAs allows for a file of which only the first few bytes have been written.
+func startsAs(head []byte, magic string) bool {
+	return len(head) > 0 && strings.HasPrefix(magic, string(head[:min(len(head), len(magic))]))
 }
 
 func openZstd(r io.Reader) (io.ReadCloser, error) {

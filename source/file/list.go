@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -39,7 +40,7 @@ func (r *run) list() (*listing, error) {
 		}
 	}
 	for _, c := range r.cursors {
-		if c.Scope != r.scope && c.Scope != 0 {
+		if c.Scope != r.scope && !c.isBare() {
 			continue
 		}
 		l.live[c.path] = true
@@ -89,7 +90,7 @@ func (l *listing) addName(name string, mayBeFolder bool) (int, error) {
 		e.matched, l.live[path] = true, true
 		l.add(e)
 	}
-	if isLink {
+	if isLink && shape(filepath.Base(name)) != shape(filepath.Base(path)) { // or each file has a link of its own
 		l.targets[shape(path)] = path
 	}
 	return 1, nil
@@ -197,6 +198,14 @@ func (l *listing) liveOf(path string) string {
 func (l *listing) isRotated(e *entry) bool {
 	live := l.liveOf(e.path)
 	return live != "" && live != e.path
+}
+
+// hasGenerationsOf reports whether two listings show the same earlier generations.
+func (l *listing) hasGenerationsOf(other *listing) bool {
+	differs := func(a, b *listing) bool {
+		return slices.ContainsFunc(a.files, func(e *entry) bool { return b.byPath[e.path] != e && a.isRotated(e) })
+	}
+	return !differs(l, other) && !differs(other, l)
 }
 
 // unlisted returns the other paths in a folder. One that cannot be listed has none.

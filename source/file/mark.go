@@ -23,13 +23,19 @@ type facts struct {
 	ID uint32
 	// Scope is that of the source which last wanted the file.
 	Scope uint16
-	// Size is the low bits of the size on disk at which a compressed file was read
-	// to its end, or a copy was found to be one.
+	// Size is the low bits of the size on disk at which a compressed file or a copy was
+	// last gone through to its end.
 	Size uint32
 	// MissingSince is a Unix time, or zero while the file is where the source looks.
 	MissingSince uint32
 	Flags        flags
 }
+
+// isBare reports whether a position was stored with just a fingerprint, and no facts.
+func (p position) isBare() bool { return p.Scope == 0 }
+
+// isEmpty reports whether no text has been seen, so that only identity can find the file.
+func (p position) isEmpty() bool { return p.offset == 0 && p.opening.Length == 0 }
 
 type flags uint8
 
@@ -44,6 +50,8 @@ const (
 	copied
 	// cut is set on a file whose last line goes on in the next generation.
 	cut
+	// folderAway is set on a missing file whose folder is missing too.
+	folderAway
 )
 
 func (f flags) has(some flags) bool { return f&some != 0 }

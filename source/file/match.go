@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // A matching pairs each cursor with the file that has its text now. It changes neither.
@@ -33,7 +31,7 @@ func newMatching(l *listing) *matching {
 
 // searches are the places to look for a text that is not where it was, surest first.
 func (m *matching) searches() []func(*cursor) []*entry {
-	return []func(*cursor) []*entry{m.renamed, m.generations, m.beside, m.elsewhere}
+	return []func(*cursor) []*entry{m.renamed, m.setAside, m.generations, m.beside, m.elsewhere}
 }
 
 // find returns a file that has a cursor's text, or nil. Others may find the same one.
@@ -125,104 +123,6 @@ func (m *matching) stray(c *cursor) *entry {
 	return e
 }
 
-// inPlace offers the file at the cursor's path, unless that is known to be another.
-func (m *matching) inPlace(c *cursor) []*entry {
-	if e := m.byPath[c.path]; e != nil && (e == c.file || c.ID == 0 || c.ID == e.id()) {
-		return []*entry{e}
-	}
-	return nil
-}
-
-func (m *matching) renamed(c *cursor) []*entry { return m.free().byID[c.ID] }
-
-// generations offers the files that rotation or compression may have made of the
-// cursor's, oldest first, and then whatever has taken its place.
-func (m *matching) generations(c *cursor) []*entry {
-	if c.isEmpty() || len(m.free().all) == 0 {
-		return nil
-	}
-	named := slices.Concat(m.free().byOrigin[origin(c.path)], m.free().byOrigin[c.path])
-	named = slices.DeleteFunc(named, func(e *entry) bool { return !m.isGeneration(e, c) })
-	slices.SortFunc(named, byAge)
-	var fresh, copies []*entry
-	for _, e := range named {
-		plain := uncompressed(e.path)
-		if m.copies[e.path] || plain != e.path && plain != c.path && m.byPath[plain] != nil {
-			copies = append(copies, e)
-		} else {
-			fresh = append(fresh, e)
-		}
-	}
-	var successor []*entry
-	if e := m.byPath[c.path]; e != nil && !c.wasRemoved() {
-		successor = append(successor, e)
-	}
-	switch isHeld := c.handle != nil && c.stillReadable() != nil; {
-	case isHeld && len(fresh) > 0:
-		return nil // its writer may not have let go of it yet, so it is read on, and they are copies
-	case isHeld || c.wasSought():
-		copies = nil
-	}
-	return slices.Concat(fresh, successor, copies)
-}
-
-// isGeneration reports whether e is named as if it came from the cursor's file. Sharing
-// an origin is not enough unless that is live: files that are named by their dates do too.
-func (m *matching) isGeneration(e *entry, c *cursor) bool {
-	from := origin(e.path)
-	return e.path != c.path && (uncompressed(e.path) == uncompressed(c.path) ||
-		from != e.path && (from == c.path || from == origin(c.path) && m.live[from]))
-}
-
-// wasRemoved reports whether the file was seen to be gone from a folder that stayed.
-// One that comes later with the same text is then delivered anew.
-func (c *cursor) wasRemoved() bool { return c.wasSought() && !c.folderAway }
-
-// wasSought reports whether an earlier survey of this run found the file missing.
-func (c *cursor) wasSought() bool { return c.isMissing() && c.sought }
-
-// beside offers the files in the cursor's folder that are not listed: its own under
-// any name, and those whose names start alike. That is tried once, when it is lost.
-func (m *matching) beside(c *cursor) []*entry {
-	if c.wasSought() {
-		return nil
-	}
-	dir := filepath.Dir(c.path)
-	if m.neighbours[dir] == nil {
-		var files []*entry
-		for _, path := range m.unlisted(dir) {
-			if e := m.stat(path); e != nil {
-				files = append(files, e)
-			}
-		}
-		m.neighbours[dir] = newIndex(files)
-	}
-	if c.isEmpty() {
-		return m.neighbours[dir].byID[c.ID]
-	}
-	return slices.Concat(m.neighbours[dir].byID[c.ID], m.neighbours[dir].startingWith(strings.TrimSuffix(c.path, filepath.Ext(c.path))))
-}
-
-// elsewhere offers the files that a move to another disk may have made of the cursor's.
-// A short text could be there by chance, so that needs the same name too.
-func (m *matching) elsewhere(c *cursor) []*entry {
-	var files []*entry
-	switch {
-	case c.isEmpty() || c.wasRemoved():
-	case c.ID == 0:
-		files = m.free().all
-	case c.opening.isLong():
-		files = m.free().withOpening(c.opening)
-	default:
-		files = m.free().byName[filepath.Base(c.path)]
-	}
-	if len(files) == 0 {
-		return nil
-	}
-	live := origin(c.path) // which rotation never moves a text to
-	return slices.DeleteFunc(slices.Clone(files), func(e *entry) bool { return e.path == live || m.isGeneration(e, c) })
-}
-
 // free returns the listed files that had no cursor when one was first found lost.
 func (m *matching) free() *index {
 	if m.index == nil {
@@ -235,7 +135,18 @@ func (m *matching) unowned() []*entry {
 	return slices.DeleteFunc(slices.Clone(m.files), func(e *entry) bool { return m.owner[e] != nil })
 }
 
-// losesAny reports whether a cursor has just lost its place in the listing.
-func (m *matching) losesAny(cursors []*cursor) bool {
-	return slices.ContainsFunc(cursors, func(c *cursor) bool { return m.fileOf[c] == nil && !c.isMissing() })
+// showsRotation reports whether a cursor has just lost its place in the listing or
+// changed files, or an unknown generation has turned up. It takes a look at those
+// now, so that a later listing can show that they were still there.
+func (m *matching) showsRotation(cursors []*cursor) bool {
+	shows := slices.ContainsFunc(cursors, func(c *cursor) bool {
+		e := m.fileOf[c]
+		return e == nil && !c.isMissing() || e != nil && e.path != c.path
+	})
+	for _, e := range m.unowned() {
+		if m.isRotated(e) && e.peek(nil) == nil && len(e.head) > 0 {
+			shows = true
+		}
+	}
+	return shows
 }

@@ -20,9 +20,9 @@ func (s *survey) lose(c *cursor) {
 		s.before[c.path] = c.position
 		c.MissingSince = uint32(s.now.Unix())
 	}
-	c.folderAway = s.isAway(filepath.Dir(c.path))
+	c.Flags.set(folderAway, s.isAway(filepath.Dir(c.path)))
 	if e := s.strays[c]; e != nil {
-		if c.Scope == 0 {
+		if c.isBare() {
 			c.Scope = s.scope
 		}
 		if e != c.file {
@@ -49,7 +49,7 @@ func (s *survey) isAway(dir string) bool {
 func (s *survey) reportLost() {
 	var removed []string
 	for _, c := range s.lost {
-		if c.folderAway || c.Scope != s.scope && c.Scope != 0 || c.Flags.has(history|copied) || !s.wasListed(c) {
+		if c.Flags.has(folderAway|history|copied) || c.Scope != s.scope && !c.isBare() || !s.wasListed(c) {
 			continue
 		}
 		successor := s.owner[s.byPath[c.path]]
@@ -99,7 +99,7 @@ func (r *run) expires(c *cursor, now time.Time) bool {
 	switch {
 	case !c.isMissing() || c.file != nil || !r.matchesAny:
 		return false
-	case c.folderAway:
+	case c.Flags.has(folderAway):
 		return c.absence(now) >= folderMemory
 	}
 	return c.isAbandoned(now) || !r.follows || c.isEmpty() || !r.wants(c)

@@ -19,17 +19,23 @@ const (
 var (
 	rotatedName = regexp.MustCompile(`^(.+?)(?:` + date + `|` + counter + `)(\.[A-Za-z]\w*)?$`)
 	datedName   = regexp.MustCompile(date)
-	digits      = regexp.MustCompile(`\d+`)
+	// The kubelet compresses a log under such a name, and then renames it.
+	kubeletsTemporary = regexp.MustCompile(`\.\d{8}-\d{6}\.tmp$`)
+	digits            = regexp.MustCompile(`\d+`)
 )
 
-// uncompressed returns the path that a file had before it was compressed. The kubelet
-// compresses to a name that ends in .tmp.
+// uncompressed returns the path that a file had before it was compressed.
 func uncompressed(path string) string {
-	switch ext := filepath.Ext(path); ext {
-	case ".gz", ".zst", ".zstd", ".tmp":
+	ext := filepath.Ext(path)
+	if ext == ".gz" || ext == ".zst" || ext == ".zstd" || ext == ".tmp" && kubeletsTemporary.MatchString(path) {
 		return strings.TrimSuffix(path, ext)
 	}
 	return path
+}
+
+// isBackup picks out the names under which editors and patch keep a file as it was.
+func isBackup(path string) bool {
+	return strings.HasSuffix(path, "~") || filepath.Ext(path) == ".bak" || filepath.Ext(path) == ".orig"
 }
 
 // origin returns the path that a file had before it was rotated and compressed, going
@@ -40,6 +46,11 @@ func origin(path string) string {
 		name = parts[1] + parts[2]
 	}
 	return dir + name
+}
+
+// hasCounter reports whether a file is named as a generation, by a counter and not a date.
+func hasCounter(path string) bool {
+	return origin(path) != uncompressed(path) && !datedName.MatchString(filepath.Base(path))
 }
 
 // shape is the same for paths whose names differ only in their numbers, as do the

@@ -24,14 +24,12 @@ type partitions struct {
 // load makes a cursor of each position, but for those of another kind of source.
 func (r *run) load() {
 	r.partitions = partitions{map[string]*cursor{}, map[string]bool{}}
-	r.remembered = map[string]bool{}
 	positions := r.feed.Positions()
 	for _, name := range slices.Sorted(maps.Keys(positions)) {
 		if filepath.IsAbs(name) {
 			c := newCursor(name, positions[name])
 			r.cursors, r.partitions.byName[name] = append(r.cursors, c), c
-			r.resumes = r.resumes || c.Scope == r.scope
-			r.remembered[c.path] = r.remembered[c.path] || c.Scope != 0
+			r.hasLooked = r.hasLooked || c.Scope == r.scope
 		}
 	}
 }
@@ -125,7 +123,7 @@ func (r *run) announce() {
 
 func (r *run) endOf(c *cursor) int64 {
 	switch {
-	case !r.wants(c), !c.isBehind() && (c.isMissing() || !c.file.matched):
+	case !r.wants(c), !c.isBehind() && (c.isMissing() || !c.file.matched || c.Flags.has(rotated)):
 		return stream.Gone
 	case !c.isBehind() && !r.follows:
 		return stream.Finished

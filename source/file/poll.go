@@ -1,9 +1,11 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -61,16 +63,29 @@ func (r *run) start() error {
 	if err != nil {
 		return err
 	}
-	isRotating := slices.ContainsFunc(r.cursors, func(c *cursor) bool {
-		return r.wants(c) && c.file != nil && (c.isMissing() || !c.file.matched && !exists(c.file.live))
-	})
 	for _, pattern := range slices.DeleteFunc(unmatched, isPipe) {
-		if err := checkUnmatched(pattern, r.follows); err != nil && !isRotating {
+		if err := checkUnmatched(pattern, r.follows); err != nil && !r.hasGenerationOf(pattern) {
 			return err
 		}
 		r.feed.Logger().Warn("found no files", "pattern", pattern)
 	}
 	return nil
+}
+
+// hasGenerationOf reports whether the run follows a file that was rotated from a pattern.
+func (r *run) hasGenerationOf(pattern string) bool {
+	pattern, _ = filepath.Abs(pattern)
+	if dir, err := realPath(filepath.Dir(pattern)); err == nil {
+		pattern = filepath.Join(dir, filepath.Base(pattern))
+	}
+	return slices.ContainsFunc(r.cursors, func(c *cursor) bool {
+		if c.Scope != r.scope || c.Flags.has(history) || c.file == nil {
+			return false
+		}
+		live := cmp.Or(c.file.live, c.path)
+		matches, _ := filepath.Match(pattern, live)
+		return matches || pattern == live
+	})
 }
 
 func (r *run) poll(ctx context.Context) error {
@@ -152,9 +167,7 @@ func (r *run) hold() {
 		live = live[:most]
 	}
 	for _, c := range live {
-		if c.handle == nil {
-			c.handle, _ = c.file.open() // reading it will meet the error again
-		}
+		c.hold()
 	}
 }
 

@@ -33,6 +33,7 @@ type rig struct {
 	t      *testing.T
 	source *file.Source
 	store  *mortalStore
+	job    *stream.Job
 	cancel context.CancelFunc
 	done   chan error // nil while the job is down
 
@@ -79,7 +80,7 @@ func (r *rig) launch() {
 	})
 	ctx, cancel := context.WithCancel(r.t.Context())
 	done := make(chan error, 1)
-	r.cancel, r.done = cancel, done
+	r.job, r.cancel, r.done = job, cancel, done
 	r.store.doomed.Store(false)
 	go func() { done <- job.Run(ctx); close(done) }()
 	r.t.Cleanup(func() { assert.NoError(r.t, <-done) })

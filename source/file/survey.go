@@ -18,6 +18,8 @@ type survey struct {
 	// arrivals are the cursors that this survey found in new files, by the live path
 	// of which those are generations.
 	arrivals map[string][]*cursor
+	// rotating is the result of findRotating, if there are new files.
+	rotating map[string]*entry
 	added    map[*cursor]bool
 	lost     []*cursor
 	byOrigin map[string][]*cursor // nil until it is needed
@@ -25,10 +27,7 @@ type survey struct {
 
 // survey returns the patterns that match no file.
 func (r *run) survey() (unmatched []string, _ error) {
-	m, err := r.match()
-	if err == nil && m.losesAny(r.cursors) {
-		m, err = r.match() // a listing takes time, and may have missed a file as it was moved
-	}
+	m, err := r.matchAtRest()
 	if err != nil {
 		return nil, err
 	}
@@ -36,19 +35,31 @@ func (r *run) survey() (unmatched []string, _ error) {
 	if err := s.update(); err != nil {
 		return nil, err
 	}
-	r.surveyed, r.matchesAny = true, len(m.unmatched) < len(r.patterns)
+	r.hasLooked, r.matchesAny = true, len(m.unmatched) < len(r.patterns)
 	return m.unmatched, nil
 }
 
-func (r *run) match() (*matching, error) {
+// mostListings is how often to list files that will not keep still.
+const mostListings = 10
+
+// matchAtRest matches the cursors to a listing that no rotation has cut across. Listing
+// and matching take time, so a file may seem lost only because it was being moved.
+func (r *run) matchAtRest() (*matching, error) {
 	l, err := r.list()
-	if err != nil {
-		return nil, err
+	for listings := 1; err == nil; listings++ {
+		var m *matching
+		if m, err = match(l, r.cursors); err != nil || !m.showsRotation(r.cursors) || listings == mostListings {
+			return m, err
+		}
+		if l, err = r.list(); err == nil && listings > 1 && l.hasGenerationsOf(m.listing) {
+			return m, nil
+		}
 	}
-	return match(l, r.cursors)
+	return nil, err
 }
 
 func (s *survey) update() error {
+	changed := map[*cursor]bool{}
 	var doubtful []*cursor // those that may have become copies, or ceased to be
 	for _, c := range s.cursors {
 		file, wasEmpty := c.file, c.isEmpty()
@@ -57,8 +68,8 @@ func (s *survey) update() error {
 		} else {
 			s.lose(c)
 		}
-		if c.file != file && c.file != nil && (wasEmpty || c.Flags.has(copied) && c.Size != uint32(c.file.info.Size())) {
-			doubtful = append(doubtful, c)
+		if c.file != nil && (wasEmpty && !c.isEmpty() || c.isUncheckedCopy()) {
+			doubtful, changed[c] = append(doubtful, c), c.file != file
 		}
 		c.sought = true
 	}
@@ -67,7 +78,7 @@ func (s *survey) update() error {
 		return err
 	}
 	for _, c := range slices.Concat(doubtful, added) {
-		s.checkCopy(c)
+		s.checkCopy(c, changed[c] || s.added[c])
 	}
 	for _, c := range added {
 		s.classify(c)
@@ -82,27 +93,36 @@ func (s *survey) update() error {
 
 // place moves a cursor to its file.
 func (s *survey) place(c *cursor, e *entry) {
-	moved, isOtherFile := e.path != c.path, e.id() != c.ID
+	from, isOtherFile := c.path, e.id() != c.ID
 	if e != c.file {
-		s.before[c.path] = c.position
+		s.before[from] = c.position
 		c.take(e, s.now)
 		c.ID = e.id()
 		c.noteOpening()
 	}
-	if moved && !c.Flags.has(history|copied) {
-		s.feed.Logger().Info("file was renamed", "from", c.path, "to", e.path)
-		if s.byPath[c.path] != nil || s.isRotated(e) {
-			s.arrive(c, c.path, isOtherFile)
+	c.path, c.MissingSince = e.path, 0
+	c.Flags.set(folderAway, false)
+	s.label(c, from)
+	if from != e.path && !c.Flags.has(history|copied) {
+		s.feed.Logger().Info("file was renamed", "from", from, "to", e.path)
+		if s.byPath[from] != nil || c.Flags.has(rotated) {
+			s.arrive(c, from, isOtherFile)
 		}
 	}
-	c.path, c.MissingSince, c.folderAway = e.path, 0, false
-	if e.matched || e.live != "" && !e.excluded || moved && c.Scope == 0 {
+}
+
+// label brings a cursor's scope and flags in line with the name of its file.
+func (s *survey) label(c *cursor, from string) {
+	e, moved := c.file, from != c.path
+	isAskedFor := e.matched || e.live != "" && !e.excluded
+	if isAskedFor || moved && c.isBare() {
 		c.Scope = s.scope
 	}
 	if e.matched {
 		c.Flags.set(history, false)
 	}
-	if isSettled := !moved && e.matched != c.Flags.has(rotated); !isSettled { // which spares most files the test
+	// Taking a name apart is slow, so it is spared the many that are matched and stay put.
+	if moved || !e.matched || c.Flags.has(rotated) {
 		c.Flags.set(rotated, s.isRotated(e))
 	}
 }

@@ -31,10 +31,19 @@ func TestPositionsWhoseMarksAreJustFingerprints(t *testing.T) {
 	for name, change := range map[string]func(*rig){
 		"appended to": func(*rig) {},
 		"renamed":     func(r *rig) { r.move("app.log", "app.log.old"); r.write("app.log") },
-		"compressed":  func(r *rig) { r.move("app.log", "app.log.1"); r.compress("app.log.1"); r.write("app.log") },
+		"rotated twice": func(r *rig) {
+			r.move("app.log", "app.log-20260307")
+			r.write("app.log-20260308", "unseen")
+			r.write("app.log")
+		},
+		"compressed": func(r *rig) {
+			r.move("app.log", "app.log-20260307")
+			r.compress("app.log-20260307")
+			r.write("app.log")
+		},
 	} {
 		for _, unfinished := range []bool{false, true} {
-			config := inFolder(t, map[string]string{"app.log": "one\ntwo\nthree\n", "app.log.2": "read long ago\n"})
+			config := inFolder(t, map[string]string{"app.log": "one\ntwo\nthree\n", "app.log-20260301": "read long ago\n"})
 			path, err := filepath.Abs("app.log")
 			require.NoError(t, err)
 			path, err = filepath.EvalSymlinks(path)
@@ -47,6 +56,9 @@ func TestPositionsWhoseMarksAreJustFingerprints(t *testing.T) {
 				linestest.Start(t, ranges, config).Finish()
 			}
 			change(&rig{t: t})
+			if name == "rotated twice" {
+				want = append(want, "unseen")
+			}
 			assert.Equal(t, want, read(t, config, "app.log"), name)
 			add(t, "app.log", "four\n")
 			assert.Equal(t, []string{"four"}, linestest.Start(t, file.Read("app.log"), config).Finish(), name)
