@@ -5,6 +5,7 @@ package sqlsink_test
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/url"
@@ -130,6 +131,9 @@ func TestAValueThatWouldBeStoredAsAnotherEndsTheRun(t *testing.T) {
 			{"BIGINT", 1.0, math.Inf(-1)},
 			{"BIGINT", -float64(1 << 63), float64(1 << 63)},
 			{"INT", 3.0, 2.9},
+			{"INT", "3", json.Number("2.9")},
+			{"INT", "-3", "-.5"},
+			{pick(d, "INT", "INT[]"), pick[any](d, "3.0", []float64{1, 2}), pick[any](d, "25e-1", []float64{1, 1.5})},
 			{pick(d, "BIGINT UNSIGNED", "BIGINT"), pick(d, 1e19, 1e18), float64(1 << 64)},
 			{pick(d, "INT UNSIGNED", "INT"), 3.0, 2.9},
 			{"FLOAT4", float32(1e38), -1e300},

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/stream"
@@ -21,11 +23,12 @@ type narrowType struct {
 const onlyIntegers = "the column holds only integers that fit it"
 
 // MySQL rounds a float into an integer column. PostgreSQL's driver cuts it short,
-// and makes an infinity of one that is too large for a REAL.
+// and makes an infinity of one that is too large for a REAL. The name of an array's
+// type starts with an underscore.
 var narrowTypes = []narrowType{
-	{regexp.MustCompile(`^(TINY|SMALL|MEDIUM|BIG)?INT[248]?$`), isInt64, onlyIntegers},
+	{regexp.MustCompile(`^_?(TINY|SMALL|MEDIUM|BIG)?INT[248]?$`), isInt64, onlyIntegers},
 	{regexp.MustCompile(`^UNSIGNED (TINY|SMALL|MEDIUM|BIG)?INT$`), isUint64, onlyIntegers},
-	{regexp.MustCompile(`^FLOAT4$`), fitsFloat32, "it is too large for a REAL"},
+	{regexp.MustCompile(`^_?FLOAT4$`), fitsFloat32, "it is too large for a REAL"},
 }
 
 func isInt64(f float64) bool { return f == math.Trunc(f) && f >= -(1<<63) && f < 1<<63 }
@@ -59,32 +62,55 @@ func (u Upsert) checkValues(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	byColumn := make([]misfits, len(u.columns()))
 	for _, row := range rows {
 		for i, value := range row {
-			value = floatOrTime(value)
-			if value == nil {
-				continue
-			}
-			if err := dialects[u.Dialect].checkValue(value); err != nil {
+			if err := u.checkValue(value, func(f float64) { byColumn[i].note(row, f) }); err != nil {
 				return u.refuseValue(row, i, err.Error())
-			}
-			if f, ok := value.(float64); ok {
-				byColumn[i].note(row, f)
 			}
 		}
 	}
 	return u.checkColumns(ctx, tx, byColumn)
 }
 
-// floatOrTime returns a value as a float64 or a time.Time, or nil if it is neither.
-func floatOrTime(value any) any {
+// checkValue returns why no column can hold a value. It passes to note each number
+// in it that only some columns can.
+func (u Upsert) checkValue(value any, note func(float64)) error {
 	switch value.(type) {
-	case nil, string, []byte, int, int64, bool: // the commonest, without reflection
+	case nil, []byte, int, int64, bool: // the commonest, without reflection
 		return nil
+	case string:
+	default:
+		value = plain(value)
 	}
-	switch value = plain(value); value.(type) {
-	case float64, time.Time:
-		return value
+	switch v := value.(type) {
+	case float64:
+		note(v)
+		return dialects[u.Dialect].checkValue(value)
+	case time.Time:
+		return dialects[u.Dialect].checkValue(value)
+	case string: // as most decimal types are sent
+		if f, ok := fraction(v); ok {
+			note(f)
+		}
+	case []float64:
+		noteEach(v, note)
+	case []float32:
+		noteEach(v, note)
 	}
 	return nil
+}
+
+func noteEach[F float32 | float64](numbers []F, note func(float64)) {
+	for _, f := range numbers {
+		note(float64(f))
+	}
+}
+
+// fraction returns the number that a text spells, if that is not whole.
+func fraction(text string) (_ float64, ok bool) {
+	if text == "" || text[0] > '9' || !strings.ContainsAny(text, ".eE") { // which spares parsing most text
+		return 0, false
+	}
+	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return f, err == nil && f != math.Trunc(f)
 }
 
 // checkYear refuses a time outside the years from first to last.

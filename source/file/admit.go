@@ -93,10 +93,11 @@ func (s *survey) hasArchive(c *cursor) bool {
 }
 
 // passedUnseen reports whether an unknown generation was written and rotated between
-// two looks. A name is no proof of that, so the live path must be known to be rotated,
-// and must hold a file of which nothing has been read.
+// two looks. No name but the kubelet's is proof of that, so the live path must be known
+// to be rotated. It must also hold a file of which nothing has been read.
 func (s *survey) passedUnseen(e *entry) bool {
 	oldest, rotates := s.rotating[e.live]
+	rotates = rotates || s.hasLooked && kubeletsName.MatchString(e.path)
 	current := s.owner[s.byPath[e.live]]
 	switch {
 	case e.excluded || !rotates || oldest != nil && byAge(e, oldest) < 0:

@@ -19,15 +19,15 @@ const (
 var (
 	rotatedName = regexp.MustCompile(`^(.+?)(?:` + date + `|` + counter + `)(\.[A-Za-z]\w*)?$`)
 	datedName   = regexp.MustCompile(date)
-	// The kubelet compresses a log under such a name, and then renames it.
-	kubeletsTemporary = regexp.MustCompile(`\.\d{8}-\d{6}\.tmp$`)
-	digits            = regexp.MustCompile(`\d+`)
+	// The kubelet gives a rotated log such a name. It compresses that to one which ends in .tmp.
+	kubeletsName = regexp.MustCompile(`\d\.log\.\d{8}-\d{6}(\.gz|\.tmp)?$`)
+	digits       = regexp.MustCompile(`\d+`)
 )
 
 // uncompressed returns the path that a file had before it was compressed.
 func uncompressed(path string) string {
 	ext := filepath.Ext(path)
-	if ext == ".gz" || ext == ".zst" || ext == ".zstd" || ext == ".tmp" && kubeletsTemporary.MatchString(path) {
+	if ext == ".gz" || ext == ".zst" || ext == ".zstd" || ext == ".tmp" && kubeletsName.MatchString(path) {
 		return strings.TrimSuffix(path, ext)
 	}
 	return path

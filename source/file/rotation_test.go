@@ -241,6 +241,18 @@ func TestTheKubeletsLayout(t *testing.T) {
 	}
 }
 
+func TestAPodThatStartsAndRotatesItsLogWhileTheJobIsDown(t *testing.T) {
+	following(t, file.Follow("pods/*/*.log"), func(r *rig) {
+		r.write("pods/a/0.log", "a")
+		r.write("pods/a/0.log.20260307-120000", "from before the job")
+		r.expect("a")
+		add(t, "pods/b/0.log.20260308-120000.gz", gzipped("b1\n"))
+		r.write("pods/b/0.log.20260308-130000", "b2")
+		r.write("pods/b/0.log", "b3")
+		r.expect("a", "b1", "b2", "b3")
+	})
+}
+
 func TestAFolderThatGainsAnArchiveOfAFileAlreadyRead(t *testing.T) {
 	bothWays(t, file.Follow("in"), func(r *rig, pause, resume func()) {
 		r.write("in/a.txt", numbered(3000)...)
