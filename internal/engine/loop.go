@@ -86,12 +86,17 @@ func (r *run) seal(ctx context.Context, flush bool) error {
 }
 
 // sealRound returns the round that was filling once its blocks have run, which a
-// decoder that waits for a service may hold up.
+// decoder that waits for a service may hold up. Other sources go on meanwhile.
 func (r *run) sealRound(ctx context.Context, repeated bool) (round *round, err error) {
-	err = r.whileKeepingJournal(ctx, func(ctx context.Context) error {
+	seal := func(ctx context.Context) (err error) {
 		round, err = r.intake.seal(ctx)
 		return err
-	})
+	}
+	if len(r.inlets) > 1 {
+		err = r.whileKeepingJournal(ctx, seal)
+	} else {
+		err = seal(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -17,20 +17,27 @@ func (s *survey) checkCopy(c *cursor, hasChanged bool) {
 	originals := slices.DeleteFunc(s.relatives(c), func(original *cursor) bool {
 		return !original.has(head) && !original.opening.resembles(head.opening)
 	})
-	if len(originals) == 0 {
-		c.Flags.set(copied, false)
-		return
-	}
-	// Decompressing all of a file at each look, while it is being written, would hold the
-	// others up. It is taken for a copy until it has come to rest.
 	isSource := func(original *cursor) bool { return original.file != nil && original.file.path == uncompressed(c.path) }
-	if s.follows && hasChanged && c.file.compressed && slices.ContainsFunc(originals, isSource) {
-		c.Flags, c.Size = c.Flags&rotated|copied, 0
-		return
+	isArchive := c.file.compressed && slices.ContainsFunc(originals, isSource)
+	switch {
+	case len(originals) == 0:
+		c.Flags.set(copied, false)
+	case isArchive && c.Flags.has(history): // it is not read either way, so it is not worth decompressing
+		c.markCopy(head, c.file.info.Size())
+	case isArchive && s.follows && hasChanged:
+		// Decompressing all of it at each look, while it is being written, would hold the
+		// others up. It is taken for a copy until it has come to rest.
+		c.markCopy(c.place, 0)
+	default:
+		s.compare(c, originals)
 	}
+}
+
+// compare goes through a file to its end, to see whether some original has it all.
+func (s *survey) compare(c *cursor, originals []*cursor) {
 	end, err := c.file.end()
 	if errors.Is(err, errChanged) {
-		c.Flags, c.Size = c.Flags&rotated|copied, 0 // the next survey looks at it again
+		c.markCopy(c.place, 0)
 		return
 	}
 	i := slices.IndexFunc(originals, func(original *cursor) bool { return err == nil && s.accountsFor(original, end) })
@@ -41,8 +48,14 @@ func (s *survey) checkCopy(c *cursor, hasChanged bool) {
 	if c.offset == 0 && c.Scope == s.scope && !c.Flags.has(history) {
 		s.feed.Logger().Info("file is a copy, and is not read", "path", c.path, "of", originals[i].path)
 	}
-	c.place, c.Flags, c.Size = end, c.Flags&rotated|copied, uint32(c.file.info.Size())
+	c.markCopy(end, c.file.info.Size())
 	originals[i].hasSnapshot = originals[i].file == nil
+}
+
+// markCopy takes the size at which the file was checked, or zero to have the next
+// survey check it again.
+func (c *cursor) markCopy(at place, size int64) {
+	c.place, c.Size, c.Flags = at, uint32(size), c.Flags&(rotated|history)|copied
 }
 
 // accountsFor reports whether an original has all the text of a file that ends at end.

@@ -42,10 +42,22 @@ func isBackup(path string) bool {
 // by its name. Those of app.log.2.gz and app-2026-03-08.log are both app.log.
 func origin(path string) string {
 	dir, name := filepath.Split(uncompressed(path))
+	if !hasNumberedPart(name) { // which spares most names the regular expression
+		return dir + name
+	}
 	if parts := rotatedName.FindStringSubmatch(name); parts != nil {
 		name = parts[1] + parts[2]
 	}
 	return dir + name
+}
+
+func hasNumberedPart(name string) bool {
+	for i := 1; i < len(name); i++ {
+		if '0' <= name[i] && name[i] <= '9' && strings.IndexByte("._-", name[i-1]) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // hasCounter reports whether a file is named as a generation, by a counter and not a date.

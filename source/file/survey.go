@@ -118,8 +118,9 @@ func (s *survey) label(c *cursor, from string) {
 	if isAskedFor || moved && c.isBare() {
 		c.Scope = s.scope
 	}
-	if e.matched {
+	if e.matched && c.Flags.has(history) {
 		c.Flags.set(history, false)
+		c.Size = 0 // if it was taken for a copy, that now needs checking
 	}
 	// Taking a name apart is slow, so it is spared the many that are matched and stay put.
 	if moved || !e.matched || c.Flags.has(rotated) {
