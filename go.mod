@@ -23,6 +23,7 @@ require (
 	github.com/twmb/franz-go v1.22.3
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
+	github.com/ulikunitz/xz v0.5.18
 	github.com/xdg-go/scram v1.1.2
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0

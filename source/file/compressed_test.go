@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/internal/lines/linestest"
 	"github.com/weirstream/weir/source/file"
+	"github.com/weirstream/weir/stream"
 )
 
 var compressors = map[string]func(string) string{"a.gz": gzipped, "a.zst": zstded}
@@ -54,6 +55,24 @@ func TestABrokenArchiveStopsTheJobUntilItIsExcluded(t *testing.T) {
 			_, err := linestest.Start(t, file.Read("in"), config).Wait()
 			assert.Regexp(t, name+`".* its compressed data is `+message+`.*WithExclude`, err)
 			assert.Equal(t, []string{"b"}, linestest.Start(t, file.Read("in").WithExclude(name), config).Finish())
+		}
+	}
+}
+
+func TestTheRestOfALogIsReadFromAnArchiveOfAnyKindOnceThatIsWhole(t *testing.T) {
+	const log = "one\ntwo\nthree\n"
+	bzipped := "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x08\x7b\x7d\xd7\x00\x00\x04\xc1\x80\x00\x10\x02\x41\x94\x80\x20\x00\x31\x0c\x08\x21\xa3\xd4\xc8\x85\x47\x32\x38\xa8\xf1\x77\x24\x53\x85\x09\x00\x87\xb7\xdd\x70"
+	for ext, data := range map[string]string{".gz": gzipped(log), ".zst": zstded(log), ".xz": xzed(log), ".bz2": bzipped} {
+		config := inFolder(t, map[string]string{"app.log": "one\n"})
+		assert.Equal(t, []string{"one"}, read(t, config, "app.log"))
+		require.NoError(t, os.Remove("app.log"))
+		add(t, "app.log.1"+ext, data)
+		assert.Equal(t, []string{"two", "three"}, read(t, config, "app.log"), ext)
+
+		for n := 10; n < len(data); n++ {
+			require.NoError(t, os.WriteFile("part", []byte(data[:n]), 0o600))
+			_, err := linestest.Start(t, file.Read("part"), stream.Config{}).Wait()
+			assert.ErrorContains(t, err, "cut short", "%d bytes of %s", n, ext)
 		}
 	}
 }

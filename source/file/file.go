@@ -1,7 +1,7 @@
 // Package file reads lines of text from files, folders and pipes. [Read] is
 // Spark's textFile. [Follow] is its textFileStream, but also reads the files
 // that are there at the start and whatever is appended to them. Files that are
-// compressed with gzip or zstd are read as their text.
+// compressed with gzip, zstd, xz or bzip2 are read as their text.
 //
 // A record is a line without its ending, which is LF, CRLF or CR. A line that is
 // invalid or too long is a bad record: a dead letter if the job keeps those, and

@@ -7,10 +7,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 )
 
 // errDamaged marks a compressed file that cannot be decompressed.
@@ -21,7 +17,7 @@ var errDamaged = errors.New("its compressed data is damaged")
 // means starting again.
 type inflater struct {
 	file io.ReaderAt
-	open func(io.Reader) (io.ReadCloser, error)
+	open decompressor
 
 	stream io.ReadCloser // nil until it is needed
 	err    error         // with which the stream ended
@@ -36,31 +32,12 @@ const (
 	mostBehind  = 64 << 20
 )
 
-// newInflater returns nil unless head starts a gzip or a zstd file.
+// newInflater returns nil unless head starts a compressed file.
 func newInflater(file io.ReaderAt, head []byte) *inflater {
-	z := &inflater{file: file, behind: leastBehind}
-	switch {
-	case startsAs(head, "\x1f\x8b"):
-		z.open = func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
-	case startsAs(head, "\x28\xb5\x2f\xfd") && len(head) > 1, new(zstd.Header).Decode(head) == nil:
-		z.open = openZstd
-	default:
-		return nil
+	if open := decompressorFor(head); open != nil {
+		return &inflater{file: file, open: open, behind: leastBehind}
 	}
-	return z
-}
-
-// startsAs allows for a file of which only the first few bytes have been written.
-func startsAs(head []byte, magic string) bool {
-	return len(head) > 0 && strings.HasPrefix(magic, string(head[:min(len(head), len(magic))]))
-}
-
-func openZstd(r io.Reader) (io.ReadCloser, error) {
-	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
-	}
-	return decoder.IOReadCloser(), nil
+	return nil
 }
 
 // ReadAt returns io.ErrUnexpectedEOF at the end of a file that is cut short.

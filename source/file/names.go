@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -27,7 +28,7 @@ var (
 // uncompressed returns the path that a file had before it was compressed.
 func uncompressed(path string) string {
 	ext := filepath.Ext(path)
-	if ext == ".gz" || ext == ".zst" || ext == ".zstd" || ext == ".tmp" && kubeletsName.MatchString(path) {
+	if slices.Contains([]string{".gz", ".zst", ".zstd", ".xz", ".bz2"}, ext) || ext == ".tmp" && kubeletsName.MatchString(path) {
 		return strings.TrimSuffix(path, ext)
 	}
 	return path

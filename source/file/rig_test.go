@@ -21,6 +21,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/ulikunitz/xz"
 
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/state"
@@ -210,6 +211,14 @@ func (r *rig) open(name string) *os.File {
 func gzipped(text string) string {
 	var data strings.Builder
 	w := gzip.NewWriter(&data)
+	_, _ = io.WriteString(w, text)
+	w.Close()
+	return data.String()
+}
+
+func xzed(text string) string {
+	var data strings.Builder
+	w, _ := xz.NewWriter(&data)
 	_, _ = io.WriteString(w, text)
 	w.Close()
 	return data.String()
