@@ -151,10 +151,26 @@ func TestNothingIsCommittedUntilADecoderHasHadAGoodRecord(t *testing.T) {
 		assert.Regexp(t, "no record of this run is good.* as in record 0; .*Job.TryRead.*weir skip --source in --partition p --offset 0", err)
 		assert.Zero(t, committed)
 	}
-	for _, blocks := range [][]string{{"x", "", "xx", "", "a"}, {"a", "", "xxx"}, {"----"}} {
+	for _, blocks := range [][]string{{"x", "", "xx", "", "a"}, {"axx", "", "a"}, {"----"}} {
 		committed, err := readSpotty(t, blocks...)
 		require.NoError(t, err)
 		assert.EqualValues(t, 4, committed)
+	}
+}
+
+func TestAStreakIsNotCommittedWhileItGrows(t *testing.T) {
+	committed, err := readSpotty(t, append([]string{"aa", ""}, slices.Repeat([]string{"xxxxxxxxxx", ""}, 10)...)...)
+	require.ErrorIs(t, err, stream.ErrUndecodable)
+	assert.EqualValues(t, 2, committed)
+}
+
+func TestAJobThatResumesBeforeAFewBadRecordsGoesOn(t *testing.T) {
+	store, bad := durable(), strings.Repeat("x", 20)
+	for i, want := range []int64{1, 1, 22} {
+		job := stream.NewJob("test", stream.Config{Checkpoint: store, Logger: quiet})
+		gather(job.Read("in", spotty{"a", bad, "a"}[:i+1]), new([]string), nil)
+		require.NoError(t, job.Run(t.Context()))
+		assert.Equal(t, want, open(t, store).Manifest().Entries["in"].Positions["p"].Offset)
 	}
 }
 

@@ -34,7 +34,7 @@ func (r *run) loop(ctx context.Context, ended <-chan error) error {
 func (r *run) end(ctx context.Context, failure error) error {
 	_, hasInput := r.intake.current()
 	flush := failure == nil && r.checkpoint == nil && (r.graph.hasWindows() || r.hasEventTime())
-	if hasInput || r.withholds() || flush || failure == nil && (r.batches == 0 || r.hasEventTime()) {
+	if hasInput || r.hasUnproven() || flush || failure == nil && (r.batches == 0 || r.hasEventTime()) {
 		if err := r.seal(ctx, flush); err != nil {
 			return errors.Join(failure, err)
 		}

@@ -45,6 +45,7 @@ func (r *run) restore(ctx context.Context) (unfinished []checkpoint.Intent, err 
 		manifest = r.checkpoint.Manifest()
 	}
 	r.logStart(&manifest)
+	r.resumed = manifest.Last.ID > 0
 	r.series, r.id, r.schedule.run, r.schedule.last = manifest.Identity, manifest.Run, manifest.Run, manifest.Last
 	if unfinished, err = r.claimLedgers(ctx, &manifest); err != nil || r.checkpoint == nil {
 		return nil, err

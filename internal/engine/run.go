@@ -55,6 +55,8 @@ type run struct {
 	jobInputs map[string]checkpoint.Input
 	// drained says that the shard's sources have ended, and finished that all have.
 	drained, finished bool
+	// resumed says that an earlier run had committed a batch.
+	resumed bool
 
 	abandon                  context.CancelCauseFunc
 	background               sync.WaitGroup
@@ -134,7 +136,7 @@ func newRun(ctx context.Context, graph *Graph, config Config) *run {
 			clock:      config.Clock,
 			board:      config.Board,
 			background: &r.background,
-			screen:     screen{partitions: map[string]Outcome{}, withheld: map[string]checkpoint.Range{}},
+			screen:     screen{partitions: map[string]Outcome{}},
 		})
 	}
 	for _, inlet := range r.inlets {

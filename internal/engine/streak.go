@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -19,8 +18,8 @@ var ErrUndecodable = errors.New("the decoder is probably wrong for this input")
 const (
 	// streakLimit is how many bad records in a row, in one partition, stop the job.
 	streakLimit = 100
-	// unprovenLimit is how many stop it if the source has not had a good one yet.
-	unprovenLimit = 10
+	// newJobLimit is how many stop a new job whose source has not had a good one yet.
+	newJobLimit = 10
 )
 
 // A streak is a partition's bad records with no good one between them.
@@ -81,10 +80,8 @@ type blockOutcome struct {
 // A screen follows one source's outcomes from round to round.
 type screen struct {
 	partitions map[string]Outcome
-	// proven says that the source has decoded a record in this run. Until it has, the
-	// positions of its bad records are withheld from the checkpoint.
-	proven   bool
-	withheld map[string]checkpoint.Range
+	// proven says that the source has decoded a record in this run.
+	proven bool
 }
 
 // screenInputs stops the run before a round commits what a wrong decoder has
@@ -95,18 +92,26 @@ func (r *run) screenInputs(round *round, repeated bool) error {
 		if in != nil {
 			s.take(in.outcomes)
 		}
-		if err := s.check(inlet, !repeated, round.ended[inlet.index]); err != nil {
+		if err := s.check(inlet, r.unprovenLimit(round.ended[inlet.index], repeated)); err != nil {
 			return inlet.failed(err)
 		}
-		switch {
-		case in == nil || repeated:
-		case s.proven:
-			s.release(in)
-		case s.unproven() > 0:
+		if in != nil && !repeated {
 			s.withhold(in)
 		}
 	}
 	return nil
+}
+
+// unprovenLimit returns how many bad records stop a source that has had no good one. A
+// job that resumes may just have stopped before a few, and a shard sees only its share.
+func (r *run) unprovenLimit(ended, repeated bool) int {
+	switch {
+	case r.resumed || repeated:
+		return streakLimit
+	case ended && r.Shard.Alone():
+		return 1
+	}
+	return newJobLimit
 }
 
 func (s *screen) take(outcomes []blockOutcome) {
@@ -129,7 +134,7 @@ func (s *screen) unproven() (bad int) {
 	return bad
 }
 
-func (s *screen) check(source *Inlet, needsProof, ended bool) error {
+func (s *screen) check(source *Inlet, unprovenLimit int) error {
 	var worst streak
 	var where string
 	for partition, outcome := range s.partitions {
@@ -141,7 +146,7 @@ func (s *screen) check(source *Inlet, needsProof, ended bool) error {
 	switch bad := s.unproven(); {
 	case worst.count >= streakLimit:
 		finding = fmt.Sprintf("%d records in a row are bad", worst.count)
-	case needsProof && (bad >= unprovenLimit || bad > 0 && ended):
+	case bad >= unprovenLimit:
 		finding = fmt.Sprintf("no record of this run is good, and %d are bad", bad)
 	default:
 		return nil
@@ -153,26 +158,20 @@ func (s *screen) check(source *Inlet, needsProof, ended bool) error {
 	return fmt.Errorf("%w: %s, as in %w; %s", ErrUndecodable, finding, worst.cause, wayOut)
 }
 
+// withhold keeps a partition's position where it is while only bad records come. The
+// next good one moves it past them.
 func (s *screen) withhold(in *input) {
-	for _, r := range in.Ranges {
-		s.withheld[r.Partition] = r
+	hasGood := map[string]bool{}
+	for _, block := range in.outcomes {
+		hasGood[block.partition] = hasGood[block.partition] || block.hasGood
 	}
-	in.Ranges = nil
+	in.Ranges = slices.DeleteFunc(in.Ranges, func(r checkpoint.Range) bool {
+		return !r.Forget && !hasGood[r.Partition] && s.partitions[r.Partition].trailing.count > 0
+	})
 }
 
-// release moves each partition past its withheld records, unless the input does.
-func (s *screen) release(in *input) {
-	for _, partition := range slices.Sorted(maps.Keys(s.withheld)) {
-		if _, moves := in.partitions[partition]; !moves {
-			r := s.withheld[partition]
-			r.From = r.Until
-			in.add(r)
-		}
-	}
-	clear(s.withheld)
-}
-
-// withholds reports whether some source's bad records are still to be judged.
-func (r *run) withholds() bool {
-	return slices.ContainsFunc(r.inlets, func(inlet *Inlet) bool { return len(inlet.screen.withheld) > 0 })
+// hasUnproven reports whether some source has had only bad records, which the end of
+// its input may yet make a reason to fail.
+func (r *run) hasUnproven() bool {
+	return slices.ContainsFunc(r.inlets, func(inlet *Inlet) bool { return inlet.screen.unproven() > 0 })
 }

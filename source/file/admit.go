@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 )
 
 // admitAll gives cursors to the files that have none. Shorter names go first, so that
@@ -57,29 +58,35 @@ func (s *survey) admit(e *entry) (*cursor, error) {
 	c.noteOpening()
 	c.Flags.set(rotated, s.isRotated(e))
 	c.Flags.set(history, !wanted)
+	c.Flags.set(rotates, s.rotating[e.path].isSeen)
 	s.fileOf[c], s.owner[e], s.added[c] = e, c, true
 	return c, nil
 }
 
-// findRotating returns the live paths that are known to be rotated: one of their texts
-// has been followed into a generation, or they were empty and so left no text to follow.
-// Each has the generation before which unknown ones are history, or nil if none are.
-func (s *survey) findRotating() map[string]*entry {
-	rotating := map[string]*entry{}
+// A rotation is the evidence that a live path is rotated.
+type rotation struct {
+	// isSeen says that one of its texts has been followed into a generation, now or before.
+	isSeen bool
+	// oldest, unless it is nil, is the generation before which unknown ones are history.
+	oldest *entry
+}
+
+// findRotating returns the live paths that have been seen to be rotated, and those that
+// were empty and so left no text to follow.
+func (s *survey) findRotating() map[string]rotation {
+	rotating := map[string]rotation{}
 	for path, was := range s.before {
-		if was.isEmpty() && was.Scope == s.scope && !was.Flags.has(rotated) {
-			rotating[path] = nil
+		if was.Scope == s.scope && (was.Flags.has(rotates) || was.isEmpty() && !was.Flags.has(rotated)) {
+			rotating[path] = rotation{isSeen: was.Flags.has(rotates)}
 		}
 	}
 	for _, c := range s.cursors {
 		switch {
 		case c.Scope != s.scope || c.Flags.has(history) || c.file == nil:
-		case c.isMissing() && c.handle != nil && s.hasArchive(c):
-			rotating[c.path] = nil
 		case c.Flags.has(rotated) && c.saved.isBare():
-			rotating[s.liveOf(c.path)] = c.file // a bare position came with no record of history
-		case c.Flags.has(rotated):
-			rotating[s.liveOf(c.path)] = nil
+			rotating[s.liveOf(c.path)] = rotation{true, c.file} // a bare position came with no record of history
+		case c.Flags.has(rotated), c.isMissing() && c.handle != nil && s.hasArchive(c):
+			rotating[cmp.Or(s.liveOf(c.path), c.path)] = rotation{isSeen: true}
 		}
 	}
 	return rotating
@@ -93,14 +100,15 @@ func (s *survey) hasArchive(c *cursor) bool {
 }
 
 // passedUnseen reports whether an unknown generation was written and rotated between
-// two looks. No name but the kubelet's is proof of that, so the live path must be known
-// to be rotated. It must also hold a file of which nothing has been read.
+// two looks. That takes more than its name, and the live path must hold a file of which
+// nothing has been read.
 func (s *survey) passedUnseen(e *entry) bool {
-	oldest, rotates := s.rotating[e.live]
-	rotates = rotates || s.hasLooked && kubeletsName.MatchString(e.path)
+	known, isKnown := s.rotating[e.live]
 	current := s.owner[s.byPath[e.live]]
 	switch {
-	case e.excluded || !rotates || oldest != nil && byAge(e, oldest) < 0:
+	case e.excluded || known.oldest != nil && byAge(e, known.oldest) < 0:
+		return false
+	case !isKnown && !s.isPlainlyRotated(e, current):
 		return false
 	case current == nil:
 		return true
@@ -108,11 +116,25 @@ func (s *survey) passedUnseen(e *entry) bool {
 	return current.offset == 0 && (s.targets[shape(e.path)] == "" || byAge(e, current.file) < 0)
 }
 
+// isPlainlyRotated judges a generation of a log whose last text has left no trace. The
+// kubelet's names mean nothing else. A suffix after the whole name will do if the live
+// file has just been replaced, and not by a copy of this one.
+func (s *survey) isPlainlyRotated(e *entry, current *cursor) bool {
+	if s.hasLooked && kubeletsName.MatchString(e.path) {
+		return true
+	}
+	was, hasChanged := s.before[e.live]
+	if !hasChanged || was.Scope != s.scope || !strings.HasPrefix(e.path, e.live) || e.peek(nil) != nil {
+		return false
+	}
+	return current == nil || current.opening != openingOf(e.head) || current.file.info.Size() != e.info.Size()
+}
+
 // classify puts a new generation that is to be read in line before its live file, and
 // says what becomes of one that no pattern matches.
 func (s *survey) classify(c *cursor) {
 	live := s.liveOf(c.path)
-	if _, rotates := s.rotating[live]; rotates && s.wants(c) && c.Flags.has(rotated) {
+	if _, isKnown := s.rotating[live]; s.wants(c) && c.Flags.has(rotated) && (isKnown || !c.file.matched) {
 		s.arrive(c, live, true)
 	}
 	switch {

@@ -14,7 +14,7 @@ func (s *survey) checkCopy(c *cursor, hasChanged bool) {
 		return
 	}
 	head := place{opening: openingOf(c.file.head)}
-	originals := slices.DeleteFunc(s.relatives(c), func(original *cursor) bool {
+	originals := slices.DeleteFunc(slices.Concat(s.relatives(c), s.packedInto(c, head.opening)), func(original *cursor) bool {
 		return !original.has(head) && !original.opening.resembles(head.opening)
 	})
 	isSource := func(original *cursor) bool { return original.file != nil && original.file.path == uncompressed(c.path) }
@@ -45,10 +45,13 @@ func (s *survey) compare(c *cursor, originals []*cursor) {
 		c.Flags.set(copied, false)
 		return
 	}
-	if c.offset == 0 && c.Scope == s.scope && !c.Flags.has(history) {
+	if c.offset == 0 && c.Scope == s.scope {
 		s.feed.Logger().Info("file is a copy, and is not read", "path", c.path, "of", originals[i].path)
 	}
 	c.markCopy(end, c.file.info.Size())
+	if originals[i].isMissing() {
+		originals[i].archive = c
+	}
 	originals[i].hasSnapshot = originals[i].file == nil
 }
 
@@ -83,18 +86,41 @@ func (s *survey) relatives(c *cursor) []*cursor {
 	return slices.DeleteFunc(named, func(other *cursor) bool { return !s.mayBeOriginal(other, c) })
 }
 
+// packedInto returns the plain files that a compressed one, whatever its name, begins
+// as. A short text could be there by chance, so it needs the same name up to the first dot.
+func (s *survey) packedInto(c *cursor, head opening) []*cursor {
+	if !c.file.compressed || !c.file.matched {
+		return nil
+	}
+	if s.byOpening == nil {
+		s.byOpening = map[opening][]*cursor{}
+		for _, other := range s.cursors {
+			if s.wants(other) && !s.added[other] && !other.isMissing() && !other.file.compressed {
+				addTo(s.byOpening, other.opening, other)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.byOpening[head]), func(other *cursor) bool {
+		return !head.isLong() && stem(other.path) != stem(c.path)
+	})
+}
+
 func (s *survey) mayBeOriginal(other, c *cursor) bool {
 	switch {
 	case other.isEmpty() || !s.isGeneration(c.file, other):
 		return false
 	case c.file.matched && (other.Scope != s.scope || other.Flags.has(history)):
 		return false // c is asked for, and the other is not read
+	case other.archive != nil && other.archive != c, other.isMissing() && other.Flags.has(copied) && !areTwins(c, other):
+		return false
 	case s.added[other] && !s.keptItsFile(other):
 		// Generations that are found together may just begin alike.
 		return uncompressed(c.path) == other.path
 	}
 	return true
 }
+
+func areTwins(a, b *cursor) bool { return uncompressed(a.path) == uncompressed(b.path) }
 
 // has reports whether the cursor's file has, at this moment, the text of a place.
 func (c *cursor) has(at place) bool {

@@ -43,6 +43,8 @@ type progress struct {
 	// watched says that this run saw the file before it was lost, and hasSnapshot
 	// that an earlier copy of it was found then.
 	watched, hasSnapshot bool
+	// archive is the copy that was made of a missing file. Another with the same text is new.
+	archive *cursor
 	// changed is when the file was last seen to change, and grew whether it is
 	// known to have been appended to.
 	changed time.Time
@@ -122,7 +124,7 @@ func (c *cursor) stillReadable() *entry {
 	case c.file.sameAs(info):
 		return c.file
 	}
-	e := &entry{path: c.file.path, info: info, unit: c.file.unit, identity: c.ID}
+	e := &entry{path: c.file.path, info: info, unit: c.file.unit, identity: c.file.id()}
 	if e.verify(c.handle, c.position) != nil {
 		return nil
 	}

@@ -33,7 +33,7 @@ func (e *entry) sameAs(info os.FileInfo) bool {
 
 func (e *entry) id() uint32 {
 	if e.identity == 0 {
-		e.identity = identify(e.path, e.info)
+		e.identity = identify(e.info, born(e.path, e.info))
 	}
 	return e.identity
 }
@@ -60,7 +60,8 @@ func (e *entry) openAt(path string) (*os.File, error) {
 	if err != nil {
 		return nil, orChanged(err)
 	}
-	if info, err := f.Stat(); err != nil || !os.SameFile(info, e.info) {
+	// A new file may have been given the inode of the one that was listed.
+	if info, err := f.Stat(); err != nil || !os.SameFile(info, e.info) || identify(info, bornOpen(f, info)) != e.id() {
 		f.Close()
 		return nil, cmp.Or(err, errChanged)
 	}

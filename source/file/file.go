@@ -51,7 +51,7 @@ func Read(patterns ...string) *Source {
 // Follow is like [Read] but does not end: four times a second it looks for new
 // lines and new files. A last line waits for its line ending until the file is quiet.
 // A glob may match nothing yet, but its folder must exist. With [stream.Config].Once,
-// Follow is Read.
+// Follow ends as Read does, but leaves a last line whose writer has the file open.
 func Follow(patterns ...string) *Source {
 	return &Source{selection: selection{patterns: patterns}, read: follow}
 }
@@ -110,10 +110,12 @@ func (s *Source) Replay(_ context.Context, ranges []stream.Range, feed *stream.F
 // A run is the state of one call of Read or Replay.
 type run struct {
 	selection
-	scope   uint16
-	follows bool
-	format  lines.Format
-	feed    *stream.Feed[string]
+	scope uint16
+	// growing says that the files are taken to be still being written, and follows that
+	// the run goes on looking at them.
+	growing, follows bool
+	format           lines.Format
+	feed             *stream.Feed[string]
 
 	cursors    []*cursor // in the order in which to read them
 	partitions partitions

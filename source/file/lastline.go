@@ -38,9 +38,9 @@ func (r *run) takesLastLine(c *cursor, content *content, line lines.Block, now t
 // its output leaves half a line for any length of time, but keeps the file open.
 func (r *run) isWhole(c *cursor, content *content, now time.Time) bool {
 	switch {
-	case !r.follows || c.isAbandoned(now):
+	case !r.growing || c.isAbandoned(now):
 		return true
-	case now.Sub(c.changed) < c.patience():
+	case r.follows && now.Sub(c.changed) < c.patience():
 		return false
 	case c.file.compressed || !hasWriter(content.file):
 		return true

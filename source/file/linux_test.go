@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/weirstream/weir/internal/lines/linestest"
 	"github.com/weirstream/weir/source/file"
 )
 
@@ -22,4 +23,14 @@ func TestHalfALineWaitsForAsLongAsItsWriterHasTheFileOpen(t *testing.T) {
 		fmt.Fprint(out, "lo\n")
 		r.expect("a", "hello")
 	})
+}
+
+func TestFollowingOnceLeavesHalfALineForTheNextRun(t *testing.T) {
+	config := inFolder(t, nil)
+	config.Once = true
+	out := (&rig{t: t}).open("log")
+	fmt.Fprint(out, "a\nhel")
+	assert.Equal(t, []string{"a"}, linestest.Start(t, file.Follow("log"), config).Finish())
+	fmt.Fprint(out, "lo\n")
+	assert.Equal(t, []string{"hello"}, linestest.Start(t, file.Follow("log"), config).Finish())
 }

@@ -127,6 +127,16 @@ func TestAFileThatIsCorrectedInAnEditorIsTheSameOne(t *testing.T) {
 	assert.Equal(t, []string{"café"}, read(t, config, "a"))
 }
 
+func TestAFileThatIsPutAsideForALongerVersionIsTheSameOne(t *testing.T) {
+	config := inFolder(t, map[string]string{"a": "one\n"})
+	read(t, config, "a")
+	for _, text := range []string{"one\ntwo\n", "one\ntwo\nthree\n"} {
+		require.NoError(t, os.Rename("a", "a.old"))
+		add(t, "a", text)
+		assert.Len(t, read(t, config, "a"), 1)
+	}
+}
+
 func TestARotatedLogExcusesOnlyItsOwnPattern(t *testing.T) {
 	config := inFolder(t, map[string]string{"app.log": "a\n", "other": ""})
 	read(t, config, "app.log", "other")

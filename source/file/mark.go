@@ -44,6 +44,8 @@ const (
 	unread flags = 1 << iota
 	// rotated is set on a file that is an earlier generation of a live one.
 	rotated
+	// rotates is set on a live file whose path has been seen to be rotated.
+	rotates
 	// history is set on an earlier generation that was there before the job. It is not read.
 	history
 	// copied is set on a file whose text is all in another. It is not read.

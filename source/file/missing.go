@@ -59,19 +59,26 @@ func (s *survey) reportLost() {
 		switch {
 		case c.Flags.has(unread):
 			s.reportUnread(c)
-		case c.isEmpty() || c.hasSnapshot || c.Flags.has(rotated):
-		case successor != nil && s.follows && !c.watched:
+		case c.hasSnapshot || c.Flags.has(rotated) || c.isEmpty() && (c.watched || successor == nil || s.hasNewGeneration(c.path)):
+		case successor != nil && s.growing && !c.watched:
 			s.feed.Skip(1, fmt.Errorf("file: %q was replaced or truncated while the job was down, and no copy was found; "+
 				"anything that it had past byte %d is gone", c.path, c.offset))
 		case successor != nil:
 			s.feed.Logger().Warn("file was replaced or truncated; what it holds now is new input", "path", c.path)
-		case s.follows && !c.watched:
+		case s.growing && !c.watched:
 			removed = append(removed, c.path)
 		}
 	}
 	if len(removed) > 0 {
 		s.feed.Logger().Warn("files were removed while the job was down, with anything that had been added to them", "files", len(removed), "first", slices.Min(removed))
 	}
+}
+
+// hasNewGeneration reports whether this survey found what an empty live file may have become.
+func (s *survey) hasNewGeneration(live string) bool {
+	return slices.ContainsFunc(slices.Concat(s.free().byOrigin[live], s.free().byUncompressed[live]), func(e *entry) bool {
+		return e.path != live && s.added[s.owner[e]]
+	})
 }
 
 // wasListed reports whether a lost cursor had not already been found missing by an earlier run.

@@ -11,9 +11,10 @@ import (
 // A name only says where to look for a file's earlier generations. Its identity and
 // its text say which of them is which.
 
-// The counters and dates that logrotate, the kubelet, Log4j and lumberjack add to a name.
+// These are what logrotate, the kubelet, Log4j and lumberjack add to a name. A date that
+// does not start with its year is no guide to order, so it ranks as a counter.
 const (
-	counter = `\.\d+`
+	counter = `\.(?:\d+|old)|-\d\d-\d\d-\d{4}`
 	date    = `[._-]\d{4}[.-]?\d\d[\d._:TZ+-]*`
 )
 
@@ -34,6 +35,12 @@ func uncompressed(path string) string {
 	return path
 }
 
+// stem returns a file's name up to its first dot.
+func stem(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return name
+}
+
 // isBackup picks out the names under which editors and patch keep a file as it was.
 func isBackup(path string) bool {
 	return strings.HasSuffix(path, "~") || filepath.Ext(path) == ".bak" || filepath.Ext(path) == ".orig"
@@ -43,7 +50,7 @@ func isBackup(path string) bool {
 // by its name. Those of app.log.2.gz and app-2026-03-08.log are both app.log.
 func origin(path string) string {
 	dir, name := filepath.Split(uncompressed(path))
-	if !hasNumberedPart(name) { // which spares most names the regular expression
+	if !hasNumberedPart(name) && !strings.Contains(name, ".old") { // which spares most names the regular expression
 		return dir + name
 	}
 	if parts := rotatedName.FindStringSubmatch(name); parts != nil {

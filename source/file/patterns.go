@@ -66,7 +66,11 @@ func checkUnmatched(pattern string, moreToCome bool) error {
 	for moreToCome && !exists(needed) && strings.ContainsAny(needed, "*?[") {
 		needed = filepath.Dir(needed)
 	}
-	if _, err := os.Stat(needed); err != nil {
+	stat := os.Stat
+	if moreToCome {
+		stat = os.Lstat // a link may be pointed at a file that is yet to be made
+	}
+	if _, err := stat(needed); err != nil {
 		return fmt.Errorf("no file matches %q; check the path: %w", pattern, errors.Unwrap(err))
 	}
 	return nil

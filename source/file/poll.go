@@ -31,6 +31,7 @@ func readOnce(ctx context.Context, r *run) error {
 }
 
 func follow(ctx context.Context, r *run) error {
+	r.growing = true
 	if r.feed.Once() {
 		return readOnce(ctx, r)
 	}
@@ -119,7 +120,7 @@ func (r *run) readAll(ctx context.Context) error {
 		switch err := r.read(ctx, c, now); {
 		case errors.Is(err, errChanged) && r.follows: // the next survey works out what became of it
 		case errors.Is(err, errChanged):
-			return fmt.Errorf("%q: %w during the run; run again, or use Follow for files that rotate", c.file.path, err)
+			return fmt.Errorf("%q: %w during the run; run again to read on, or use Follow, without Once, for files that rotate", c.file.path, err)
 		case err != nil:
 			return err
 		}

@@ -55,7 +55,7 @@ func (r *run) readContent(ctx context.Context, c *cursor, content *content, now 
 	}
 	limit := content.limit(c.file.info.Size())
 	err := r.emitSection(c, content, limit, wanted)
-	if grew, ok := errors.AsType[*lines.GrewError](err); ok && r.follows {
+	if grew, ok := errors.AsType[*lines.GrewError](err); ok && r.growing {
 		if err = r.stepBack(c, content, grew.Start); err == nil {
 			err = r.emitSection(c, content, limit, wanted)
 		}

@@ -92,7 +92,7 @@ func TestTheRestOfALogIsReadFromItsArchive(t *testing.T) {
 }
 
 func TestALogThatWasEmptyIsFoundAfterItsRotation(t *testing.T) {
-	for _, rotated := range []string{"app.log.1", "app.log.1.gz", "app-2026-03-08T17-30-05.000.log", "yesterday"} {
+	for _, rotated := range []string{"app.log.1", "app.log.1.gz", "app-2026-03-08T17-30-05.000.log", "app.log.old.gz", "app.log-08-03-2026.gz", "yesterday"} {
 		bothWays(t, file.Follow("app.log"), func(r *rig, pause, _ func()) {
 			r.write("app.log")
 			r.write("app.log.2", "from before the job")
@@ -107,6 +107,100 @@ func TestALogThatWasEmptyIsFoundAfterItsRotation(t *testing.T) {
 			r.expect(numbered(100)...)
 		})
 	}
+}
+
+func TestGenerationsAreReadAfterTheFollowedOneHasGone(t *testing.T) {
+	for _, pause := range []func(*rig){(*rig).poll, (*rig).stop} {
+		following(t, file.Follow("app.log"), func(r *rig) {
+			r.write("app.log", "1")
+			r.start()
+			pause(r)
+			for _, line := range []string{"2", "3"} {
+				r.move("app.log", "app.log.1")
+				r.write("app.log", line)
+			}
+			assert.Equal(t, []string{"1", "2", "3"}, r.finish())
+		})
+	}
+}
+
+func TestALogThatHasBeenSeenToRotateIsRememberedAsSuch(t *testing.T) {
+	following(t, file.Follow("app.log"), func(r *rig) {
+		r.write("app.log", "1")
+		r.expect("1")
+		r.move("app.log", "app-20260301.log")
+		r.write("app.log", "2")
+		r.expect("1", "2")
+		r.remove("app-20260301.log")
+		r.remove("app.log")
+		r.write("app-20260303.log", "3")
+		r.write("app.log", "4")
+		assert.Equal(t, []string{"1", "2", "3", "4"}, r.finish())
+		assert.Equal(t, 1, r.losses, "nothing shows how the second generation ended")
+	})
+}
+
+func TestRotationsThatFollowOneThatWasSeenHalfDone(t *testing.T) {
+	following(t, file.Follow("app.log"), func(r *rig) {
+		r.write("app.log", "1")
+		r.start()
+		r.move("app.log", "app.log.1")
+		r.poll()
+		r.write("app.log.2", "2")
+		r.compress("app.log.1")
+		r.write("app.log", "3")
+		r.expect("1", "2", "3")
+	})
+}
+
+func TestManyGenerationsWithTheSameTextBetweenTwoLooks(t *testing.T) {
+	bothWays(t, file.Follow("app.log"), func(r *rig, pause, _ func()) {
+		same := slices.Repeat([]string{"y"}, 1000)
+		r.write("app.log", same...)
+		r.start()
+		pause()
+		for i := range 6 {
+			r.move("app.log", fmt.Sprint("app.log.", i))
+			r.compress(fmt.Sprint("app.log.", i))
+			r.write("app.log", same...)
+		}
+		assert.Equal(t, 7000, len(r.finish()), r.logged())
+	})
+}
+
+func TestAnArchiveUnderAnotherNameIsACopyToo(t *testing.T) {
+	bothWays(t, file.Follow("."), func(r *rig, pause, _ func()) {
+		r.write("a.txt", "a")
+		r.write("b.txt", numbered(500)...)
+		r.start()
+		pause()
+		add(t, "a.gz", gzipped("a\n"))
+		add(t, "backup.gz", gzipped(r.contents("b.txt")))
+		add(t, "c.gz", gzipped("a\n"))
+		r.expect(slices.Concat([]string{"a"}, numbered(500), []string{"a"})...)
+	})
+}
+
+func TestAnEmptyLogThatLeavesNoTraceIsReported(t *testing.T) {
+	following(t, file.Follow("app.log"), func(r *rig) {
+		r.write("app.log")
+		r.write("old/keep")
+		assert.Empty(t, r.finish())
+		r.write("app.log", "moved away")
+		r.move("app.log", "old/app.log.1")
+		r.write("app.log", "new")
+		assert.Equal(t, []string{"new"}, r.finish())
+		assert.Equal(t, 1, r.losses)
+	})
+}
+
+func TestALinkToAFileThatIsYetToBeMade(t *testing.T) {
+	following(t, file.Follow("current"), func(r *rig) {
+		require.NoError(t, os.Symlink("next", "current"))
+		r.start()
+		r.write("next", "a")
+		r.expect("a")
+	})
 }
 
 func TestAFolderThatGoesAwayAndComesBack(t *testing.T) {

@@ -16,8 +16,19 @@ func (m *matching) inPlace(c *cursor) []*entry {
 	return nil
 }
 
-// renamed offers the listed file with the cursor's identity.
-func (m *matching) renamed(c *cursor) []*entry { return m.free().byID[c.ID] }
+// renamed offers the listed file with the cursor's identity. One that has become NAME.old
+// may have been put aside for a longer version of itself, which is then the text.
+func (m *matching) renamed(c *cursor) []*entry {
+	return slices.DeleteFunc(slices.Clone(m.free().byID[c.ID]), func(e *entry) bool {
+		return e.path == c.path+".old" && continues(m.byPath[c.path], e)
+	})
+}
+
+// continues reports whether a file starts with all the text of another.
+func continues(successor, e *entry) bool {
+	end, err := e.end()
+	return err == nil && successor != nil && successor.verify(nil, position{place: end}) == nil
+}
 
 // setAside offers the cursor's own file, under a name that is not listed, if the file
 // that has taken its place may only share a header with it. An editor's backup is
@@ -28,8 +39,7 @@ func (m *matching) setAside(c *cursor) []*entry {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(m.neighboursOf(c).byID[c.ID]), func(e *entry) bool {
-		end, err := e.end()
-		return err != nil || isBackup(e.path) || successor.verify(nil, position{place: end}) == nil
+		return isBackup(e.path) || continues(successor, e)
 	})
 }
 
@@ -83,11 +93,11 @@ func (m *matching) isGeneration(e *entry, c *cursor) bool {
 	return from != e.path && (from == c.path || from == origin(c.path) && m.live[from])
 }
 
-// isLikelyCopy reports whether e was a copy at the last survey, or is being compressed
-// from a file other than the cursor's.
+// isLikelyCopy reports whether e was a copy at the last survey, is being compressed from
+// a file other than the cursor's, or is a version that was put aside.
 func (m *matching) isLikelyCopy(e *entry, c *cursor) bool {
 	plain := uncompressed(e.path)
-	return m.copies[e.path] || plain != e.path && plain != c.path && m.byPath[plain] != nil
+	return m.copies[e.path] || e.path == c.path+".old" && continues(m.byPath[c.path], e) || plain != e.path && plain != c.path && m.byPath[plain] != nil
 }
 
 // beside offers the files in the cursor's folder that are not listed: its own under

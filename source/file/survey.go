@@ -19,10 +19,12 @@ type survey struct {
 	// of which those are generations.
 	arrivals map[string][]*cursor
 	// rotating is the result of findRotating, if there are new files.
-	rotating map[string]*entry
+	rotating map[string]rotation
 	added    map[*cursor]bool
 	lost     []*cursor
-	byOrigin map[string][]*cursor // nil until it is needed
+	// These two indexes of the cursors are nil until they are needed.
+	byOrigin  map[string][]*cursor
+	byOpening map[opening][]*cursor
 }
 
 // survey returns the patterns that match no file.

@@ -9,10 +9,18 @@ import (
 
 // born returns when a file was made, or zero. It tells a new file from a deleted one
 // whose inode it was given.
-func born(path string, inode uint64) int64 {
+func born(path string, info os.FileInfo) int64 {
+	return bornAt(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, info)
+}
+
+func bornOpen(f *os.File, info os.FileInfo) int64 {
+	return bornAt(int(f.Fd()), "", unix.AT_EMPTY_PATH, info)
+}
+
+func bornAt(fd int, path string, flags int, info os.FileInfo) int64 {
 	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME|unix.STATX_INO, &stat)
-	if err != nil || stat.Mask&unix.STATX_BTIME == 0 || stat.Ino != inode {
+	err := unix.Statx(fd, path, flags, unix.STATX_BTIME|unix.STATX_INO, &stat)
+	if err != nil || stat.Mask&unix.STATX_BTIME == 0 || stat.Ino != inode(info) {
 		return 0
 	}
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)

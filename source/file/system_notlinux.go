@@ -4,7 +4,9 @@ package file
 
 import "os"
 
-func born(string, uint64) int64 { return 0 }
+func born(string, os.FileInfo) int64 { return 0 }
+
+func bornOpen(*os.File, os.FileInfo) int64 { return 0 }
 
 func firstData(*os.File) int64 { return 0 }
 

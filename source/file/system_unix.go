@@ -14,11 +14,12 @@ const neverWait = syscall.O_NONBLOCK
 
 // identify returns a number that stays with a file when it is renamed, and is never
 // zero. It leaves the device out, since a restart can change that.
-func identify(path string, info os.FileInfo) uint32 {
-	inode := info.Sys().(*syscall.Stat_t).Ino
-	key := binary.LittleEndian.AppendUint64(nil, inode)
-	return max(crc32.ChecksumIEEE(binary.LittleEndian.AppendUint64(key, uint64(born(path, inode)))), 1)
+func identify(info os.FileInfo, born int64) uint32 {
+	key := binary.LittleEndian.AppendUint64(nil, inode(info))
+	return max(crc32.ChecksumIEEE(binary.LittleEndian.AppendUint64(key, uint64(born))), 1)
 }
+
+func inode(info os.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
 // mostHeld leaves three quarters of the process's file descriptors for other uses.
 func mostHeld() int {

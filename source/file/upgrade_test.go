@@ -2,8 +2,10 @@ package file_test
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -44,6 +46,7 @@ func TestPositionsWhoseMarksAreJustFingerprints(t *testing.T) {
 	} {
 		for _, unfinished := range []bool{false, true} {
 			config := inFolder(t, map[string]string{"app.log": "one\ntwo\nthree\n", "app.log-20260301": "read long ago\n"})
+			require.NoError(t, os.Chtimes("app.log-20260301", time.Time{}, time.Now().Add(-time.Hour)))
 			path, err := filepath.Abs("app.log")
 			require.NoError(t, err)
 			path, err = filepath.EvalSymlinks(path)
