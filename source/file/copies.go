@@ -40,7 +40,9 @@ func (s *survey) compare(c *cursor, originals []*cursor) {
 		c.markCopy(c.place, 0)
 		return
 	}
-	i := slices.IndexFunc(originals, func(original *cursor) bool { return err == nil && s.accountsFor(original, end) })
+	i := slices.IndexFunc(originals, func(original *cursor) bool {
+		return err == nil && s.accountsFor(original, end) && (original.isMissing() || !original.file.wasRewrittenSince(c.file))
+	})
 	if i < 0 {
 		c.Flags.set(copied, false)
 		return

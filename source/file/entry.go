@@ -115,3 +115,13 @@ func (e *entry) end() (end place, _ error) {
 	})
 	return end, err
 }
+
+// wasRewrittenSince reports whether the file has been written to since a generation was
+// copied from it, and yet is no longer than that.
+func (e *entry) wasRewrittenSince(generation *entry) bool {
+	if uncompressed(generation.path) == uncompressed(e.path) || !e.info.ModTime().After(generation.info.ModTime()) {
+		return false
+	}
+	end, err := generation.end()
+	return err == nil && e.info.Size() <= end.offset
+}

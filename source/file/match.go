@@ -61,18 +61,40 @@ func match(l *listing, cursors []*cursor) (*matching, error) {
 			firm = append(firm, c)
 		}
 	}
-	for _, lost := range [][]*cursor{firm, yielding} {
-		lost = m.pair(lost, m.inPlace)
-		// Of texts that begin alike, the one that was read furthest is the surest.
-		slices.SortStableFunc(lost, func(a, b *cursor) int { return cmp.Compare(b.offset, a.offset) })
-		for _, candidates := range m.searches() {
-			lost = m.pair(lost, candidates)
+	m.pairAll(slices.Clone(firm))
+	m.followCopies(firm)
+	m.pairAll(yielding)
+	return m, m.err
+}
+
+func (m *matching) pairAll(cursors []*cursor) {
+	lost := m.pair(cursors, m.inPlace)
+	// Of texts that begin alike, the one that was read furthest is the surest.
+	slices.SortStableFunc(lost, func(a, b *cursor) int { return cmp.Compare(b.offset, a.offset) })
+	for _, candidates := range m.searches() {
+		lost = m.pair(lost, candidates)
+	}
+	for _, c := range lost {
+		m.strays[c] = m.stray(c)
+	}
+}
+
+// followCopies moves each cursor whose file was copied, truncated and written again
+// with the same text, as one of identical lines is, to the copy.
+func (m *matching) followCopies(cursors []*cursor) {
+	for _, c := range cursors {
+		live := m.fileOf[c]
+		if live == nil || live == c.file || live.path != c.path || live.compressed || c.Flags.has(history) {
+			continue
 		}
-		for _, c := range lost {
-			m.strays[c] = m.stray(c)
+		for _, e := range m.named(c) {
+			if m.owner[e] == nil && live.wasRewrittenSince(e) && m.holds(e, c) {
+				delete(m.owner, live)
+				m.give(e, c)
+				break
+			}
 		}
 	}
-	return m, m.err
 }
 
 // pair gives each cursor the first of its candidates that has its text, and returns

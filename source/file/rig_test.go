@@ -192,6 +192,12 @@ func (r *rig) contents(name string) string {
 	return string(data)
 }
 
+func (r *rig) modified(name string) time.Time {
+	info, err := os.Stat(name)
+	require.NoError(r.t, err)
+	return info.ModTime()
+}
+
 func (r *rig) copy(from, to string) { add(r.t, to, r.contents(from)) }
 
 // compress does what the gzip command does.

@@ -168,6 +168,24 @@ func TestManyGenerationsWithTheSameTextBetweenTwoLooks(t *testing.T) {
 	})
 }
 
+func TestCopyTruncateOfIdenticalLines(t *testing.T) {
+	bothWays(t, file.Follow("app.log"), func(r *rig, pause, resume func()) {
+		same := slices.Repeat([]string{"health ok"}, 100)
+		r.write("app.log", same...)
+		r.start()
+		for i := range 3 {
+			pause()
+			copied := fmt.Sprint("app.log-2026030", i)
+			r.copy("app.log", copied)
+			r.truncate("app.log")
+			r.write("app.log", same...)
+			require.NoError(t, os.Chtimes("app.log", time.Time{}, r.modified(copied).Add(time.Duration(i+1)*time.Second)))
+			resume()
+		}
+		assert.Equal(t, 400, len(r.finish()), r.logged())
+	})
+}
+
 func TestAnArchiveUnderAnotherNameIsACopyToo(t *testing.T) {
 	bothWays(t, file.Follow("."), func(r *rig, pause, _ func()) {
 		r.write("a.txt", "a")
