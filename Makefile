@@ -20,14 +20,14 @@ PORTED := ./stream ./text ./source/file
 # The simulation is ten times as slow under the race detector, which gets a sample.
 test:
 	$(TEST) -short ./...
-	go test ./internal/simulation
+	go test ./internal/testing/simulation
 
 # The same suites and more, on real servers: see scripts/with-servers.
 test-real:
 	scripts/with-servers $(TEST) -count=1 -tags real $$($(SERVED))
 
 # Worker processes and real servers: an owner and a standby through 500 kills, then
-# a cluster through 100 faults. See internal/chaos. SEED repeats a run, RUN=Cluster
+# a cluster through 100 faults. See internal/testing/chaos. SEED repeats a run, RUN=Cluster
 # or RUN=Owner picks one, and the workers' logs go to bin/_artifacts.
 KILLS := 500
 FAULTS := 100
@@ -36,7 +36,7 @@ SEED := 0
 chaos:
 	mkdir -p bin
 	SERVERS=mysql scripts/with-servers $(TEST) -count=1 -tags real,chaos -timeout 1h -v \
-		-artifacts -outputdir "$(CURDIR)/bin" -run '$(RUN)' ./internal/chaos -kills $(KILLS) -faults $(FAULTS) -seed $(SEED)
+		-artifacts -outputdir "$(CURDIR)/bin" -run '$(RUN)' ./internal/testing/chaos -kills $(KILLS) -faults $(FAULTS) -seed $(SEED)
 
 chaos-short: KILLS := 15
 chaos-short: FAULTS := 0
@@ -58,11 +58,11 @@ fuzz:
 # Two jobs on real servers, whose use of everything must stay flat: see docs/limits.md.
 SOAK := 20m
 soak:
-	SERVERS="kafka redis" scripts/with-servers go test -count=1 -tags real,chaos -timeout 0 -v ./internal/stress -run Soak -soak $(SOAK)
+	SERVERS="kafka redis" scripts/with-servers go test -count=1 -tags real,chaos -timeout 0 -v ./internal/testing/stress -run Soak -soak $(SOAK)
 
 # Jobs at ten times the usual size, and at the end of their memory.
 stress:
-	SERVERS="kafka redis" scripts/with-servers go test -count=1 -tags real,chaos -timeout 1h -v ./internal/stress -skip Soak
+	SERVERS="kafka redis" scripts/with-servers go test -count=1 -tags real,chaos -timeout 1h -v ./internal/testing/stress -skip Soak
 
 lint:
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && test -z "$$unformatted" || \

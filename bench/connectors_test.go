@@ -16,8 +16,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/storeurl"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/connector/storeurl"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/sink"
 	"github.com/weirstream/weir/sink/redissink"
 	"github.com/weirstream/weir/sink/sqlsink"

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/storeurl"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/connector/storeurl"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/source/kafka"
 	"github.com/weirstream/weir/state"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkawire"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/stream"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/pages"
+	"github.com/weirstream/weir/internal/testing/pages"
 )
 
 // The tests of cmd/weir and of the examples also try their own command lines.

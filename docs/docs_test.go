@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/weirstream/weir/internal/pages"
+	"github.com/weirstream/weir/internal/testing/pages"
 )
 
 func TestBlocks(t *testing.T) {

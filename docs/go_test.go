@@ -20,7 +20,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/pages"
+	"github.com/weirstream/weir/internal/testing/pages"
 )
 
 const (

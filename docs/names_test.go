@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/weirstream/weir/internal/pages"
+	"github.com/weirstream/weir/internal/testing/pages"
 )
 
 var (

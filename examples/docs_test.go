@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/pages"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/pages"
+	"github.com/weirstream/weir/internal/testing/testserver"
 )
 
 // Each command line runs as it is written, but on the test's own input and servers,

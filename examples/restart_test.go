@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/testserver"
 )
 
 // A job is a command line that is run again and again on one checkpoint.

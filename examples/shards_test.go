@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/testserver"
 )
 
 func TestTwoProcessesGiveTheTotalsOfOne(t *testing.T) {

@@ -5,7 +5,7 @@ package examples_test
 import (
 	"testing"
 
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/testserver"
 )
 
 func TestEveryStoreIsExactAfterKills(t *testing.T) {

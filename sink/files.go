@@ -7,7 +7,7 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/weirstream/weir/internal/disk"
+	"github.com/weirstream/weir/internal/connector/disk"
 	"github.com/weirstream/weir/stream"
 )
 

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/weirstream/weir/internal/disk"
+	"github.com/weirstream/weir/internal/connector/disk"
 )
 
 // Dir returns a store that keeps each job in a folder under path, which it

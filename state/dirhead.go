@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/disk"
+	"github.com/weirstream/weir/internal/connector/disk"
 	"github.com/weirstream/weir/internal/retry"
 )
 

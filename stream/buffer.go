@@ -4,9 +4,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // A buffer holds a batch's records until a barrier or a sink wants them, and

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/grid"
 )
 
 // A cadence says which batches a stream has records in.

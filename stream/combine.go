@@ -3,9 +3,9 @@ package stream
 import (
 	"reflect"
 
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // combine folds the values of each key on each lane as they arrive, and

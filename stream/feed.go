@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/engine"
 )
 

@@ -1,8 +1,8 @@
 package stream
 
 import (
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // GroupByKey gives each key of a batch with all its values, in order. Where a

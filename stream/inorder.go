@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/grid"
 )
 
 // A waitingRoom holds records until the watermark passes them, and then gives

@@ -3,12 +3,12 @@ package stream
 import (
 	"time"
 
-	"github.com/weirstream/weir/internal/agenda"
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/internal/operator/keyed/timerqueue"
 )
 
 // keyedState is a value for each key that lasts from batch to batch. It is the
@@ -39,7 +39,7 @@ type stateStripe[K comparable, S any] struct {
 	*table.Table[K, cell[S]]
 	changed []table.ID
 	times   []entry.Times // by ID, as far as any key has times
-	agenda  agenda.Agenda
+	agenda  timerqueue.Queue
 	now     int64 // the time of the batch, or if it is exact, of what is being handled
 }
 

@@ -2,10 +2,10 @@ package stream
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/panes"
-	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/internal/operator/windows/panes"
 	"github.com/weirstream/weir/window"
 )
 

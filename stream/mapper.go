@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // A mapper calls a user's functions with the state of a key. On event time it

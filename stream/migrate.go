@@ -6,9 +6,9 @@ import (
 	"maps"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
 )
 
 // Migrate converts what a keyed state or a keyed window has stored under name,

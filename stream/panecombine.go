@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // combineByPane is combine for a timed node. Its partial results are those of a

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint/entry"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
 )
 
 // Committed is a copy of an operator's state as of the last commit. It is empty

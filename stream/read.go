@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/state"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/window"
 )

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/shard"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/table"
 	"github.com/weirstream/weir/window"
 )
 

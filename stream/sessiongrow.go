@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // A session covers the times from Start up to End. A key's sessions are in order,

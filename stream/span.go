@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
 )
 
 // A shiftFunc moves the ends in a key's state by a change of its operator's span,

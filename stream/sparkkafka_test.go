@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/kafkashuffle"
-	"github.com/weirstream/weir/internal/kafkawire"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
+	"github.com/weirstream/weir/internal/shard/kafkashuffle"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // Stateful is the stream that UpdateStateByKey or RunningReduceByKey emits,

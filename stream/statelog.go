@@ -2,8 +2,8 @@ package stream
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/table"
 )
 
 // write logs a stripe's changes, or all of it.

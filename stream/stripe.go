@@ -3,8 +3,8 @@ package stream
 import (
 	"slices"
 
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // A router splits chunks of pairs by stripe. Every router in a process sends a

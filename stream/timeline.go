@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/grid"
 	"github.com/weirstream/weir/window"
 )
 

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/grid"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/grid"
-	"github.com/weirstream/weir/internal/table"
 )
 
 // farFuture bounds deadlines, so that rounding them up cannot overflow.

@@ -3,7 +3,7 @@ package stream
 import (
 	"bytes"
 
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/engine"
 )
 

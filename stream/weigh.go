@@ -3,7 +3,7 @@ package stream
 import (
 	"reflect"
 
-	"github.com/weirstream/weir/internal/table"
+	"github.com/weirstream/weir/internal/data/table"
 )
 
 // weigh estimates the memory that records take, from a few of them.

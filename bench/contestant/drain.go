@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/bench/internal/contest"
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 	"github.com/weirstream/weir/source/kafka"
 	"github.com/weirstream/weir/stream"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
 )
 
 // contents are an entry with the frames of its log.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/storeurl"
+	"github.com/weirstream/weir/internal/connector/storeurl"
 	"github.com/weirstream/weir/state"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/pages"
+	"github.com/weirstream/weir/internal/testing/pages"
 )
 
 func TestTheDocsNameOnlyCommandsAndFlagsThatExist(t *testing.T) {

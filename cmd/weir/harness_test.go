@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/storeurl"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/connector/storeurl"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/source/kafka"
 	"github.com/weirstream/weir/stream"
 )

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/pages"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/pages"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/sink/sqlsink"
 	"github.com/weirstream/weir/stream"
 )

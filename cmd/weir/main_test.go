@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/testserver"
 )
 
 // TestMain is the tool itself when it is run through a link named weir.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 
 // A scope is what a reset asks for, by topic.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/entry"
-	"github.com/weirstream/weir/internal/grid"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/window"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/entry"
+	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/data/codec"
 )
 
 // Frames returns the live frames of a log, in order.

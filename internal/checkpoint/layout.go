@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 )
 
 // ErrIncompatible marks a checkpoint that the job's code cannot take over.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/weirstream/weir/internal/status"
+	"github.com/weirstream/weir/internal/engine/status"
 )
 
 func (in *intake) sample(now time.Time) status.Sample {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // Never stands for the time of what is not due at all.

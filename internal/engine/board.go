@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/status"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/status"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // A Phase is a part of a run's life.

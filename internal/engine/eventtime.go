@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // futureTolerance is how far ahead of the clock a record's time may be. A round

@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // These stand for the end of a partition that will have no more in this run, and

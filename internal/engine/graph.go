@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/watermark"
 	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/internal/shuffle"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/state"
 )
 

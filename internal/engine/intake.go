@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // A Block is a source's unit of work.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // A Lane is one worker's path through the graph. Operators keep their buffers

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 )
 
 // Shards that stop together should stop between the same two batches, since only

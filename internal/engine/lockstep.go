@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 )
 
 // The shards of a job make the same batches, in step. The shuffle is their record

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
 // loop makes a batch at each tick, and whenever a round is full, until the

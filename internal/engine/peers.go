@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 )
 
 // The slots of the polls before a batch, and of a shard's notice that it has

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/watermark"
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/shuffle"
-	"github.com/weirstream/weir/internal/watermark"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 )
 
 // ErrStopTimeout is returned by a run that could not stop gracefully in time.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/grid"
+	"github.com/weirstream/weir/internal/data/grid"
 )
 
 // A schedule gives batches their ids and times. Ticks are the multiples of the

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 )
 
 // A Step is one batch, as barriers and sinks see it.

@@ -20,7 +20,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 	"github.com/weirstream/weir/stream"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/testserver/daemon"
+	"github.com/weirstream/weir/internal/testing/testserver/daemon"
 )
 
 func TestCluster(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/sink/redissink"
 	"github.com/weirstream/weir/sink/sinktest"
 	"github.com/weirstream/weir/state/redisstore"

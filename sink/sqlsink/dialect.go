@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/weirstream/weir/internal/sqlcheck"
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 )
 
 // A Dialect is [MySQL] or [Postgres]. Package sqlstore has the same type and values.

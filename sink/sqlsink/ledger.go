@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/sqlcheck"
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 	"github.com/weirstream/weir/stream"
 )
 

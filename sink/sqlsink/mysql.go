@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/internal/sqlcheck"
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 )
 
 type mysql struct{}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/sqlcheck"
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 	"github.com/weirstream/weir/internal/terminal"
 	"github.com/weirstream/weir/stream"
 )

@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/pages"
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/pages"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/sink/sinktest"
 	"github.com/weirstream/weir/sink/sqlsink"
 	"github.com/weirstream/weir/stream"

@@ -11,7 +11,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/internal/connector/lines"
 )
 
 // sampleSize is part of the checkpoint format: changing it disowns every mark.

@@ -21,7 +21,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/internal/connector/lines"
 	"github.com/weirstream/weir/stream"
 )
 

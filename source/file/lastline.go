@@ -3,7 +3,7 @@ package file
 import (
 	"time"
 
-	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/internal/connector/lines"
 )
 
 // A last line with no ending is read once its file has been quiet for this long: briefly

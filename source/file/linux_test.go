@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/weirstream/weir/internal/lines/linestest"
+	"github.com/weirstream/weir/internal/connector/lines/linestest"
 	"github.com/weirstream/weir/source/file"
 )
 

@@ -8,7 +8,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/internal/connector/lines"
 	"github.com/weirstream/weir/stream"
 )
 

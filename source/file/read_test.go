@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/lines/linestest"
+	"github.com/weirstream/weir/internal/connector/lines/linestest"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/internal/connector/lines"
 	"github.com/weirstream/weir/stream"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/lines/linestest"
+	"github.com/weirstream/weir/internal/connector/lines/linestest"
 	"github.com/weirstream/weir/source/file"
 )
 

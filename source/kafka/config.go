@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 
 // Config says what to read. It needs Brokers, and one of Topics, Pattern and

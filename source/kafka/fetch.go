@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 	"github.com/weirstream/weir/internal/retry"
 )
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 
 // verify asks a new leader whether its log holds all that the job has read.

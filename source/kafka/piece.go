@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/stream"
 )

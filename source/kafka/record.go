@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 
 // A Record is one entry of a topic. Its bytes stay valid for ever, and must not

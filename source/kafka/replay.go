@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/kafkawire"
+	"github.com/weirstream/weir/internal/connector/kafkawire"
 	"github.com/weirstream/weir/stream"
 )
 

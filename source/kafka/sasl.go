@@ -1,6 +1,6 @@
 package kafka
 
-import "github.com/weirstream/weir/internal/kafkawire"
+import "github.com/weirstream/weir/internal/connector/kafkawire"
 
 // A SASL is a way to log in, for a source or a sink: [Plain], [ScramSHA256] or
 // [ScramSHA512]. The zero value is none. Printing one never shows its password.

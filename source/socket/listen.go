@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/lines"
+	"github.com/weirstream/weir/internal/connector/lines"
 	"github.com/weirstream/weir/internal/retry"
 )
 

@@ -17,8 +17,8 @@ import (
 	"log/slog"
 	"net"
 
+	"github.com/weirstream/weir/internal/connector/lines"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/lines"
 	"github.com/weirstream/weir/stream"
 )
 

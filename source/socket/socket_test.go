@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/lines/linestest"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/connector/lines/linestest"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/source/socket"
 	"github.com/weirstream/weir/stream"
 )

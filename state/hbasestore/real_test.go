@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/testserver"
+	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/storetest"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirstream/weir/internal/loginurl"
+	"github.com/weirstream/weir/internal/connector/loginurl"
 )
 
 // NewClient returns a client for [New] or for package redissink. It does not

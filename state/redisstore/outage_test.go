@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/testserver/daemon"
+	"github.com/weirstream/weir/internal/testing/testserver/daemon"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )

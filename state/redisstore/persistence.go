@@ -6,7 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weirstream/weir/internal/redischeck"
+	"github.com/weirstream/weir/internal/connector/redischeck"
 	"github.com/weirstream/weir/internal/retry"
 )
 

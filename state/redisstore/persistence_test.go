@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/testserver/daemon"
+	"github.com/weirstream/weir/internal/testing/testserver/daemon"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/redisstore"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/weirstream/weir/internal/sqlcheck"
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 )
 
 // A Dialect is [MySQL] or [Postgres]. Package sqlsink has the same type and values.

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/sqlcheck"
 )
 
 // Check refuses a server that cannot be reached, or whose settings would lose

@@ -14,7 +14,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/weirstream/weir/internal/sqlcheck"
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 	"github.com/weirstream/weir/state"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/connector/sqlcheck"
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/sqlcheck"
 	"github.com/weirstream/weir/state"
 )
 

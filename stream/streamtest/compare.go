@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/terminal"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/grid"
+	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/internal/shuffle"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )

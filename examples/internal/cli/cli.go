@@ -16,7 +16,7 @@ import (
 
 	"github.com/weirstream/weir/cluster"
 	"github.com/weirstream/weir/examples/internal/board"
-	"github.com/weirstream/weir/internal/storeurl"
+	"github.com/weirstream/weir/internal/connector/storeurl"
 	"github.com/weirstream/weir/monitor"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/stream"

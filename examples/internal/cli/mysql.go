@@ -4,7 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/mysqlurl"
+	"github.com/weirstream/weir/internal/connector/mysqlurl"
 )
 
 // MySQL opens the database of the -mysql flag, and runs schema's statements.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weirstream/weir/internal/storeurl"
+	"github.com/weirstream/weir/internal/connector/storeurl"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/source/kafka"
 	"github.com/weirstream/weir/source/socket"
