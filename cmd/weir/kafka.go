@@ -2,15 +2,14 @@ package main
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/connector/kafkawire"
+	"github.com/weirstream/weir/internal/connector/tlsfiles"
 )
 
 // kafkaFlags say how to reach a cluster.
@@ -56,24 +55,11 @@ func (k kafkaFlags) tlsConfig() (*tls.Config, error) {
 	if !k.tls && k.ca == "" && k.cert == "" {
 		return nil, nil
 	}
-	config := new(tls.Config)
-	if k.ca != "" {
-		pem, err := os.ReadFile(k.ca)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate; export a Java trust store with `keytool -exportcert -rfc`", k.ca)
-		}
+	config, err := tlsfiles.Load("--tls-", k.ca, k.cert, k.key)
+	if errors.Is(err, tlsfiles.ErrNoCertificate) {
+		return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate; export a Java trust store with `keytool -exportcert -rfc`", k.ca)
 	}
-	if k.cert != "" {
-		pair, err := tls.LoadX509KeyPair(k.cert, k.key)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
+	return config, err
 }
 
 const mechanismNames = "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"

@@ -63,7 +63,7 @@ func (s store) Head(ctx context.Context, job string) ([]byte, error) {
 func (s store) Jobs(ctx context.Context) ([]string, error) {
 	var mu sync.Mutex
 	jobs := map[string]bool{} // a scan may give a key twice
-	scan := func(ctx context.Context, server redis.Cmdable) error {
+	err := redischeck.EachMaster(ctx, s.client, func(ctx context.Context, server redis.Cmdable, _ string) error {
 		keys := server.Scan(ctx, 0, "weir:{*}:head", 10_000).Iterator()
 		for found := range keys.Vals(ctx) {
 			job, _ := url.QueryUnescape(strings.TrimSuffix(strings.TrimPrefix(found, "weir:{"), "}:head"))
@@ -74,13 +74,7 @@ func (s store) Jobs(ctx context.Context) ([]string, error) {
 			}
 		}
 		return keys.Err()
-	}
-	var err error
-	if cluster, ok := s.client.(*redis.ClusterClient); ok {
-		err = cluster.ForEachMaster(ctx, func(ctx context.Context, node *redis.Client) error { return scan(ctx, node) })
-	} else {
-		err = scan(ctx, s.client)
-	}
+	})
 	return slices.Collect(maps.Keys(jobs)), wrap(err)
 }
 

@@ -2,15 +2,14 @@ package redisstore
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
+
+	"github.com/weirstream/weir/internal/connector/tlsfiles"
 )
 
 // takeTLS returns nil for a URL without TLS.
-func (l location) takeTLS() (_ *tls.Config, err error) {
+func (l location) takeTLS() (*tls.Config, error) {
 	ca, cert, key, name := l.take("tls_ca"), l.take("tls_cert"), l.take("tls_key"), l.take("tls_server_name")
 	if !strings.HasPrefix(l.url.Scheme, "rediss") {
 		if ca+cert+key+name != "" {
@@ -18,29 +17,11 @@ func (l location) takeTLS() (_ *tls.Config, err error) {
 		}
 		return nil, nil
 	}
-	config := &tls.Config{ServerName: name, InsecureSkipVerify: l.take("skip_verify") == "true"}
-	if ca != "" {
-		if config.RootCAs, err = loadRoots(ca); err != nil {
-			return nil, fmt.Errorf("tls_ca must be a PEM file of certificates: %w", err)
-		}
-	}
-	if cert+key != "" {
-		config.Certificates = make([]tls.Certificate, 1)
-		if config.Certificates[0], err = tls.LoadX509KeyPair(cert, key); err != nil {
-			return nil, fmt.Errorf("tls_cert and tls_key must be PEM files of a certificate and its key: %w", err)
-		}
-	}
-	return config, nil
-}
-
-func loadRoots(path string) (*x509.CertPool, error) {
-	pem, err := os.ReadFile(path)
+	config, err := tlsfiles.Load("tls_", ca, cert, key)
 	if err != nil {
 		return nil, err
 	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds none", path)
-	}
-	return roots, nil
+	config.ServerName = name
+	config.InsecureSkipVerify = l.take("skip_verify") == "true"
+	return config, nil
 }

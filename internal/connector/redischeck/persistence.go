@@ -14,7 +14,7 @@ import (
 // latest writes, or all of them, in a crash. It reads INFO, since managed services
 // deny CONFIG. Replicas are no substitute: a master that restarts empty empties them.
 func Persistence(ctx context.Context, client redis.UniversalClient) error {
-	return eachMaster(ctx, client, checkAppendOnly)
+	return EachMaster(ctx, client, checkAppendOnly)
 }
 
 // checkAppendOnly passes a server that has no such section of INFO, as fakes do.

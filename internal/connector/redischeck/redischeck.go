@@ -22,12 +22,12 @@ func Servers(ctx context.Context, client redis.UniversalClient) error {
 	if _, ring := client.(*redis.Ring); ring {
 		return retry.Permanent(errors.New("a redis.Ring forgets the keys of a shard that is down; use one server, Sentinel or Cluster"))
 	}
-	return eachMaster(ctx, client, checkPolicy)
+	return EachMaster(ctx, client, checkPolicy)
 }
 
-// eachMaster checks the client's server or, in a cluster, every master, since a
+// EachMaster checks the client's server or, in a cluster, every master, since a
 // slot can move to any of them.
-func eachMaster(ctx context.Context, client redis.UniversalClient, check func(ctx context.Context, server redis.Cmdable, name string) error) error {
+func EachMaster(ctx context.Context, client redis.UniversalClient, check func(ctx context.Context, server redis.Cmdable, name string) error) error {
 	cluster, ok := client.(*redis.ClusterClient)
 	if !ok {
 		return check(ctx, client, "the server")
