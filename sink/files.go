@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"time"
 
 	"github.com/weirstream/weir/internal/connector/disk"
 	"github.com/weirstream/weir/stream"
@@ -26,17 +27,25 @@ func TextFiles[T any](prefix, suffix string, format func(T) string) stream.Sink[
 // are made. A file appears whole or not at all, and a batch that is repeated
 // replaces its own file, so each is saved exactly once.
 func Files[T any](prefix, suffix string, encode func(io.Writer) stream.Sink[T]) stream.Sink[T] {
-	return &files[T]{prefix: prefix, suffix: suffix, encode: encode}
+	return files[T]{&fileSet{prefix: prefix, suffix: suffix}, encode}
 }
 
 type files[T any] struct {
+	set    *fileSet
+	encode func(io.Writer) stream.Sink[T]
+}
+
+func (f files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+	return f.set.save(batch.Time, batch.ID, batch.Series, func(w io.Writer) error { return f.encode(w).Write(ctx, batch) })
+}
+
+type fileSet struct {
 	prefix, suffix string
-	encode         func(io.Writer) stream.Sink[T]
 	started        bool
 }
 
-func (f *files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
-	path := fmt.Sprintf("%s-%d-%09d-%s%s", f.prefix, batch.Time.UnixMilli(), batch.ID, batch.Series, f.suffix)
+func (f *fileSet) save(t time.Time, id int64, series string, write func(io.Writer) error) error {
+	path := fmt.Sprintf("%s-%d-%09d-%s%s", f.prefix, t.UnixMilli(), id, series, f.suffix)
 	if err := disk.MakeFolder(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
@@ -48,7 +57,7 @@ func (f *files[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	}
 	return disk.Replace(path, 0o666, func(w io.Writer) error {
 		file := &watchedWriter{Writer: w}
-		err := f.encode(file).Write(ctx, batch)
+		err := write(file)
 		return cmp.Or(file.err, err) // the file's own error can be retried, whatever encode made of it
 	})
 }

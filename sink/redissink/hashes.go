@@ -13,7 +13,7 @@ import (
 // fields stay. Of two records that set one field, the later wins, or either
 // if they are on different shards.
 func Hashes[T any](client redis.UniversalClient, prefix string, set func(T) (key string, fields map[string]string)) stream.TransactionalSink[T] {
-	return splitSink[T]{sink[T]{client, prefix, func(_ context.Context, records []T) (plan, error) {
+	return splitSink[T]{sink: sink[T]{destination{client, prefix}, func(_ context.Context, records []T) (plan, error) {
 		p := plan{}
 		for _, record := range records {
 			key, fields := set(record)
@@ -30,7 +30,7 @@ func Hashes[T any](client redis.UniversalClient, prefix string, set func(T) (key
 // would overflow, ends the run with none of the batch written, or none of that
 // shard's part.
 func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (key, field string, by int)) stream.TransactionalSink[T] {
-	return addingSink[T]{splitSink[T]{sink[T]{client, prefix, func(ctx context.Context, records []T) (plan, error) {
+	return splitSink[T]{adds: true, sink: sink[T]{destination{client, prefix}, func(ctx context.Context, records []T) (plan, error) {
 		if err := stream.CheckAdding(ctx); err != nil && len(records) > 0 {
 			return nil, err
 		}
@@ -41,12 +41,8 @@ func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (k
 				return nil, err
 			}
 		}
-		p := plan{}
-		for c, sum := range sums {
-			p.add("HINCRBY", c.key, c.field, sum)
-		}
-		return p, nil
-	}}}}
+		return sums.plan(), nil
+	}}}
 }
 
 type counter struct{ key, field string }
@@ -61,4 +57,12 @@ func (t tally) add(c counter, by int64) error {
 	}
 	t[c] = sum
 	return nil
+}
+
+func (t tally) plan() plan {
+	p := plan{}
+	for c, sum := range t {
+		p.add("HINCRBY", c.key, c.field, sum)
+	}
+	return p
 }

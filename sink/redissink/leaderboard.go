@@ -19,7 +19,7 @@ import (
 // window, or StateSnapshots. Of two records with one member, the later wins. A
 // score that is NaN ends the run.
 func Leaderboard[T any](client redis.UniversalClient, key string, rank func(T) (member string, score float64)) stream.TransactionalSink[T] {
-	return sink[T]{client, key, func(_ context.Context, records []T) (plan, error) {
+	return sink[T]{destination{client, key}, func(_ context.Context, records []T) (plan, error) {
 		p := plan{key: {command: "ZADD"}}
 		for _, record := range records {
 			member, score := rank(record)
@@ -35,7 +35,7 @@ func Leaderboard[T any](client redis.UniversalClient, key string, rank func(T) (
 // deletes the board of a group that is not in the batch, so no other sink may
 // have the same prefix. The set weir:boards:PREFIX lists the boards' keys.
 func Leaderboards[T any](client redis.UniversalClient, prefix string, rank func(T) (group, member string, score float64)) stream.TransactionalSink[T] {
-	return sink[T]{client, prefix, func(ctx context.Context, records []T) (plan, error) {
+	return sink[T]{destination{client, prefix}, func(ctx context.Context, records []T) (plan, error) {
 		p := plan{}
 		for _, record := range records {
 			group, member, score := rank(record)

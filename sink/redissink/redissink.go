@@ -32,26 +32,37 @@ import (
 const reserved = "weir:"
 
 type sink[T any] struct {
-	client redis.UniversalClient
-	prefix string
-	plan   func(context.Context, []T) (plan, error)
+	destination
+	plan func(context.Context, []T) (plan, error)
 }
 
-// A splitSink changes only what its records name, so it needs no whole batch.
-type splitSink[T any] struct{ sink[T] }
+func (s sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+	return s.write(ctx, batch.Ledger, func() (plan, error) { return s.plan(ctx, batch.Records) })
+}
+
+// A splitSink changes only the keys that its records name, so each shard can write its own part
+// of a batch.
+type splitSink[T any] struct {
+	sink[T]
+	adds bool
+}
 
 func (splitSink[T]) Splits() bool { return true }
 
-type addingSink[T any] struct{ splitSink[T] }
+func (s splitSink[T]) Adds() bool { return s.adds }
 
-func (addingSink[T]) Adds() bool { return true }
+// A destination is the part of a sink that does not depend on the type of the records.
+type destination struct {
+	client redis.UniversalClient
+	prefix string
+}
 
 // ownKey names a key in the same slot as the output, whose hash tag it repeats.
 func ownKey(kind, prefix string) string { return reserved + kind + ":" + prefix }
 
-func (s sink[T]) ledgerKey(key string) string { return ownKey("ledger", s.prefix) + ":" + key }
+func (s destination) ledgerKey(key string) string { return ownKey("ledger", s.prefix) + ":" + key }
 
-func (s sink[T]) Ledger(ctx context.Context, key string) ([]byte, error) {
+func (s destination) Ledger(ctx context.Context, key string) ([]byte, error) {
 	if err := s.checkPrefix(); err != nil {
 		return nil, s.named(stream.Permanent(err))
 	}
@@ -65,24 +76,24 @@ func (s sink[T]) Ledger(ctx context.Context, key string) ([]byte, error) {
 	return ledger, s.named(redischeck.Explain(err))
 }
 
-func (s sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
+func (s destination) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
 	return s.named(plan(nil).commit(ctx, s.client, s.ledgerKey(swap.Key), swap))
 }
 
-func (s sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
-	if batch.Ledger.Key == "" {
+func (s destination) write(ctx context.Context, swap stream.LedgerSwap, makePlan func() (plan, error)) error {
+	if swap.Key == "" {
 		return s.named(stream.Permanent(errors.New("the batch has no ledger; pass the sink itself to Stream.Write, or have its wrapper embed stream.TransactionalSink")))
 	}
-	p, err := s.plan(ctx, batch.Records)
+	p, err := makePlan()
 	if err == nil {
-		err = p.commit(ctx, s.client, s.ledgerKey(batch.Ledger.Key), batch.Ledger)
+		err = p.commit(ctx, s.client, s.ledgerKey(swap.Key), swap)
 	}
 	return s.named(err)
 }
 
 var hashTag = regexp.MustCompile(`^[^{]*\{[^}]+\}`)
 
-func (s sink[T]) checkPrefix() error {
+func (s destination) checkPrefix() error {
 	if strings.HasPrefix(s.prefix, reserved) || strings.HasPrefix(reserved, s.prefix) {
 		return fmt.Errorf("records could name the job's own keys, which start with %q; choose another prefix, such as \"hot:\"", reserved)
 	}
@@ -92,7 +103,7 @@ func (s sink[T]) checkPrefix() error {
 	return nil
 }
 
-func (s sink[T]) named(err error) error {
+func (s destination) named(err error) error {
 	if err != nil {
 		return fmt.Errorf("redissink %q: %w", s.prefix, err)
 	}

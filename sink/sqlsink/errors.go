@@ -24,7 +24,7 @@ const (
 	outOfRange         = 1690
 )
 
-func (s *Sink[T]) explain(err error) error {
+func (s *database) explain(err error) error {
 	if err == nil {
 		return nil
 	}

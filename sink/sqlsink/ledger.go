@@ -16,8 +16,8 @@ import (
 const ledgerTable = "weir_ledger"
 
 // start makes sure of the ledger table.
-func (s *Sink[T]) start(ctx context.Context) error {
-	if s.db == nil || dialects[s.dialect] == nil || s.write == nil {
+func (s *database) start(ctx context.Context) error {
+	if s.db == nil || dialects[s.dialect] == nil || !s.hasWrite {
 		return stream.Permanent(errors.New("New needs a database, a dialect and a function, but one is nil or zero"))
 	}
 	look := func() error {
@@ -34,7 +34,7 @@ func (s *Sink[T]) start(ctx context.Context) error {
 // swap runs output in a transaction that swaps a ledger. The row is locked
 // first, so a deposed owner does nothing. It changes last, so a transaction that
 // output ends early cannot record the batch as written.
-func (s *Sink[T]) swap(ctx context.Context, swap stream.LedgerSwap, output func(*sql.Tx) error) error {
+func (s *database) swap(ctx context.Context, swap stream.LedgerSwap, output func(*sql.Tx) error) error {
 	return s.explain(s.transact(ctx, func(tx *sql.Tx) error {
 		if err := s.expect(ctx, tx, swap); err != nil {
 			return err
@@ -49,7 +49,7 @@ func (s *Sink[T]) swap(ctx context.Context, swap stream.LedgerSwap, output func(
 
 // expect locks a ledger and checks it. The comparison is made here, since what
 // an UPDATE matches and reports depends on collations and the driver's settings.
-func (s *Sink[T]) expect(ctx context.Context, tx *sql.Tx, swap stream.LedgerSwap) error {
+func (s *database) expect(ctx context.Context, tx *sql.Tx, swap stream.LedgerSwap) error {
 	if swap.Old == nil { // only a row that exists can be locked
 		claim := Upsert{Dialect: s.dialect, Table: ledgerTable, Key: []string{"name"}}
 		if err := claim.run(ctx, tx, []Row{{swap.Key}}); err != nil {
@@ -64,7 +64,7 @@ func (s *Sink[T]) expect(ctx context.Context, tx *sql.Tx, swap stream.LedgerSwap
 }
 
 // lockLedger waits for any transaction that holds a ledger, and returns it.
-func (s *Sink[T]) lockLedger(ctx context.Context, tx *sql.Tx, key string) (ledger []byte, err error) {
+func (s *database) lockLedger(ctx context.Context, tx *sql.Tx, key string) (ledger []byte, err error) {
 	var name string
 	query := "SELECT name, ledger FROM " + ledgerTable + " WHERE name = " + dialects[s.dialect].placeholder(1) + " FOR UPDATE"
 	switch err := tx.QueryRowContext(ctx, query, key).Scan(&name, &ledger); {

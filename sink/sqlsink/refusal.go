@@ -69,14 +69,14 @@ var errNoRowRefused = errors.New("no row was refused")
 // error as it is. A server does not say which row it refused, and PostgreSQL takes
 // no more statements after an error. So the batch is run again, in a transaction
 // that is always rolled back, with a statement for each suspect row.
-func (s *Sink[T]) pinpoint(ctx context.Context, batch stream.Batch[T], err error) error {
+func (s *database) pinpoint(ctx context.Context, swap stream.LedgerSwap, write func(context.Context, *sql.Tx) error, err error) error {
 	refused, ok := errors.AsType[*refusal](err)
 	if !ok || len(refused.rows) == 1 {
 		return err
 	}
 	searching := context.WithValue(ctx, suspectsKey{}, refused.suspects())
-	again := s.swap(ctx, batch.Ledger, func(tx *sql.Tx) error {
-		return cmp.Or(s.write(searching, tx, batch), errNoRowRefused)
+	again := s.swap(ctx, swap, func(tx *sql.Tx) error {
+		return cmp.Or(write(searching, tx), errNoRowRefused)
 	})
 	if found, ok := errors.AsType[*refusal](again); ok && len(found.rows) == 1 {
 		return again

@@ -22,18 +22,23 @@ import (
 
 // A Sink is a [stream.TransactionalSink] on a database.
 type Sink[T any] struct {
-	settings[T]
-	// started says that the ledger table has been found, or made, and checked.
+	*database
+	write func(context.Context, *sql.Tx, stream.Batch[T]) error
+}
+
+// A database is the part of a Sink that does not depend on the type of the records.
+type database struct {
+	settings
+	// started is set once the ledger table has been found, or created, and checked.
 	started atomic.Bool
 }
 
-// settings are what a sink hands on to one that is made from it.
-type settings[T any] struct {
-	db           *sql.DB
-	dialect      Dialect
-	write        func(context.Context, *sql.Tx, stream.Batch[T]) error
-	idle         time.Duration
-	splits, adds bool
+// settings are what a sink passes on to a sink that is derived from it.
+type settings struct {
+	db                     *sql.DB
+	dialect                Dialect
+	idle                   time.Duration
+	hasWrite, splits, adds bool
 }
 
 // New returns a sink that calls write with each batch, empty ones included.
@@ -42,7 +47,7 @@ type settings[T any] struct {
 // and leave the commit to the sink. It may be called again with the same batch,
 // but only one call's changes are committed. The caller closes db.
 func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error) *Sink[T] {
-	return &Sink[T]{settings: settings[T]{db: db, dialect: dialect, write: write, idle: 10 * time.Second}}
+	return &Sink[T]{&database{settings: settings{db: db, dialect: dialect, idle: 10 * time.Second, hasWrite: write != nil}}, write}
 }
 
 // WithIdleTimeout returns a sink whose transactions the server ends if they go
@@ -50,7 +55,7 @@ func New[T any](db *sql.DB, dialect Dialect, write func(ctx context.Context, tx 
 // how long a frozen owner's locks can hold up the standby, and the longest that
 // write may pause.
 func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
-	sink := &Sink[T]{settings: s.settings}
+	sink := &Sink[T]{&database{settings: s.settings}, s.write}
 	sink.idle = max(d+time.Second-1, time.Second).Truncate(time.Second)
 	return sink
 }
@@ -60,26 +65,30 @@ func (s *Sink[T]) WithIdleTimeout(d time.Duration) *Sink[T] {
 // write must change only what its records name. Without Split one shard writes
 // whole batches.
 func (s *Sink[T]) Split() *Sink[T] {
-	sink := &Sink[T]{settings: s.settings}
+	sink := &Sink[T]{&database{settings: s.settings}, s.write}
 	sink.splits = true
 	return sink
 }
 
-// Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink], so
-// [Upsert.Exec] makes its own check.
-func (s *Sink[T]) Adds() bool { return s.adds }
-
-// Splits implements [stream.SplitSink].
-func (s *Sink[T]) Splits() bool { return s.splits }
-
 // Write commits a batch's output and its ledger together.
 func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
-	if batch.Ledger.Key == "" {
+	return s.commit(ctx, batch.Ledger, func(ctx context.Context, tx *sql.Tx) error { return s.write(ctx, tx, batch) })
+}
+
+// Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink], so
+// [Upsert.Exec] makes its own check.
+func (s *database) Adds() bool { return s.adds }
+
+// Splits implements [stream.SplitSink].
+func (s *database) Splits() bool { return s.splits }
+
+func (s *database) commit(ctx context.Context, swap stream.LedgerSwap, write func(context.Context, *sql.Tx) error) error {
+	if swap.Key == "" {
 		return stream.Permanent(errors.New("sqlsink: the batch has no ledger; pass the sink itself to Stream.Write, or have its wrapper embed stream.TransactionalSink"))
 	}
 	began := time.Now()
-	err := s.swap(ctx, batch.Ledger, func(tx *sql.Tx) error {
-		return dialects[s.dialect].supervise(ctx, tx, func() error { return s.write(ctx, tx, batch) })
+	err := s.swap(ctx, swap, func(tx *sql.Tx) error {
+		return dialects[s.dialect].supervise(ctx, tx, func() error { return write(ctx, tx) })
 	})
 	switch {
 	case err == nil, ctx.Err() != nil, errors.Is(err, stream.ErrLedgerConflict):
@@ -88,16 +97,16 @@ func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	case time.Since(began) > s.idle && !retry.IsPermanent(err):
 		return fmt.Errorf("%w (if the function paused for %v, the server hung up; see WithIdleTimeout)", err, s.idle)
 	}
-	return s.pinpoint(ctx, batch, err)
+	return s.pinpoint(ctx, swap, write, err)
 }
 
 // SwapLedger changes the ledger alone.
-func (s *Sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
+func (s *database) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
 	return s.swap(ctx, swap, func(*sql.Tx) error { return nil })
 }
 
 // Ledger returns the committed ledger. The first call creates the table.
-func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
+func (s *database) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
 	if !s.started.Load() {
 		if err := s.start(ctx); err != nil {
 			return nil, s.explain(err)
@@ -112,7 +121,7 @@ func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err er
 }
 
 // transact commits what work does, unless it fails or panics.
-func (s *Sink[T]) transact(ctx context.Context, work func(*sql.Tx) error) error {
+func (s *database) transact(ctx context.Context, work func(*sql.Tx) error) error {
 	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return fmt.Errorf("connecting: %w", err)
