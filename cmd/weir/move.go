@@ -27,7 +27,7 @@ func (r *reset) moveTopic(e *checkpoint.Edit, s *survey, topic string, some sele
 			return err
 		}
 		at := s.layout[p].At(r.clamp(s, p, offset))
-		moved[p.String()] = checkpoint.Position{Offset: at.Offset, Mark: at.Mark()}
+		moved[p.String()] = checkpoint.Position{Offset: at.Offset, Mark: at.Fingerprint()}
 	}
 	if len(chosen) < len(s.partitions(topic)) {
 		r.noteTheRest(s, topic, chosen, current)

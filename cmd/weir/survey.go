@@ -57,7 +57,7 @@ func (a *app) survey(ctx context.Context, topics []string) (*survey, error) {
 	}
 	s := &survey{client: client}
 	leaderMoved := func(err error) bool { return s.layout != nil && kafkawire.Transient(err) }
-	err = client.Patiently(ctx, leaderMoved, func() (err error) {
+	err = client.RetryWhile(ctx, leaderMoved, func() (err error) {
 		if s.layout, err = client.Matching(ctx, func(topic string) bool { return slices.Contains(topics, topic) }); err == nil {
 			s.bounds, err = client.Bounds(ctx, s.layout)
 		}

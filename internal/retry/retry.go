@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -9,18 +10,17 @@ import (
 	"time"
 )
 
-const (
-	firstDelay   = 50 * time.Millisecond
-	longestDelay = 3 * time.Second
-)
-
-// A Backoff gives jittered delays that double from 50 ms up to 3 s. The zero
-// value is ready to use.
-type Backoff struct{ delay time.Duration }
+// A Backoff gives jittered delays, each twice as long as the one before. The zero value is
+// ready to use.
+type Backoff struct {
+	// First and Longest bound the delays. They are 50 ms and 3 s by default.
+	First, Longest time.Duration
+	delay          time.Duration
+}
 
 // Wait sleeps for the next delay. If ctx ends first it returns the cause.
 func (b *Backoff) Wait(ctx context.Context) error {
-	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
+	b.delay = min(cmp.Or(2*b.delay, b.First, 50*time.Millisecond), cmp.Or(b.Longest, 3*time.Second))
 	return Pause(ctx, b.delay-jitter(b.delay/4))
 }
 

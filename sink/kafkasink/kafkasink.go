@@ -27,13 +27,8 @@ import (
 // A Sink is a [stream.TransactionalSink] and a [stream.SplitSink]. It is safe for
 // concurrent use, and calls with different ledger keys run side by side.
 type Sink[T any] struct {
-	config   Config
-	encode   func(T) (Record, error)
-	mistakes error
-	client   *kafkawire.Client
-
-	encoding sync.Mutex // Lets encode reuse its bytes.
-	lanes    sync.Map   // A *lane for each ledger key.
+	*writer
+	encode func(T) (Record, error)
 }
 
 var _ stream.TransactionalSink[string] = (*Sink[string])(nil)
@@ -42,30 +37,44 @@ var _ stream.TransactionalSink[string] = (*Sink[string])(nil)
 // copied before its next call, even among shards, and an error from it ends the
 // run. The sink connects on first use.
 func New[T any](config Config, encode func(T) (Record, error)) *Sink[T] {
+	return &Sink[T]{newWriter(config, encode != nil), encode}
+}
+
+// Write commits a batch's records and its ledger in one transaction.
+func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
+	encode := func(i int) (Record, error) { return s.encode(batch.Records[i]) }
+	return s.write(ctx, batch.Ledger, output{len(batch.Records), encode, batch.ID + int64(batch.Part)})
+}
+
+// A writer is the part of a Sink that does not depend on the type of the records.
+type writer struct {
+	config   Config
+	mistakes error
+	client   *kafkawire.Client
+	encoding sync.Mutex // Serializes calls of the encode function, which may reuse its bytes.
+	ledgers  sync.Map   // Holds a *ledgerState for each ledger key.
+}
+
+func newWriter(config Config, hasEncode bool) *writer {
 	config = config.withDefaults()
 	mistakes := config.check()
-	mistakes.Require(encode != nil, "the encode function is nil; pass kafkasink.Value or your own")
-	return &Sink[T]{
-		config:   config,
-		encode:   encode,
-		mistakes: mistakes.Err(),
-		client:   kafkawire.NewClient(config.cluster()),
-	}
+	mistakes.Require(hasEncode, "the encode function is nil; pass kafkasink.Value or your own")
+	return &writer{config: config, mistakes: mistakes.Err(), client: kafkawire.NewClient(config.cluster())}
 }
 
 // Splits implements [stream.SplitSink]: each shard has transactions of its own.
-func (*Sink[T]) Splits() bool { return true }
+func (*writer) Splits() bool { return true }
 
 // Close drops the sink's connections. Call it when the run has ended.
-func (s *Sink[T]) Close() error {
+func (s *writer) Close() error {
 	s.client.Close()
 	return nil
 }
 
 // Ledger implements [stream.TransactionalSink]. It aborts any transaction that
 // an earlier run left open.
-func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
-	err = s.inTurn(ctx, key, func(l *lane) error {
+func (s *writer) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
+	err = s.withLedger(ctx, key, func(l *ledgerState) error {
 		// The output comes first, so that a typo there leaves no topic behind.
 		if _, err := s.client.Layout(ctx, []string{s.config.Topic}); err != nil {
 			return err
@@ -78,8 +87,8 @@ func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err er
 		if err != nil {
 			return err
 		}
-		if l.hold, err = s.seize(ctx, key, layout); err == nil {
-			ledger = bytes.Clone(l.hold.ledger)
+		if l.session, err = s.newSession(ctx, key, layout); err == nil {
+			ledger = bytes.Clone(l.session.ledger)
 		}
 		return err
 	})
@@ -87,81 +96,81 @@ func (s *Sink[T]) Ledger(ctx context.Context, key string) (ledger []byte, err er
 }
 
 // SwapLedger implements [stream.TransactionalSink].
-func (s *Sink[T]) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
-	return s.Write(ctx, stream.Batch[T]{Ledger: swap})
+func (s *writer) SwapLedger(ctx context.Context, swap stream.LedgerSwap) error {
+	return s.write(ctx, swap, output{})
 }
 
-// Write commits a batch's records and its ledger in one transaction.
-func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
-	return s.inTurn(ctx, batch.Ledger.Key, func(l *lane) error {
-		if batch.Ledger.Key == "" {
+func (s *writer) write(ctx context.Context, swap stream.LedgerSwap, out output) error {
+	return s.withLedger(ctx, swap.Key, func(l *ledgerState) error {
+		if swap.Key == "" {
 			return errors.New("the batch has no ledger; pass the sink itself to Stream.Write, or have its wrapper embed stream.TransactionalSink")
 		}
-		p := s.config.ledgerPartition(batch.Ledger.Key)
-		layout, err := s.client.Layout(ctx, []string{s.config.Topic, p.Topic})
+		layout, err := s.client.Layout(ctx, []string{s.config.Topic, s.config.ledgerPartition(swap.Key).Topic})
 		if err != nil {
 			return err
 		}
-		load, err := s.pack(batch, layout, p)
+		txn, err := s.pack(out, swap, layout)
 		if err != nil {
 			return err
 		}
 		// Being fenced does not say that the ledger has changed, so look.
-		return s.client.Patiently(ctx, kafkawire.Fenced, func() error { return s.commit(ctx, l, batch.Ledger, layout, load) })
+		return s.client.RetryWhile(ctx, kafkawire.Fenced, func() error { return s.commit(ctx, l, swap, layout, txn) })
 	})
 }
 
-func (s *Sink[T]) commit(ctx context.Context, l *lane, swap stream.LedgerSwap, layout kafkawire.Layout, load *kafkawire.Load) (err error) {
-	h, route := l.hold, layout[s.config.ledgerPartition(swap.Key)]
-	l.hold = nil
-	if !h.allows(swap, route) {
-		if h, err = s.seize(ctx, swap.Key, layout); err != nil {
+func (s *writer) commit(ctx context.Context, l *ledgerState, swap stream.LedgerSwap, layout kafkawire.Layout, txn *kafkawire.Transaction) (err error) {
+	route := layout[s.config.ledgerPartition(swap.Key)]
+	current := l.session
+	l.session = nil
+	if !current.allows(swap, route) {
+		if current, err = s.newSession(ctx, swap.Key, layout); err != nil {
 			return err
 		}
 	}
-	if !h.allows(swap, route) {
+	if !current.allows(swap, route) {
 		return fmt.Errorf("ledger %s: %w", swap.Key, stream.ErrLedgerConflict)
 	}
-	if err := h.producer.Commit(ctx, layout, load); err != nil {
+	if err := current.producer.Commit(ctx, layout, txn); err != nil {
 		if ctx.Err() != nil || !kafkawire.Transient(err) {
 			s.abort(ctx, swap.Key)
 		}
 		return err
 	}
-	h.ledger, l.hold = bytes.Clone(swap.New), h
+	current.ledger = bytes.Clone(swap.New)
+	l.session = current
 	return nil
 }
 
 // abort ends a transaction that no retry will, so that readers need not wait
 // for it to time out. If that fails, they do.
-func (s *Sink[T]) abort(ctx context.Context, key string) {
+func (s *writer) abort(ctx context.Context, key string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	_, _ = s.client.NewProducer(ctx, transactionalID(key), s.config.TransactionTimeout)
 }
 
-// inTurn runs work alone on a ledger, and tells the job whether its error is worth
+// withLedger runs work alone on a ledger, and tells the job whether its error is worth
 // a retry.
-func (s *Sink[T]) inTurn(ctx context.Context, key string, work func(*lane) error) error {
+func (s *writer) withLedger(ctx context.Context, key string, work func(*ledgerState) error) error {
 	if s.mistakes != nil {
 		return stream.Permanent(fmt.Errorf("kafkasink: %w", s.mistakes))
 	}
-	l := s.lane(key)
-	if err := l.turn.Acquire(ctx, 1); err != nil {
+	l := s.stateOf(key)
+	if err := l.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer l.turn.Release(1)
+	defer l.lock.Release(1)
 	switch err := work(l); {
 	case err == nil:
 		return nil
 	case kafkawire.Transient(err), errors.Is(err, stream.ErrLedgerConflict):
 		return fmt.Errorf("kafkasink: %w", err)
 	default:
-		return stream.Permanent(fmt.Errorf("kafkasink: %w%s", err, wayOut(err)))
+		return stream.Permanent(fmt.Errorf("kafkasink: %w%s", err, advice(err)))
 	}
 }
 
-func wayOut(err error) string {
+func advice(err error) string {
 	switch {
 	case errors.Is(err, kafkawire.ErrNoTopic):
 		return "; check its spelling, or create it"

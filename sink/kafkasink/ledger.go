@@ -14,31 +14,31 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// A lane is what the calls with one ledger key share.
-type lane struct {
-	turn *semaphore.Weighted // Guards hold.
-	hold *hold               // Nil at first, and after any error.
+// A ledgerState is what the calls with one ledger key share.
+type ledgerState struct {
+	lock    *semaphore.Weighted // Guards session.
+	session *session            // Nil at first, and after any error.
 }
 
-func (s *Sink[T]) lane(key string) *lane {
-	l, _ := s.lanes.LoadOrStore(key, &lane{turn: semaphore.NewWeighted(1)})
-	return l.(*lane)
+func (s *writer) stateOf(key string) *ledgerState {
+	l, _ := s.ledgers.LoadOrStore(key, &ledgerState{lock: semaphore.NewWeighted(1)})
+	return l.(*ledgerState)
 }
 
-// A hold is the right to change one ledger. Kafka has no compare-and-swap, but
+// A session is the right to change one ledger. Kafka has no compare-and-swap, but
 // it lets only the newest producer of a transactional id commit. So the ledger
 // that a new producer reads is the ledger until that producer commits or is fenced.
-type hold struct {
+type session struct {
 	producer *kafkawire.Producer
 	ledger   []byte
 	// route is where the ledger was read. A leader that had been deposed may
-	// have given an old one, so the hold is good only for a write to that leader.
+	// have given an old one, so the session is good only for a write to that leader.
 	route kafkawire.Route
 }
 
-func (h *hold) allows(swap stream.LedgerSwap, route kafkawire.Route) bool {
-	return h != nil && h.route == route &&
-		bytes.Equal(h.ledger, swap.Old) && (h.ledger == nil) == (swap.Old == nil)
+func (current *session) allows(swap stream.LedgerSwap, route kafkawire.Route) bool {
+	return current != nil && current.route == route &&
+		bytes.Equal(current.ledger, swap.Old) && (current.ledger == nil) == (swap.Old == nil)
 }
 
 func transactionalID(key string) string { return "weir/" + key }
@@ -48,8 +48,8 @@ func (c Config) ledgerPartition(key string) kafkawire.Partition {
 	return kafkawire.Partition{Topic: cmp.Or(c.LedgerTopic, kafkawire.TopicFor(kafkawire.LedgerPrefix, key))}
 }
 
-// seize fences whoever holds a ledger, and then reads it.
-func (s *Sink[T]) seize(ctx context.Context, key string, layout kafkawire.Layout) (*hold, error) {
+// newSession fences whoever holds a ledger, and then reads it.
+func (s *writer) newSession(ctx context.Context, key string, layout kafkawire.Layout) (*session, error) {
 	producer, err := s.client.NewProducer(ctx, transactionalID(key), s.config.TransactionTimeout)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (s *Sink[T]) seize(ctx context.Context, key string, layout kafkawire.Layout
 	if err != nil {
 		return nil, fmt.Errorf("reading the ledger: %w", err)
 	}
-	return &hold{producer, ledger, layout[p]}, nil
+	return &session{producer, ledger, layout[p]}, nil
 }
 
 var ledgerSettings = map[string]string{
@@ -69,20 +69,16 @@ var ledgerSettings = map[string]string{
 }
 
 // prepare creates a ledger's topic, or checks that it never expires a ledger.
-func (s *Sink[T]) prepare(ctx context.Context, p kafkawire.Partition) error {
+func (s *writer) prepare(ctx context.Context, p kafkawire.Partition) error {
 	policy, err := s.client.Setting(ctx, p.Topic, "cleanup.policy")
 	switch {
 	case errors.Is(err, kafkawire.ErrNoTopic):
-		return s.create(ctx, p)
+		if err := s.client.CreateTopic(ctx, p.Topic, 1, ledgerSettings); err != nil {
+			return fmt.Errorf("creating the ledger's topic %q: %w; you can create it yourself, with one partition and cleanup.policy=compact", p.Topic, err)
+		}
+		return nil
 	case err == nil && strings.TrimSpace(policy) != "compact":
 		return fmt.Errorf("the ledger's topic %q has cleanup.policy=%s, so the ledger could expire; set it to compact", p.Topic, policy)
 	}
 	return err
-}
-
-func (s *Sink[T]) create(ctx context.Context, p kafkawire.Partition) error {
-	if err := s.client.CreateTopic(ctx, p.Topic, 1, ledgerSettings); err != nil {
-		return fmt.Errorf("creating the ledger's topic %q: %w; you can create it yourself, with one partition and cleanup.policy=compact", p.Topic, err)
-	}
-	return nil
 }

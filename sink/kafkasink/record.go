@@ -63,17 +63,25 @@ func (p *partitioner) pick(r Record) int {
 	return int(turn % uint64(len(p.indexes)))
 }
 
-// pack encodes a batch's records, and its ledger.
-func (s *Sink[T]) pack(batch stream.Batch[T], layout kafkawire.Layout, ledger kafkawire.Partition) (*kafkawire.Load, error) {
+// An output is the records of one batch, with their type hidden behind encode.
+type output struct {
+	count     int
+	encode    func(index int) (Record, error)
+	firstTurn int64 // Picks the first partition for records with no key.
+}
+
+// pack encodes a batch's records and its new ledger as one transaction.
+func (s *writer) pack(out output, swap stream.LedgerSwap, layout kafkawire.Layout) (*kafkawire.Transaction, error) {
 	s.encoding.Lock()
 	defer s.encoding.Unlock()
-	load, now := kafkawire.NewLoad(codecs[s.config.Compression], s.config.BatchBytes), time.Now()
-	partitions := newPartitioner(layout, s.config.Topic, batch.ID+int64(batch.Part))
+	txn := kafkawire.NewTransaction(codecs[s.config.Compression], s.config.BatchBytes)
+	now := time.Now()
+	partitions := newPartitioner(layout, s.config.Topic, out.firstTurn)
 	if len(partitions.indexes) == 0 {
 		return nil, fmt.Errorf("topic %q: %w", s.config.Topic, kafkawire.ErrNoLeader)
 	}
-	for i, record := range batch.Records {
-		r, err := s.encode(record)
+	for i := range out.count {
+		r, err := out.encode(i)
 		if r.Time.IsZero() {
 			r.Time = now
 		}
@@ -81,10 +89,10 @@ func (s *Sink[T]) pack(batch stream.Batch[T], layout kafkawire.Layout, ledger ka
 			err = fmt.Errorf("its time, %v, is before 1970, which Kafka does not allow", r.Time)
 		}
 		if err != nil {
-			return nil, stream.Permanent(fmt.Errorf("record %d of %d: %w", i+1, len(batch.Records), err))
+			return nil, stream.Permanent(fmt.Errorf("record %d of %d: %w", i+1, out.count, err))
 		}
-		load.Add(&kafkawire.Record{Topic: s.config.Topic, Partition: partitions.pick(r), Key: r.Key, Value: r.Value, Headers: r.Headers, Time: r.Time})
+		txn.Add(&kafkawire.Record{Topic: s.config.Topic, Partition: partitions.pick(r), Key: r.Key, Value: r.Value, Headers: r.Headers, Time: r.Time})
 	}
-	load.Add(&kafkawire.Record{Topic: ledger.Topic, Key: []byte(batch.Ledger.Key), Value: batch.Ledger.New, Time: now})
-	return load, nil
+	txn.Add(&kafkawire.Record{Topic: s.config.ledgerPartition(swap.Key).Topic, Key: []byte(swap.Key), Value: swap.New, Time: now})
+	return txn, nil
 }

@@ -21,7 +21,7 @@ func TestShardsWriteSideBySide(t *testing.T) {
 		return Record{Value: reused}, nil
 	})
 	require.True(t, s.Splits())
-	require.NoError(t, s.lane(f.key).turn.Acquire(t.Context(), 1)) // as a shard does that is stuck
+	require.NoError(t, s.stateOf(f.key).lock.Acquire(t.Context(), 1)) // as a shard does that is stuck
 
 	var shards errgroup.Group
 	for part := range partitions {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 const pollInterval = 250 * time.Millisecond
@@ -94,10 +96,8 @@ func (r *run) poll(ctx context.Context) error {
 		if err := r.readAll(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if retry.Pause(ctx, pollInterval) != nil {
 			return nil
-		case <-time.After(pollInterval):
 		}
 		if _, err := r.survey(); err != nil {
 			return err

@@ -23,8 +23,8 @@ type cursor struct {
 	at    position
 	until kafkawire.Point // It has an epoch only in a replay.
 	route kafkawire.Route
-	// trusted is the epoch of a leader whose log holds all that the job has read.
-	trusted int32
+	// validatedEpoch is the epoch of a leader whose log holds all that the job has read.
+	validatedEpoch int32
 }
 
 func (c *cursor) done() bool { return c.at.Offset >= c.until.Offset }
@@ -45,9 +45,9 @@ func (c *cursor) furthest() kafkawire.Point {
 	return c.at.Point
 }
 
-// inDoubt reports whether the log may have been truncated by a new leader.
-func (c *cursor) inDoubt() bool {
-	return c.trusted != c.route.Epoch && c.route.Epoch != kafkawire.NoEpoch && c.furthest().Epoch != kafkawire.NoEpoch
+// needsValidation reports whether the log may have been truncated by a new leader.
+func (c *cursor) needsValidation() bool {
+	return c.validatedEpoch != c.route.Epoch && c.route.Epoch != kafkawire.NoEpoch && c.furthest().Epoch != kafkawire.NoEpoch
 }
 
 // follow takes a route, unless it leads to another topic or is out of date.

@@ -12,9 +12,9 @@ import (
 	"github.com/weirstream/weir/internal/retry"
 )
 
-// fetchLoop reads the partitions that one broker leads, until they are done or
+// runFetcher reads the partitions that one broker leads, until they are done or
 // ctx ends. Those with no leader have a loop too, which only ever fails.
-func (r *reader) fetchLoop(ctx context.Context, leader string, cursors []*cursor) error {
+func (r *reader) runFetcher(ctx context.Context, leader string, cursors []*cursor) error {
 	var backoff retry.Backoff
 	for failing := false; len(cursors) > 0 && ctx.Err() == nil; {
 		moved, err := r.fetch(ctx, leader, cursors)
@@ -29,7 +29,7 @@ func (r *reader) fetchLoop(ctx context.Context, leader string, cursors []*cursor
 		case len(moved) == 0:
 			r.report(err)
 			_ = backoff.Wait(ctx) // The loop's condition sees to ctx.
-		case !failing: // One partition's trouble neither slows the others nor floods the log.
+		case !failing: // One partition's failure neither slows the others nor floods the log.
 			r.report(err)
 		}
 		failing = err != nil
@@ -47,7 +47,7 @@ func fatal(err error) bool {
 func (r *reader) report(err error) {
 	r.job.Logger().Warn("fetching from Kafka failed; retrying", "error", err)
 	select {
-	case r.doubt <- struct{}{}:
+	case r.fetchFailed <- struct{}{}:
 	default:
 	}
 }
@@ -69,17 +69,17 @@ func requeue(cursors []*cursor, moved map[*cursor]bool) []*cursor {
 
 // fetch makes one request and emits what it brings. A transient error in one
 // partition does not keep the others from moving.
-func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (moved map[*cursor]bool, trouble error) {
+func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (moved map[*cursor]bool, failure error) {
 	if leader == "" {
 		return nil, fmt.Errorf("partition %s: %w", cursors[0].Partition, kafkawire.ErrNoLeader)
 	}
-	trouble = r.verify(ctx, leader, cursors)
-	cursors = slices.DeleteFunc(slices.Clone(cursors), (*cursor).inDoubt)
-	if fatal(trouble) || len(cursors) == 0 {
-		return nil, trouble
+	failure = r.verify(ctx, leader, cursors)
+	cursors = slices.DeleteFunc(slices.Clone(cursors), (*cursor).needsValidation)
+	if fatal(failure) || len(cursors) == 0 {
+		return nil, failure
 	}
 	if cursors = r.behind(ctx, cursors); len(cursors) == 0 {
-		return nil, trouble
+		return nil, failure
 	}
 	answers, err := r.client.Fetch(ctx, leader, r.wants(cursors))
 	if err != nil {
@@ -92,13 +92,13 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (m
 		if fatal(err) {
 			return nil, err
 		}
-		trouble = cmp.Or(trouble, err)
+		failure = cmp.Or(failure, err)
 		if c.at.Offset > before {
 			moved[c] = true
 		}
 	}
-	r.pieces <- piece{ends: ends(cursors, answers)}
-	return moved, trouble
+	r.results <- fetchResult{ends: ends(cursors, answers)}
+	return moved, failure
 }
 
 // aheadPause is how long a loop waits when all its partitions are ahead.
@@ -143,7 +143,7 @@ func (r *reader) deliver(ctx context.Context, c *cursor, answer kafkawire.Fetche
 		if !r.pacer.admit(ctx, span.Records) {
 			break
 		}
-		r.pieces <- piece{covers: c.advance(kafkawire.Point{Offset: span.Until, Epoch: span.Epoch}), span: span, decoder: &c.Decoder}
+		r.results <- fetchResult{covers: c.advance(kafkawire.Point{Offset: span.Until, Epoch: span.Epoch}), span: span, decoder: &c.Decoder}
 	}
 	return err
 }

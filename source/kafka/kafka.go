@@ -26,7 +26,7 @@ import (
 // decode: [Value], [Whole] or a function of your own. decode runs on many
 // goroutines at once, and may keep whatever it is given.
 func Read[T any](config Config, decode func(Record) T) stream.Replayer[T] {
-	return newSource(config, decode != nil, func(_ context.Context, r *kafkawire.Record) (T, error) { return decode(Record(*r)), nil })
+	return source[T]{newConsumer(config, decode != nil), func(_ context.Context, r *kafkawire.Record) (T, error) { return decode(Record(*r)), nil }}
 }
 
 // TryRead is [Read] for a decode function that can fail, such as [JSON]. An error
@@ -36,10 +36,10 @@ func Read[T any](config Config, decode func(Record) T) stream.Replayer[T] {
 // is counted, logged and dropped, but many in a row stop the job with
 // [stream.ErrUndecodable].
 func TryRead[T any](config Config, decode func(Record) (T, error)) stream.Replayer[T] {
-	return newSource(config, decode != nil, func(_ context.Context, r *kafkawire.Record) (T, error) {
+	return source[T]{newConsumer(config, decode != nil), func(_ context.Context, r *kafkawire.Record) (T, error) {
 		value, err := decode(Record(*r))
 		return value, stream.Bad(err)
-	})
+	}}
 }
 
 // Decode is [TryRead] for a decode function that needs a service, such as a schema
@@ -51,66 +51,76 @@ func TryRead[T any](config Config, decode func(Record) (T, error)) stream.Replay
 //
 // The context ends with the run, so decode should set its own deadlines.
 func Decode[T any](config Config, decode func(context.Context, Record) (T, error)) stream.Replayer[T] {
-	return newSource(config, decode != nil, func(ctx context.Context, r *kafkawire.Record) (T, error) { return decode(ctx, Record(*r)) })
+	return source[T]{newConsumer(config, decode != nil), func(ctx context.Context, r *kafkawire.Record) (T, error) { return decode(ctx, Record(*r)) }}
 }
 
+// A source holds only what depends on the type of the records, which is compiled once for each.
 type source[T any] struct {
+	*consumer
+	decode decoder[T]
+}
+
+func (s source[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
+	feed.OnCommit(s.consumer)
+	return s.read(ctx, feed, s.emitTo(feed))
+}
+
+func (s source[T]) Replay(ctx context.Context, ranges []stream.Range, feed *stream.Feed[T]) error {
+	return s.replay(ctx, ranges, feed, s.emitTo(feed))
+}
+
+func (s source[T]) emitTo(feed *stream.Feed[T]) func(fetchResult) error {
+	return func(p fetchResult) error { return feed.EmitBlock(blockOf(p, s.decode, feed)) }
+}
+
+// A consumer is the part of a source that does not depend on the type of the records.
+type consumer struct {
 	config       Config
 	mistakes     error
 	subscription subscription
-	decode       decoder[T]
-
-	client *kafkawire.Client
-	users  atomic.Int32 // Of client. The last to leave drops its connections.
+	client       *kafkawire.Client
+	users        atomic.Int32 // Counts the calls that use client. The last one closes its connections.
 }
 
-var _ stream.Acknowledger = (*source[string])(nil)
-
-func newSource[T any](config Config, hasDecode bool, decode decoder[T]) *source[T] {
+func newConsumer(config Config, hasDecode bool) *consumer {
 	config = config.withDefaults()
 	mistakes := config.check()
 	mistakes.Require(hasDecode, "the decode function is nil; pass kafka.Value, kafka.Whole or your own")
-	s := &source[T]{config: config, mistakes: mistakes.Err(), decode: decode, client: kafkawire.NewClient(config.cluster())}
+	s := &consumer{config: config, mistakes: mistakes.Err(), client: kafkawire.NewClient(config.cluster())}
 	if s.mistakes == nil {
 		s.subscription = config.subscription()
 	}
 	return s
 }
 
-func (s *source[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
-	feed.OnCommit(s)
-	return s.use(func() error { return s.newReader(feed).read(ctx) })
+func (s *consumer) read(ctx context.Context, job job, emit func(fetchResult) error) error {
+	return s.use(func() error { return s.newReader(job, emit).read(ctx) })
 }
 
-func (s *source[T]) Replay(ctx context.Context, ranges []stream.Range, feed *stream.Feed[T]) error {
-	return s.use(func() error { return s.newReader(feed).replay(ctx, ranges) })
+func (s *consumer) replay(ctx context.Context, ranges []stream.Range, job job, emit func(fetchResult) error) error {
+	return s.use(func() error { return s.newReader(job, emit).replay(ctx, ranges) })
 }
 
 // Splits implements [stream.SplitSource].
-func (*source[T]) Splits() bool { return true }
+func (*consumer) Splits() bool { return true }
 
 // Acknowledge mirrors the job's offsets to its group.
-func (s *source[T]) Acknowledge(ctx context.Context, committed map[string]stream.Position) error {
+func (s *consumer) Acknowledge(ctx context.Context, committed map[string]stream.Position) error {
 	if s.config.Group == "" {
 		return nil
 	}
 	return s.use(func() error { return s.client.Commit(ctx, s.config.Group, s.subscription.points(parseAll(committed))) })
 }
 
-func (s *source[T]) newReader(feed *stream.Feed[T]) *reader {
+func (s *consumer) newReader(job job, emit func(fetchResult) error) *reader {
 	return &reader{
-		config:       s.config,
-		subscription: s.subscription,
-		client:       s.client,
-		job:          feed,
-		emit:         func(p piece) error { return feed.EmitBlock(blockOf(p, s.decode, feed.Retry)) },
-		doubt:        make(chan struct{}, 1),
-		cursors:      map[kafkawire.Partition]*cursor{},
+		config: s.config, subscription: s.subscription, client: s.client, job: job, emit: emit,
+		fetchFailed: make(chan struct{}, 1), cursors: map[kafkawire.Partition]*cursor{},
 	}
 }
 
 // use runs work, which needs the client and a config with no mistakes.
-func (s *source[T]) use(work func() error) error {
+func (s *consumer) use(work func() error) error {
 	s.users.Add(1)
 	defer func() {
 		if s.users.Add(-1) == 0 {

@@ -10,10 +10,10 @@ import (
 
 // verify asks a new leader whether its log holds all that the job has read.
 // Offsets alone cannot tell: a truncated log may have grown again since.
-func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (trouble error) {
+func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (failure error) {
 	layout, epochs := kafkawire.Layout{}, map[kafkawire.Partition]int32{}
 	for _, c := range cursors {
-		if c.inDoubt() {
+		if c.needsValidation() {
 			layout[c.Partition], epochs[c.Partition] = c.route, c.furthest().Epoch
 		}
 	}
@@ -28,14 +28,14 @@ func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (
 		c := r.cursors[p]
 		switch err := cmp.Or(ends[p].Err, c.checkEpoch(ends[p].Offset)); {
 		case err == nil:
-			c.trusted = c.route.Epoch
+			c.validatedEpoch = c.route.Epoch
 		case fatal(err):
 			return err
 		default:
-			trouble = err
+			failure = err
 		}
 	}
-	return trouble
+	return failure
 }
 
 // outOfRange finds out why a fetch was refused, and skips ahead if it may.
@@ -52,6 +52,6 @@ func (r *reader) outOfRange(ctx context.Context, c *cursor, refusal error) error
 	r.job.Skip(to.Offset-c.at.Offset,
 		fmt.Errorf("kafka: partition %s: offsets %d to %d were deleted before the job read them", c.Partition, c.at.Offset, to.Offset-1))
 	c.at = to // The range is empty, so that no replay looks for what was lost.
-	r.pieces <- piece{covers: c.advance(to.Point)}
+	r.results <- fetchResult{covers: c.advance(to.Point)}
 	return nil
 }

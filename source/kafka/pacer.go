@@ -2,35 +2,32 @@ package kafka
 
 import (
 	"context"
-	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/weirstream/weir/internal/retry"
 )
 
-// A pacer holds all the fetch loops together to a rate. The zero value has none.
+// A pacer limits the rate of all the fetchers together. The zero value sets no limit.
 type pacer struct {
-	rate int64 // Records a second.
-
-	mu   sync.Mutex
-	free time.Time // When the records admitted so far have had their time.
+	limiter *rate.Limiter
+	burst   int // A tenth of a second's records.
 }
 
-// turn is the most records that one partition may give before the next.
-func (p *pacer) turn() int64 { return (p.rate + 9) / 10 }
+func newPacer(recordsPerSecond int) pacer {
+	burst := (recordsPerSecond + 9) / 10
+	return pacer{rate.NewLimiter(rate.Limit(recordsPerSecond), burst), burst}
+}
 
-// fetchBytes is a guess at what one turn needs, as the rest is fetched again.
-func (p *pacer) fetchBytes() int { return int(min(p.turn(), 1<<20)) << 10 }
+// turn returns the most records that one partition may give before the next one is served.
+func (p pacer) turn() int64 { return int64(p.burst) }
 
-// admit waits until n more records are due. It reports false if ctx ends first.
-func (p *pacer) admit(ctx context.Context, n int64) bool {
-	if p.rate == 0 {
-		return true
-	}
-	p.mu.Lock()
-	now := time.Now()
-	wait := max(p.free.Sub(now), 0)
-	p.free = now.Add(wait + time.Duration(n)*time.Second/time.Duration(p.rate))
-	p.mu.Unlock()
-	return retry.Pause(ctx, wait) == nil
+// fetchBytes estimates the bytes of one turn. Whatever a fetch brings beyond that is fetched again.
+func (p pacer) fetchBytes() int { return min(p.burst, 1<<20) << 10 }
+
+// admit waits until n more records, at most one turn, may be read. It reports false if ctx ends
+// first. It does not use Limiter.WaitN, which gives up before a context's deadline has come.
+func (p pacer) admit(ctx context.Context, n int64) bool {
+	return p.burst == 0 || retry.Pause(ctx, p.limiter.ReserveN(time.Now(), int(n)).Delay()) == nil
 }

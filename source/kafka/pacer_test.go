@@ -12,7 +12,7 @@ import (
 
 func TestThePacerHoldsAllLoopsToOneRateAndSavesNothingUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &pacer{rate: 1000}
+		p := newPacer(1000)
 		p.admit(t.Context(), 1)
 		<-time.After(time.Hour) // The bubble's clock jumps.
 

@@ -13,7 +13,9 @@ type (
 	positions = map[kafkawire.Partition]position
 )
 
-func stored(p position) stream.Position { return stream.Position{Offset: p.Offset, Mark: p.Mark()} }
+func stored(p position) stream.Position {
+	return stream.Position{Offset: p.Offset, Mark: p.Fingerprint()}
+}
 
 func parse(partition string, at stream.Position) (kafkawire.Partition, position, bool) {
 	return kafkawire.ParsePosition(partition, at.Offset, at.Mark)
@@ -49,8 +51,12 @@ type Range struct {
 // Ranges returns what a batch read from the Kafka source of that name, ordered
 // by topic, partition and offset. It is Spark's HasOffsetRanges, and works after
 // any operator. A partition that did not move has no range.
-func Ranges[T any](batch stream.Batch[T], source string) (ranges []Range) {
-	for _, r := range batch.Ranges[source] {
+func Ranges[T any](batch stream.Batch[T], source string) []Range {
+	return parseRanges(batch.Ranges[source])
+}
+
+func parseRanges(stored []stream.Range) (ranges []Range) {
+	for _, r := range stored {
 		if p, _, ok := parse(r.Partition, r.Until); ok {
 			ranges = append(ranges, Range{p.Topic, int(p.Index), r.From.Offset, r.Until.Offset})
 		}

@@ -19,7 +19,8 @@ const unmatched = "kafka:unmatched"
 
 // read follows the subscription, in a job that is not repeating a batch.
 func (r *reader) read(ctx context.Context) error {
-	r.growing, r.pacer.rate = !r.job.Once(), int64((r.config.MaxRate+r.job.Shards()-1)/r.job.Shards())
+	r.discovers = !r.job.Once()
+	r.pacer = newPacer((r.config.MaxRate + r.job.Shards() - 1) / r.job.Shards())
 	r.job.Ends(nil)
 	err := r.begin(ctx)
 	if ctx.Err() != nil {
@@ -35,9 +36,9 @@ func (r *reader) read(ctx context.Context) error {
 // once it has checked them all.
 func (r *reader) begin(ctx context.Context) error {
 	r.saved = parseAll(r.job.Positions())
-	found, err := r.survey(ctx)
+	found, err := r.loadBounds(ctx)
 	if err == nil && r.resumesFromGroup() {
-		err = r.briefly(ctx, func() error { return r.loadGroup(ctx) })
+		err = r.retryAtStart(ctx, func() error { return r.loadGroup(ctx) })
 	}
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func (r *reader) loadGroup(ctx context.Context) error {
 func (r *reader) locate(ctx context.Context, found bounds) (positions, error) {
 	var chosen offsets
 	if fresh := r.fresh(); len(fresh) > 0 && r.config.Start.locate != nil {
-		err := r.briefly(ctx, func() (err error) {
+		err := r.retryAtStart(ctx, func() (err error) {
 			chosen, err = r.config.Start.locate(ctx, r.client, fresh, found)
 			return err
 		})
@@ -128,12 +129,12 @@ func (r *reader) store(ctx context.Context, starts positions) error {
 	if err := r.job.Start(storeAll(starts)); err != nil || !r.resumesFromGroup() {
 		return err
 	}
-	return r.briefly(ctx, func() error { return r.client.Commit(ctx, r.config.Group, r.subscription.points(starts)) })
+	return r.retryAtStart(ctx, func() error { return r.client.Commit(ctx, r.config.Group, r.subscription.points(starts)) })
 }
 
-// survey learns the layout and the bounds of the subscription.
-func (r *reader) survey(ctx context.Context) (found bounds, err error) {
-	err = r.briefly(ctx, func() (err error) {
+// loadBounds learns the layout and the bounds of the subscription.
+func (r *reader) loadBounds(ctx context.Context) (found bounds, err error) {
+	err = r.retryAtStart(ctx, func() (err error) {
 		if r.layout, err = r.subscription.layout(ctx, r.client); err == nil {
 			found, err = r.client.Bounds(ctx, r.layout)
 		}
@@ -142,15 +143,15 @@ func (r *reader) survey(ctx context.Context) (found bounds, err error) {
 	return found, err
 }
 
-// briefly retries a question at the start of a run. A job that has just started
+// retryAtStart retries a question at the start of a run. A job that has just started
 // is more likely misconfigured than unlucky, so it waits for leaders only for
 // Config.Timeout, and not at all for a cluster or a topic that is not there.
-func (r *reader) briefly(ctx context.Context, ask func() error) error {
-	passing := func(err error) bool { return kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrNoCluster) }
+func (r *reader) retryAtStart(ctx context.Context, ask func() error) error {
+	retriable := func(err error) bool { return kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrNoCluster) }
 	deadline := time.Now().Add(r.config.Timeout)
 	err := retry.Do(ctx, r.job.Logger(), "asking Kafka for offsets", func() error {
 		err := ask()
-		if passing(err) && time.Now().Before(deadline) {
+		if retriable(err) && time.Now().Before(deadline) {
 			return err
 		}
 		return retry.Permanent(err)
@@ -158,7 +159,7 @@ func (r *reader) briefly(ctx context.Context, ask func() error) error {
 	switch {
 	case errors.Is(err, ErrNoTopic):
 		return fmt.Errorf("%w; check its spelling, or create it", err)
-	case passing(err):
+	case retriable(err):
 		return fmt.Errorf("not every partition could be read within %v: %w; check that its leader is up and that advertised.listeners can be reached from here",
 			r.config.Timeout, err)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// readAhead is how many pieces may wait for the job: about one full fetch, so
+// readAhead is how many results may wait for the job: about one full fetch, so
 // that the workers have something to do during the next.
 const readAhead = 24
 
@@ -27,6 +27,7 @@ type job interface {
 	Once() bool
 	Stateless() bool
 	Logger() *slog.Logger
+	Retry(what string, attempt func() error) error
 }
 
 // A reader moves cursors forward, with one fetch loop for each broker. When the
@@ -37,43 +38,43 @@ type reader struct {
 	subscription subscription
 	client       *kafkawire.Client
 	job          job
-	emit         func(piece) error
+	emit         func(fetchResult) error
 	pacer        pacer
-	// pieces takes whatever a cursor has passed, until run returns.
-	pieces chan piece
-	// doubt tells the watcher that a fetch failed, so the layout may be stale.
-	doubt chan struct{}
+	// results takes whatever a cursor has passed, until run returns.
+	results chan fetchResult
+	// fetchFailed tells the watcher that a fetch failed, so the layout may be stale.
+	fetchFailed chan struct{}
 
 	layout  kafkawire.Layout
 	cursors map[kafkawire.Partition]*cursor
 	// saved is where the partitions that the job knew at its start resume.
 	saved positions
-	// growing is whether partitions that appear get cursors.
-	growing bool
+	// discovers is whether partitions that appear get cursors.
+	discovers bool
 }
 
 // open adds a cursor for p, if at is a position in the topic as it is now.
 func (r *reader) open(p kafkawire.Partition, at position, until kafkawire.Point) error {
 	c := &cursor{at: at, until: until}
 	c.Partition, c.MaxBatchBytes, c.MaxRecords = p, r.config.MaxBatchBytes, r.pacer.turn()
-	c.trusted = c.furthest().Epoch
+	c.validatedEpoch = c.furthest().Epoch
 	r.cursors[p] = c
 	return c.follow(r.layout[p])
 }
 
-// run reads until ctx ends or, unless r is growing, every cursor is done. Neither
+// run reads until ctx ends or, unless r is discovers, every cursor is done. Neither
 // is an error. What is still waiting when ctx ends is left for the next run.
 func (r *reader) run(ctx context.Context) error {
-	r.pieces = make(chan piece, readAhead)
+	r.results = make(chan fetchResult, readAhead)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var fetching errgroup.Group
 	fetching.Go(func() error {
-		defer close(r.pieces)
+		defer close(r.results)
 		return r.fetchAll(ctx)
 	})
 	var err error
-	for p := range r.pieces {
+	for p := range r.results {
 		if ctx.Err() != nil {
 			continue
 		}
@@ -103,9 +104,9 @@ func (r *reader) fetchUntilChange(ctx context.Context) (kafkawire.Layout, error)
 	ctx, stop := context.WithCancel(ctx)
 	loops, ctx := errgroup.WithContext(ctx)
 	for leader, cursors := range r.byLeader() {
-		loops.Go(func() error { return r.fetchLoop(ctx, leader, cursors) })
+		loops.Go(func() error { return r.runFetcher(ctx, leader, cursors) })
 	}
-	if r.growing { // Even with nothing to read, there may be something later.
+	if r.discovers { // Even with nothing to read, there may be something later.
 		loops.Go(func() error { <-ctx.Done(); return nil })
 	}
 	ended := make(chan error)

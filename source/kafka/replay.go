@@ -9,13 +9,13 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// A stretch is one range to read again.
-type stretch struct{ from, until position }
+// A replayRange is one range to read again.
+type replayRange struct{ from, until position }
 
 // replay reads ranges, whose topics need not be in the config any more.
 // Partitions are read side by side, and each one's ranges in order.
 func (r *reader) replay(ctx context.Context, ranges []stream.Range) error {
-	queues := map[kafkawire.Partition][]stretch{}
+	queues := map[kafkawire.Partition][]replayRange{}
 	r.subscription = subscription{}
 	for _, covers := range ranges {
 		p, from, fromOK := parse(covers.Partition, covers.From)
@@ -24,7 +24,7 @@ func (r *reader) replay(ctx context.Context, ranges []stream.Range) error {
 			return fmt.Errorf("the unfinished batch read %q with another kind of source; run that once more", covers.Partition)
 		}
 		if from.Offset < until.Offset {
-			queues[p] = append(queues[p], stretch{from, until})
+			queues[p] = append(queues[p], replayRange{from, until})
 			r.subscription.assign(p)
 		}
 	}
@@ -36,9 +36,9 @@ func (r *reader) replay(ctx context.Context, ranges []stream.Range) error {
 	return nil
 }
 
-// replayFirsts takes the first stretch from each queue, and reads it.
-func (r *reader) replayFirsts(ctx context.Context, queues map[kafkawire.Partition][]stretch) error {
-	found, err := r.survey(ctx)
+// replayFirsts takes the first replayRange from each queue, and reads it.
+func (r *reader) replayFirsts(ctx context.Context, queues map[kafkawire.Partition][]replayRange) error {
+	found, err := r.loadBounds(ctx)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func (r *reader) watch(ctx context.Context) (kafkawire.Layout, error) {
 		select {
 		case <-ctx.Done():
 			return nil, nil
-		case <-r.doubt:
+		case <-r.fetchFailed:
 		case <-time.After(r.config.Refresh):
 		}
 		layout, err := r.refresh(ctx)
@@ -58,20 +58,20 @@ func (r *reader) adopt(layout kafkawire.Layout) error {
 	for p, c := range r.cursors {
 		if r.gone(p, layout) && !r.gone(p, r.layout) {
 			r.job.Logger().Warn("a Kafka partition was deleted, with whatever the job had not read", "partition", p.String(), "offset", c.at.Offset)
-			r.pieces <- piece{ends: map[string]int64{p.String(): stream.Gone}}
+			r.results <- fetchResult{ends: map[string]int64{p.String(): stream.Gone}}
 		}
 		if err := c.follow(layout[p]); err != nil {
 			return err
 		}
 	}
 	r.layout = layout
-	if !r.growing {
+	if !r.discovers {
 		return nil
 	}
-	return r.grow()
+	return r.openNewPartitions()
 }
 
-func (r *reader) grow() error {
+func (r *reader) openNewPartitions() error {
 	found := positions{}
 	for p, route := range r.layout {
 		if r.cursors[p] != nil || !r.job.Owns(p.String()) {

@@ -26,8 +26,8 @@ const clientID = "weir"
 // A versions is a range of versions of one request, both ends included.
 type versions struct{ oldest, newest int16 }
 
-// spoken lists the requests that the client makes.
-var spoken = map[kmsg.Key]versions{
+// supportedVersions lists the requests that the client makes.
+var supportedVersions = map[kmsg.Key]versions{
 	kmsg.Fetch:       {4, 13}, // 4 reads committed records, 13 names topics by id.
 	kmsg.ListOffsets: {2, 7},  // 2 knows the last stable offset.
 	kmsg.Metadata:    {4, 12}, // 4 can forbid topic creation, 10 gives topic ids.
@@ -52,12 +52,12 @@ var spoken = map[kmsg.Key]versions{
 type Client struct {
 	cluster   Cluster
 	transport *kafkago.Transport
-	welcomed  atomic.Bool // A broker has answered, so the TLS settings are good.
+	answered  atomic.Bool // A broker has answered, so the TLS settings are good.
 
 	mu           sync.Mutex
 	brokers      []string                         // Whom to ask for metadata, best first.
 	offered      map[string]map[kmsg.Key]versions // By broker address.
-	coordinators map[subject]string
+	coordinators map[coordinatorKey]string
 }
 
 // NewClient returns a client that connects on first use.
@@ -77,7 +77,7 @@ func NewClient(cluster Cluster) *Client {
 		transport:    transport,
 		brokers:      cluster.Brokers,
 		offered:      map[string]map[kmsg.Key]versions{},
-		coordinators: map[subject]string{},
+		coordinators: map[coordinatorKey]string{},
 	}
 }
 
@@ -95,7 +95,7 @@ func callAny[R kmsg.Response, Q any, P interface {
 
 	failures := ErrNoCluster
 	for _, broker := range brokers {
-		attempt := *req // An abandoned exchange may still be reading the last one.
+		attempt := *req // An abandoned roundTrip may still be reading the last one.
 		if resp, err = call[R](ctx, c, broker, c.cluster.Timeout, P(&attempt)); err == nil {
 			c.prefer(broker)
 		}
@@ -144,7 +144,7 @@ func (c *Client) negotiateAndSend(ctx context.Context, broker string, req kmsg.R
 		return nil, err
 	}
 	key := kmsg.Key(req.Key())
-	ours, theirs := spoken[key], offered[key]
+	ours, theirs := supportedVersions[key], offered[key]
 	version := min(ours.newest, theirs.newest)
 	if version < max(ours.oldest, theirs.oldest) {
 		return nil, fmt.Errorf("it speaks %s versions %d to %d and Weir speaks %d to %d; upgrade the older of the two",
@@ -187,10 +187,10 @@ func (c *Client) remember(broker string, offered map[kmsg.Key]versions) {
 }
 
 func (c *Client) send(ctx context.Context, broker string, req kmsg.Request) (kmsg.Response, error) {
-	x := &exchange{request: req}
+	x := &roundTrip{request: req}
 	if _, err := c.transport.RoundTrip(ctx, kafkago.TCP(broker), x); err != nil {
-		return nil, explain(err, c.welcomed.Load())
+		return nil, explain(err, c.answered.Load())
 	}
-	c.welcomed.Store(true)
+	c.answered.Store(true)
 	return x.response, nil
 }

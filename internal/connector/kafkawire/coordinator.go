@@ -7,27 +7,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A subject is what a coordinator looks after.
-type subject struct {
+// A coordinatorKey is what a coordinator looks after.
+type coordinatorKey struct {
 	kind int8
 	name string
 }
 
-func group(name string) subject      { return subject{0, name} }
-func transactions(id string) subject { return subject{1, id} }
+func group(name string) coordinatorKey      { return coordinatorKey{0, name} }
+func transactions(id string) coordinatorKey { return coordinatorKey{1, id} }
 
-func (s subject) String() string {
+func (s coordinatorKey) String() string {
 	return fmt.Sprintf("%s %q", [...]string{"group", "transactional id"}[s.kind], s.name)
 }
 
 // coordinate is coordinateOnce, repeated while the coordinator is busy or moving.
-func coordinate[R kmsg.Response](ctx context.Context, c *Client, s subject, req kmsg.Request, check func(R) error) error {
-	isBusy := func(err error) bool { return among(err, busy) }
-	return c.Patiently(ctx, isBusy, func() error { return coordinateOnce(ctx, c, s, req, check) })
+func coordinate[R kmsg.Response](ctx context.Context, c *Client, s coordinatorKey, req kmsg.Request, check func(R) error) error {
+	isBusy := func(err error) bool { return among(err, busyCodes) }
+	return c.RetryWhile(ctx, isBusy, func() error { return coordinateOnce(ctx, c, s, req, check) })
 }
 
 // coordinateOnce sends req to the coordinator of s, and its answer to check.
-func coordinateOnce[R kmsg.Response](ctx context.Context, c *Client, s subject, req kmsg.Request, check func(R) error) error {
+func coordinateOnce[R kmsg.Response](ctx context.Context, c *Client, s coordinatorKey, req kmsg.Request, check func(R) error) error {
 	broker, err := c.coordinatorOf(ctx, s)
 	if err != nil {
 		return fmt.Errorf("finding the coordinator of %s: %w", s, err)
@@ -43,7 +43,7 @@ func coordinateOnce[R kmsg.Response](ctx context.Context, c *Client, s subject, 
 	return nil
 }
 
-func (c *Client) coordinatorOf(ctx context.Context, s subject) (string, error) {
+func (c *Client) coordinatorOf(ctx context.Context, s coordinatorKey) (string, error) {
 	c.mu.Lock()
 	broker := c.coordinators[s]
 	c.mu.Unlock()
@@ -62,7 +62,7 @@ func (c *Client) coordinatorOf(ctx context.Context, s subject) (string, error) {
 	return broker, nil
 }
 
-func (c *Client) setCoordinator(s subject, broker string) {
+func (c *Client) setCoordinator(s coordinatorKey, broker string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.coordinators[s] = broker

@@ -74,7 +74,7 @@ func FuzzFranzGoReadsWhatALoadHolds(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, value []byte, batchBytes uint16) {
 		log := newRandomLog(seed)
-		load := NewLoad(log.oneOf(Uncompressed, Gzip, Snappy, LZ4, Zstd), int(batchBytes))
+		txn := NewTransaction(log.oneOf(Uncompressed, Gzip, Snappy, LZ4, Zstd), int(batchBytes))
 		want := make([]Record, 1+log.IntN(100))
 		for i := range want {
 			want[i] = Record{
@@ -82,13 +82,13 @@ func FuzzFranzGoReadsWhatALoadHolds(f *testing.F) {
 				Key: log.bytes(), Value: log.oneOf(value, log.bytes()), Time: time.UnixMilli(log.Int64N(2e12)),
 				Headers: log.oneOf(nil, []Header{{Key: "键", Value: log.bytes()}, {}}),
 			}
-			load.Add(&want[i])
+			txn.Add(&want[i])
 		}
 		var reply Fetched
 		var offset int32
-		for _, d := range load.drafts[testPartition] {
+		for _, d := range txn.builders[testPartition] {
 			require.True(t, d.count == 1 || batchHeader+len(d.records) <= int(batchBytes))
-			raw := d.finish(load.codec, 1, 0, offset)
+			raw := d.finish(txn.codec, 1, 0, offset)
 			binary.BigEndian.PutUint64(raw, uint64(offset)) // As a broker does.
 			reply.batches, offset = append(reply.batches, raw...), after(offset, d)
 		}
@@ -98,7 +98,7 @@ func FuzzFranzGoReadsWhatALoadHolds(f *testing.F) {
 }
 
 func TestSequenceNumbersWrap(t *testing.T) {
-	assert.EqualValues(t, 1, after(math.MaxInt32-1, &draft{count: 3}))
+	assert.EqualValues(t, 1, after(math.MaxInt32-1, &batchBuilder{count: 3}))
 }
 
 // The checksum is made to fit, so that the mutations reach the records.
@@ -110,7 +110,7 @@ func FuzzAcceptedRecordsAreFranzGos(f *testing.F) {
 		f.Add(p.pack(encodeRecords(log.record(0))), uint8(p.codec), uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, codec, count uint8) {
-		reply := Fetched{batches: seal(kmsg.RecordBatch{
+		reply := Fetched{batches: encodeBatch(kmsg.RecordBatch{
 			LastOffsetDelta: 99, Attributes: int16(codec & codecBits), NumRecords: int32(count), Records: data,
 		})}
 		got, _, err := decodeAll(t, reply, 0, 100)
@@ -153,12 +153,12 @@ func TestEveryFlippedBitUnderTheChecksumIsCaught(t *testing.T) {
 func TestMalformedBatchesAreRefused(t *testing.T) {
 	one, two := encodeRecords(kmsg.Record{}), encodeRecords(kmsg.Record{}, kmsg.Record{OffsetDelta: 1})
 	cases := map[string][]byte{
-		"a record is malformed":             seal(kmsg.RecordBatch{LastOffsetDelta: 1, NumRecords: 2, Records: one}),
-		"more records than it declares":     seal(kmsg.RecordBatch{LastOffsetDelta: 1, NumRecords: 1, Records: two}),
-		"a record's offset is out of place": seal(kmsg.RecordBatch{NumRecords: 2, Records: two}),
-		"number 7, is unknown":              seal(kmsg.RecordBatch{NumRecords: 1, Records: one, Attributes: 7}),
-		"its header makes no sense":         seal(kmsg.RecordBatch{LastOffsetDelta: -1}),
-		"its offsets run backwards":         bytes.Repeat(seal(kmsg.RecordBatch{}), 2),
+		"a record is malformed":             encodeBatch(kmsg.RecordBatch{LastOffsetDelta: 1, NumRecords: 2, Records: one}),
+		"more records than it declares":     encodeBatch(kmsg.RecordBatch{LastOffsetDelta: 1, NumRecords: 1, Records: two}),
+		"a record's offset is out of place": encodeBatch(kmsg.RecordBatch{NumRecords: 2, Records: two}),
+		"number 7, is unknown":              encodeBatch(kmsg.RecordBatch{NumRecords: 1, Records: one, Attributes: 7}),
+		"its header makes no sense":         encodeBatch(kmsg.RecordBatch{LastOffsetDelta: -1}),
+		"its offsets run backwards":         bytes.Repeat(encodeBatch(kmsg.RecordBatch{}), 2),
 	}
 	for want, batches := range cases {
 		_, _, err := decodeAll(t, Fetched{batches: batches}, 0, math.MaxInt64)

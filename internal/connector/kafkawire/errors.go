@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"slices"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/weirstream/weir/internal/retry"
 )
 
 // The broker's answers that callers act on.
@@ -31,8 +32,8 @@ var (
 	ErrLogin = errors.New("it refused the login")
 )
 
-// passing lists the answers of a cluster that is changing or restarting.
-var passing = []kafkago.Error{
+// transientCodes lists the answers of a cluster that is changing or restarting.
+var transientCodes = []kafkago.Error{
 	kafkago.Unknown,
 	kafkago.UnknownTopicOrPartition,
 	kafkago.LeaderNotAvailable,
@@ -54,8 +55,8 @@ var passing = []kafkago.Error{
 	kafkago.ThrottlingQuotaExceeded,
 }
 
-// busy lists the answers of a coordinator that did nothing, and soon will.
-var busy = []kafkago.Error{
+// busyCodes lists the answers of a coordinator that did nothing, and soon will.
+var busyCodes = []kafkago.Error{
 	kafkago.GroupLoadInProgress,
 	kafkago.GroupCoordinatorNotAvailable,
 	kafkago.NotCoordinatorForGroup,
@@ -63,9 +64,9 @@ var busy = []kafkago.Error{
 	kafkago.UnstableOffsetCommit,
 }
 
-// fencing lists the ways in which brokers refuse a producer that has been
+// fencedCodes lists the ways in which brokers refuse a producer that has been
 // replaced, has timed out or has been forgotten.
-var fencing = []kafkago.Error{
+var fencedCodes = []kafkago.Error{
 	kafkago.ProducerFenced,
 	kafkago.InvalidProducerEpoch,
 	kafkago.InvalidTransactionState,
@@ -82,25 +83,22 @@ func among(err error, codes []kafkago.Error) bool {
 // Transient reports whether err may pass with time, a fresh [Layout] and, if
 // there is one, a fresh [Producer].
 func Transient(err error) bool {
-	return errors.Is(err, errUnreachable) || errors.Is(err, errUnsettled) || among(err, passing) || among(err, busy) || Fenced(err)
+	return errors.Is(err, errUnreachable) || errors.Is(err, errUnstable) || among(err, transientCodes) || among(err, busyCodes) || Fenced(err)
 }
 
 // Fenced reports whether err refused a [Producer] that is no longer current. Its
 // transaction has not committed.
-func Fenced(err error) bool { return among(err, fencing) }
+func Fenced(err error) bool { return among(err, fencedCodes) }
 
-// Patiently repeats attempt while it fails in a way that again accepts, for up
-// to the cluster's Timeout. Its waits start short, for what passes in moments.
-func (c *Client) Patiently(ctx context.Context, again func(error) bool, attempt func() error) error {
+// RetryWhile repeats attempt while it fails with an error that retriable accepts, for up to the
+// cluster's Timeout, and returns its last result. The delays start short, because it is meant
+// for conditions that pass within milliseconds.
+func (c *Client) RetryWhile(ctx context.Context, retriable func(error) bool, attempt func() error) error {
 	deadline := time.Now().Add(c.cluster.Timeout)
-	for delay := 2 * time.Millisecond; ; delay = min(2*delay, 250*time.Millisecond) {
+	backoff := retry.Backoff{First: 4 * time.Millisecond, Longest: 400 * time.Millisecond}
+	for {
 		err := attempt()
-		if err == nil || !again(err) || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-time.After(delay + rand.N(delay)):
-		case <-ctx.Done():
+		if err == nil || !retriable(err) || time.Now().After(deadline) || backoff.Wait(ctx) != nil {
 			return err
 		}
 	}
@@ -125,8 +123,8 @@ var errUnreachable = errors.New("unreachable")
 
 // explain says why a round trip failed, in plainer words where the cause has
 // none, and marks it as transient unless it is a matter of TLS or SASL settings.
-// Once a broker has welcomed the client, a TLS alert is only a broken connection.
-func explain(cause error, welcomed bool) error {
+// Once a broker has answered the client, a TLS alert is only a broken connection.
+func explain(cause error, answered bool) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
 	op, _ := errors.AsType[*net.OpError](cause)
@@ -135,7 +133,7 @@ func explain(cause error, welcomed bool) error {
 		return fmt.Errorf("%w; check RootCAs and ServerName in Config.TLS", cause)
 	case notTLS:
 		return errors.New("it does not speak TLS; leave Config.TLS out, or use another port")
-	case op != nil && op.Op == "remote error" && !welcomed:
+	case op != nil && op.Op == "remote error" && !answered:
 		return fmt.Errorf("it refused the TLS handshake: %w; check Certificates in Config.TLS", cause)
 	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: it closed the connection", errUnreachable)

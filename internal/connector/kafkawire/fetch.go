@@ -15,7 +15,7 @@ const (
 	partitionBytes = fetchBytes
 	// fetchWait is how long a broker holds a fetch while it has nothing new.
 	fetchWait = 500 * time.Millisecond
-	// bulkTimeout lets a full load of records cross a slow link.
+	// bulkTimeout lets a full txn of records cross a slow link.
 	bulkTimeout = time.Minute
 )
 

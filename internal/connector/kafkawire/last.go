@@ -7,12 +7,12 @@ import (
 	"fmt"
 )
 
-var errUnsettled = errors.New("an open transaction hides its latest records")
+var errUnstable = errors.New("an open transaction hides its latest records")
 
 // Last returns the value of the last committed record with a key, or nil if
 // there is none. It searches back from the end, in ever longer stretches.
 func (c *Client) Last(ctx context.Context, p Partition, route Route, key string) (value []byte, err error) {
-	bounds, err := c.settle(ctx, p, route)
+	bounds, err := c.awaitStable(ctx, p, route)
 	if err != nil {
 		return nil, err
 	}
@@ -29,12 +29,12 @@ func (c *Client) Last(ctx context.Context, p Partition, route Route, key string)
 	return bytes.Clone(value), err
 }
 
-// settle waits until all that p holds now is stable. An open transaction hides
+// awaitStable waits until all that p holds now is stable. An open transaction hides
 // whatever follows it, even what other producers have committed.
-func (c *Client) settle(ctx context.Context, p Partition, route Route) (Bounds, error) {
+func (c *Client) awaitStable(ctx context.Context, p Partition, route Route) (Bounds, error) {
 	var now Bounds
 	goal := int64(-1)
-	err := c.Patiently(ctx, func(err error) bool { return errors.Is(err, errUnsettled) }, func() error {
+	err := c.RetryWhile(ctx, func(err error) bool { return errors.Is(err, errUnstable) }, func() error {
 		all, err := c.Bounds(ctx, Layout{p: route})
 		if err != nil {
 			return err
@@ -43,7 +43,7 @@ func (c *Client) settle(ctx context.Context, p Partition, route Route) (Bounds, 
 			goal = now.End
 		}
 		if now.Stable < goal {
-			return fmt.Errorf("partition %s: %w, from offset %d on", p, errUnsettled, now.Stable)
+			return fmt.Errorf("partition %s: %w, from offset %d on", p, errUnstable, now.Stable)
 		}
 		return nil
 	})

@@ -62,20 +62,20 @@ type Route struct {
 // A Layout holds the route to every partition of some topics.
 type Layout map[Partition]Route
 
-// absences is how many answers running must lack a topic before it counts as
+// missingTopicAttempts is how many answers running must lack a topic before it counts as
 // missing, since one broker may be behind the others.
-const absences = 4
+const missingTopicAttempts = 4
 
 // Layout asks the first broker that answers about topics. It never creates one.
 func (c *Client) Layout(ctx context.Context, topics []string) (Layout, error) {
 	var backoff retry.Backoff
 	for asked := 1; ; asked++ {
-		resp, err := c.metadata(ctx, described(topics))
+		resp, err := c.metadata(ctx, topicRequests(topics))
 		if err != nil {
 			return nil, err
 		}
 		layout, err := layoutOf(resp)
-		if !errors.Is(err, ErrNoTopic) || asked == absences {
+		if !errors.Is(err, ErrNoTopic) || asked == missingTopicAttempts {
 			return layout, err
 		}
 		_ = backoff.Wait(ctx) // The next request sees to ctx.
@@ -95,8 +95,8 @@ func (c *Client) Matching(ctx context.Context, match func(topic string) bool) (L
 	return layoutOf(resp)
 }
 
-// described never returns nil, which would ask for every topic.
-func described(topics []string) []kmsg.MetadataRequestTopic {
+// topicRequests never returns nil, which would ask for every topic.
+func topicRequests(topics []string) []kmsg.MetadataRequestTopic {
 	wanted := make([]kmsg.MetadataRequestTopic, len(topics))
 	for i := range topics {
 		wanted[i].Topic = &topics[i]

@@ -47,7 +47,7 @@ func encode(b kmsg.RecordBatch, p packing, records ...kmsg.Record) []byte {
 		b.Records = p.pack(encodeRecords(records...))
 		b.Attributes |= int16(p.codec)
 	}
-	return seal(b)
+	return encodeBatch(b)
 }
 
 func encodeRecords(records ...kmsg.Record) (data []byte) {

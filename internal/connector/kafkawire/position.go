@@ -7,27 +7,29 @@ import (
 )
 
 // A Position is a place in one partition. A checkpoint has it under "topic/3"
-// with the mark "kafka:TOPICID:EPOCH", where an old broker leaves the id empty.
+// with the fingerprint "kafka:TOPICID:EPOCH", where an old broker leaves the id empty.
 type Position struct {
 	Point
 	TopicID string
 }
 
-const markPrefix = "kafka:"
+const fingerprintPrefix = "kafka:"
 
 // At returns the position at an offset of the partition as it is now.
 func (r Route) At(offset int64) Position {
 	return Position{Point{Offset: offset, Epoch: r.Epoch}, r.TopicID.String()}
 }
 
-// Mark returns what a checkpoint keeps beside the offset.
-func (p Position) Mark() string { return fmt.Sprintf("%s%s:%d", markPrefix, p.TopicID, p.Epoch) }
+// Fingerprint returns what a checkpoint keeps beside the offset.
+func (p Position) Fingerprint() string {
+	return fmt.Sprintf("%s%s:%d", fingerprintPrefix, p.TopicID, p.Epoch)
+}
 
 // ParsePosition reports false for a position that another kind of source stored.
-func ParsePosition(partition string, offset int64, mark string) (Partition, Position, bool) {
+func ParsePosition(partition string, offset int64, fingerprint string) (Partition, Position, bool) {
 	p, nameErr := ParsePartition(partition)
-	mark, ours := strings.CutPrefix(mark, markPrefix)
-	topicID, digits, _ := strings.Cut(mark, ":")
+	fingerprint, ours := strings.CutPrefix(fingerprint, fingerprintPrefix)
+	topicID, digits, _ := strings.Cut(fingerprint, ":")
 	epoch, epochErr := strconv.ParseInt(digits, 10, 32)
 	return p, Position{Point{Offset: offset, Epoch: int32(epoch)}, topicID}, ours && nameErr == nil && epochErr == nil
 }

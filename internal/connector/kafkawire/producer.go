@@ -43,20 +43,20 @@ func (c *Client) NewProducer(ctx context.Context, name string, timeout time.Dura
 	return p, err
 }
 
-// Commit writes load in one transaction. After an error the outcome is unknown,
+// Commit writes txn in one transaction. After an error the outcome is unknown,
 // unless the error is [Fenced].
-func (p *Producer) Commit(ctx context.Context, layout Layout, load *Load) error {
-	led, err := layout.byLeader(maps.Keys(load.drafts))
+func (p *Producer) Commit(ctx context.Context, layout Layout, txn *Transaction) error {
+	led, err := layout.byLeader(maps.Keys(txn.builders))
 	if err != nil {
 		return err
 	}
-	if err := p.enlist(ctx, load); err != nil {
+	if err := p.addPartitions(ctx, txn); err != nil {
 		return err
 	}
 	senders, sending := errgroup.WithContext(ctx)
 	for leader, partitions := range led {
-		queue := p.number(load, partitions)
-		senders.Go(func() error { return p.send(sending, leader, load.codec, queue) })
+		queue := p.number(txn, partitions)
+		senders.Go(func() error { return p.send(sending, leader, txn.codec, queue) })
 	}
 	if err := senders.Wait(); err != nil {
 		return err
@@ -68,10 +68,10 @@ func (p *Producer) Commit(ctx context.Context, layout Layout, load *Load) error 
 	})
 }
 
-// enlist begins a transaction over the partitions of load.
-func (p *Producer) enlist(ctx context.Context, load *Load) error {
+// addPartitions begins a transaction over the partitions of txn.
+func (p *Producer) addPartitions(ctx context.Context, txn *Transaction) error {
 	req := &kmsg.AddPartitionsToTxnRequest{TransactionalID: p.name, ProducerID: p.id, ProducerEpoch: p.epoch}
-	for topic, indexes := range byTopic(maps.Keys(load.drafts), func(p Partition) int32 { return p.Index }) {
+	for topic, indexes := range byTopic(maps.Keys(txn.builders), func(p Partition) int32 { return p.Index }) {
 		req.Topics = append(req.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: indexes})
 	}
 	return coordinate(ctx, p.client, transactions(p.name), req, func(resp *kmsg.AddPartitionsToTxnResponse) error {
@@ -87,20 +87,20 @@ func (p *Producer) enlist(ctx context.Context, load *Load) error {
 	})
 }
 
-// A parcel is what remains to be sent to one partition.
-type parcel struct {
+// A partitionQueue is what remains to be sent to one partition.
+type partitionQueue struct {
 	to       Partition
-	drafts   []*draft
+	builders []*batchBuilder
 	sequence int32 // Of the first record.
 }
 
 // Sequence numbers wrap to zero.
-func after(sequence int32, d *draft) int32 { return (sequence + d.count) & math.MaxInt32 }
+func after(sequence int32, d *batchBuilder) int32 { return (sequence + d.count) & math.MaxInt32 }
 
-func (p *Producer) number(load *Load, partitions []Partition) (queue []parcel) {
+func (p *Producer) number(txn *Transaction, partitions []Partition) (queue []partitionQueue) {
 	for _, to := range partitions {
-		queue = append(queue, parcel{to, load.drafts[to], p.sequences[to]})
-		for _, d := range load.drafts[to] {
+		queue = append(queue, partitionQueue{to, txn.builders[to], p.sequences[to]})
+		for _, d := range txn.builders[to] {
 			p.sequences[to] = after(p.sequences[to], d)
 		}
 	}
@@ -108,15 +108,15 @@ func (p *Producer) number(load *Load, partitions []Partition) (queue []parcel) {
 }
 
 // send empties the queue of one leader. A request holds one batch a partition.
-func (p *Producer) send(ctx context.Context, leader string, codec Codec, queue []parcel) error {
+func (p *Producer) send(ctx context.Context, leader string, codec Codec, queue []partitionQueue) error {
 	for len(queue) > 0 {
 		batches, size := map[Partition][]byte{}, 0
 		for len(queue) > 0 && size < produceBytes && batches[queue[0].to] == nil {
-			next, d := queue[0], queue[0].drafts[0]
+			next, d := queue[0], queue[0].builders[0]
 			batches[next.to] = d.finish(codec, p.id, p.epoch, next.sequence)
 			size, queue = size+len(batches[next.to]), queue[1:]
-			if len(next.drafts) > 1 {
-				queue = append(queue, parcel{next.to, next.drafts[1:], after(next.sequence, d)})
+			if len(next.builders) > 1 {
+				queue = append(queue, partitionQueue{next.to, next.builders[1:], after(next.sequence, d)})
 			}
 		}
 		if err := p.produce(ctx, leader, batches); err != nil {

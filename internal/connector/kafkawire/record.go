@@ -3,6 +3,8 @@ package kafkawire
 import (
 	"time"
 	"unsafe"
+
+	"github.com/weirstream/weir/internal/data/codec"
 )
 
 // headerSlab is how many record headers share one allocation.
@@ -39,7 +41,7 @@ type recordReader struct {
 
 // readAll reads the records of b from data, which is not compressed.
 func (r *recordReader) readAll(b *batch, data []byte) error {
-	s := scanner{rest: data}
+	s := scanner{codec.Reader{Bytes: data}}
 	next := b.FirstOffset
 	for range b.NumRecords {
 		if !r.read(b, s.take(s.varint())) {
@@ -53,7 +55,7 @@ func (r *recordReader) readAll(b *batch, data []byte) error {
 			r.yield(&r.record)
 		}
 	}
-	if len(s.rest) > 0 {
+	if len(s.Bytes) > 0 {
 		return corrupt("it holds more records than it declares")
 	}
 	return nil
@@ -61,14 +63,14 @@ func (r *recordReader) readAll(b *batch, data []byte) error {
 
 // read fills r.record from data, and reports whether data is just one record.
 func (r *recordReader) read(b *batch, data []byte) bool {
-	s := scanner{rest: data}
+	s := scanner{codec.Reader{Bytes: data}}
 	s.take(1) // Attributes, of which none is defined.
-	r.record.Time = b.timeOf(s.varlong())
+	r.record.Time = b.timeOf(s.Int())
 	r.record.Offset = b.FirstOffset + s.varint()
 	r.record.Key = s.nullable()
 	r.record.Value = s.nullable()
 	r.record.Headers = r.readHeaders(&s)
-	return !s.failed && len(s.rest) == 0
+	return s.Err == nil && len(s.Bytes) == 0
 }
 
 func (r *recordReader) readHeaders(s *scanner) []Header {
@@ -76,8 +78,8 @@ func (r *recordReader) readHeaders(s *scanner) []Header {
 	if n == 0 {
 		return nil
 	}
-	if n < 0 || n > int64(len(s.rest)/2) { // Each takes two bytes at least.
-		s.failed = true
+	if n < 0 || n > int64(len(s.Bytes)/2) { // Each takes two bytes at least.
+		s.Err = errMalformed
 		return nil
 	}
 	if n > int64(len(r.slab)) {

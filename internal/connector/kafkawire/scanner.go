@@ -1,41 +1,31 @@
 package kafkawire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"errors"
 
-// A scanner reads varints and byte strings. Reading past the end sets failed
-// and gives zeros, so that callers check once.
-type scanner struct {
-	rest   []byte
-	failed bool
-}
+	"github.com/weirstream/weir/internal/data/codec"
+)
 
-func (s *scanner) uvarint() uint64 {
-	value, n := binary.Uvarint(s.rest)
-	if n <= 0 {
-		s.failed = true
-		return 0
-	}
-	s.rest = s.rest[n:]
-	return value
-}
+var errMalformed = errors.New("a field is malformed")
 
-func (s *scanner) varlong() int64 {
-	zigzag := s.uvarint()
-	return int64(zigzag>>1) ^ -int64(zigzag&1)
-}
+// A scanner adds Kafka's own field types to the codec's varint reader. A read that fails sets
+// Err and returns a zero value, so a caller needs to check only once, at the end.
+type scanner struct{ codec.Reader }
 
-// varint is varlong for a field of 32 bits.
+// varint reads a zigzag varint that must fit in 32 bits.
 func (s *scanner) varint() int64 {
-	if rest := s.rest; len(rest) > 1 && rest[0]&rest[1] < 0x80 { // one or two bytes, as nearly all are
+	// Nearly all of them take one or two bytes, and are decoded here without a branch on which.
+	if rest := s.Bytes; len(rest) > 1 && rest[0]&rest[1] < 0x80 {
 		more := int64(rest[0] >> 7)
 		zigzag := int64(rest[0]&0x7f) | int64(rest[1])<<7&-more
-		s.rest = rest[1+more:]
+		s.Bytes = rest[1+more:]
 		return zigzag>>1 ^ -(zigzag & 1)
 	}
-	before := len(s.rest)
-	value := s.varlong()
-	if before-len(s.rest) > binary.MaxVarintLen32 || value != int64(int32(value)) {
-		s.failed = true
+	before := len(s.Bytes)
+	value := s.Int()
+	if before-len(s.Bytes) > binary.MaxVarintLen32 || value != int64(int32(value)) {
+		s.Err = errMalformed
 		return 0
 	}
 	return value
@@ -44,12 +34,12 @@ func (s *scanner) varint() int64 {
 // take returns the next n bytes with no spare capacity, so that appending to
 // them cannot overwrite their neighbours.
 func (s *scanner) take(n int64) []byte {
-	if n < 0 || n > int64(len(s.rest)) {
-		s.failed = true
+	if n < 0 || n > int64(len(s.Bytes)) {
+		s.Err = errMalformed
 		return nil
 	}
-	taken := s.rest[:n:n]
-	s.rest = s.rest[n:]
+	taken := s.Bytes[:n:n]
+	s.Bytes = s.Bytes[n:]
 	return taken
 }
 

@@ -44,7 +44,7 @@ type Shape struct {
 
 // Brokers returns how many brokers are up.
 func (c *Client) Brokers(ctx context.Context) (int, error) {
-	cluster, err := c.metadata(ctx, described(nil))
+	cluster, err := c.metadata(ctx, topicRequests(nil))
 	if err != nil {
 		return 0, err
 	}
@@ -53,7 +53,7 @@ func (c *Client) Brokers(ctx context.Context) (int, error) {
 
 // Shape returns a topic's shape, or an error that wraps [ErrNoTopic].
 func (c *Client) Shape(ctx context.Context, topic string) (s Shape, _ error) {
-	cluster, err := c.metadata(ctx, described([]string{topic}))
+	cluster, err := c.metadata(ctx, topicRequests([]string{topic}))
 	if err != nil {
 		return s, err
 	}
@@ -72,8 +72,8 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int, 
 	if err := c.requestTopic(ctx, topic, partitions, settings); err != nil {
 		return err
 	}
-	unborn := func(err error) bool { return errors.Is(err, ErrNoTopic) || Transient(err) }
-	return c.Patiently(ctx, unborn, func() error {
+	notReady := func(err error) bool { return errors.Is(err, ErrNoTopic) || Transient(err) }
+	return c.RetryWhile(ctx, notReady, func() error {
 		layout, err := c.Layout(ctx, []string{topic})
 		if err == nil {
 			_, err = c.Bounds(ctx, layout)
@@ -83,7 +83,7 @@ func (c *Client) CreateTopic(ctx context.Context, topic string, partitions int, 
 }
 
 func (c *Client) requestTopic(ctx context.Context, topic string, partitions int, settings map[string]string) error {
-	cluster, err := c.metadata(ctx, described(nil))
+	cluster, err := c.metadata(ctx, topicRequests(nil))
 	if err != nil {
 		return err
 	}

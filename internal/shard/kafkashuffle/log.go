@@ -41,7 +41,7 @@ func (l *log) Append(ctx context.Context, records []shuffle.Record) (err error) 
 			return err
 		}
 	}
-	load, now := kafkawire.NewLoad(kafkawire.LZ4, shuffle.PieceSize), time.Now()
+	load, now := kafkawire.NewTransaction(kafkawire.LZ4, shuffle.PieceSize), time.Now()
 	for _, r := range records {
 		load.Add(&kafkawire.Record{Topic: l.Name, Partition: r.Inbox, Key: r.Key, Value: r.Value, Time: now})
 	}

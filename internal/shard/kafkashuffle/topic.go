@@ -55,7 +55,7 @@ func (t *Topic) Prepare(ctx context.Context) error {
 		return err
 	}
 	unborn := func(err error) bool { return errors.Is(err, kafkawire.ErrNoTopic) } // another member has just made it
-	return t.client.Patiently(ctx, unborn, func() error { return t.check(ctx, brokers) })
+	return t.client.RetryWhile(ctx, unborn, func() error { return t.check(ctx, brokers) })
 }
 
 func (t *Topic) create(ctx context.Context) error {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/internal/data/codec"
 )
 
 // maxReply guards against a garbled length. No honest reply comes near it.
@@ -16,24 +18,24 @@ const maxReply = 1 << 30
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 
-// An exchange carries one kmsg request over a connection of kafka-go's.
+// An roundTrip carries one kmsg request over a connection of kafka-go's.
 //
-// A cancelled round trip returns while its exchange goes on, so response may be
+// A cancelled round trip returns while its roundTrip goes on, so response may be
 // read only after a success.
-type exchange struct {
+type roundTrip struct {
 	request  kmsg.Request
 	response kmsg.Response
 }
 
-var _ protocol.RawExchanger = (*exchange)(nil)
+var _ protocol.RawExchanger = (*roundTrip)(nil)
 
-func (x *exchange) ApiKey() protocol.ApiKey { //nolint:revive // kafka-go's spelling.
+func (x *roundTrip) ApiKey() protocol.ApiKey { //nolint:revive // kafka-go's spelling.
 	return protocol.ApiKey(x.request.Key())
 }
 
-func (x *exchange) Required(map[protocol.ApiKey]int16) bool { return true }
+func (x *roundTrip) Required(map[protocol.ApiKey]int16) bool { return true }
 
-func (x *exchange) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
+func (x *roundTrip) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	id := rand.Int32()
 	if _, err := conn.Write(formatter.AppendRequest(nil, x.request, id)); err != nil {
 		return nil, err
@@ -68,13 +70,13 @@ func readReply(conn io.Reader, id int32) ([]byte, error) {
 
 // skipTags steps over the tagged fields that end a reply's header.
 func skipTags(body []byte) ([]byte, error) {
-	s := scanner{rest: body}
-	for n := s.uvarint(); n > 0 && !s.failed; n-- {
-		s.uvarint()
-		s.take(int64(s.uvarint()))
+	s := codec.Reader{Bytes: body}
+	for n := s.Uint(); n > 0 && s.Err == nil; n-- {
+		s.Uint()
+		s.Blob()
 	}
-	if s.failed {
+	if s.Err != nil {
 		return nil, errors.New("the reply's header is cut short")
 	}
-	return s.rest, nil
+	return s.Bytes, nil
 }

@@ -7,30 +7,30 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A Load is the records of one transaction, cut into batches.
-type Load struct {
+// A Transaction is the records of one transaction, cut into batches.
+type Transaction struct {
 	codec      Codec
 	batchBytes int
-	drafts     map[Partition][]*draft
+	builders   map[Partition][]*batchBuilder
 	scratch    []byte
 }
 
-// NewLoad returns a load whose batches are at most batchBytes before
+// NewTransaction returns a txn whose batches are at most batchBytes before
 // compression, unless a single record is larger.
-func NewLoad(codec Codec, batchBytes int) *Load {
-	return &Load{codec: codec, batchBytes: batchBytes, drafts: map[Partition][]*draft{}}
+func NewTransaction(codec Codec, batchBytes int) *Transaction {
+	return &Transaction{codec: codec, batchBytes: batchBytes, builders: map[Partition][]*batchBuilder{}}
 }
 
 // Add copies a record, which must have a Time, to the end of its partition.
-func (l *Load) Add(r *Record) {
+func (l *Transaction) Add(r *Record) {
 	p := Partition{r.Topic, int32(r.Partition)}
-	drafts := l.drafts[p]
+	builders := l.builders[p]
 	l.scratch = appendContent(l.scratch[:0], r)
-	if len(drafts) == 0 || batchHeader+len(drafts[len(drafts)-1].records)+recordHeader+len(l.scratch) > l.batchBytes {
-		drafts = append(drafts, new(draft))
-		l.drafts[p] = drafts
+	if len(builders) == 0 || batchHeader+len(builders[len(builders)-1].records)+recordHeader+len(l.scratch) > l.batchBytes {
+		builders = append(builders, new(batchBuilder))
+		l.builders[p] = builders
 	}
-	drafts[len(drafts)-1].add(r.Time.UnixMilli(), l.scratch)
+	builders[len(builders)-1].add(r.Time.UnixMilli(), l.scratch)
 }
 
 // The size of a batch's header, and the most that precedes a record's key.
@@ -56,14 +56,14 @@ func appendNullable(data, field []byte) []byte {
 	return append(binary.AppendVarint(data, int64(len(field))), field...)
 }
 
-// A draft is a batch that has no producer yet, and is not yet compressed.
-type draft struct {
+// A batchBuilder is a batch that has no producer yet, and is not yet compressed.
+type batchBuilder struct {
 	records       []byte
 	count         int32
 	first, newest int64 // Timestamps.
 }
 
-func (d *draft) add(millis int64, content []byte) {
+func (d *batchBuilder) add(millis int64, content []byte) {
 	if d.count == 0 {
 		d.first, d.newest = millis, millis
 	}
@@ -74,9 +74,9 @@ func (d *draft) add(millis int64, content []byte) {
 	d.count, d.newest = d.count+1, max(d.newest, millis)
 }
 
-// finish lays the draft out as a batch of a producer's transaction.
-func (d *draft) finish(codec Codec, producer int64, epoch int16, sequence int32) []byte {
-	return seal(kmsg.RecordBatch{
+// finish lays the batchBuilder out as a batch of a producer's transaction.
+func (d *batchBuilder) finish(codec Codec, producer int64, epoch int16, sequence int32) []byte {
+	return encodeBatch(kmsg.RecordBatch{
 		PartitionLeaderEpoch: NoEpoch,
 		Attributes:           transactionalBit | int16(codec),
 		LastOffsetDelta:      d.count - 1,
@@ -90,8 +90,8 @@ func (d *draft) finish(codec Codec, producer int64, epoch int16, sequence int32)
 	})
 }
 
-// seal lays b out with its length and checksum.
-func seal(b kmsg.RecordBatch) []byte {
+// encodeBatch lays b out with its length and checksum.
+func encodeBatch(b kmsg.RecordBatch) []byte {
 	b.Magic = 2
 	raw := b.AppendTo(make([]byte, 0, batchHeader+len(b.Records)))
 	binary.BigEndian.PutUint32(raw[lengthAt:], uint32(len(raw)-lengthEnd))
