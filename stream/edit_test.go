@@ -13,19 +13,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
 
-func open(t *testing.T, store state.Store) *checkpoint.Job {
+func open(t *testing.T, store state.Store) *admin.Job {
 	t.Helper()
-	c, err := checkpoint.OpenJob(t.Context(), store, "test", quiet)
+	c, err := admin.OpenJob(t.Context(), store, "test", quiet)
 	require.NoError(t, err)
 	return c
 }
 
 // edit applies a plan, and returns the name of the savepoint that undoes it.
-func edit(t *testing.T, store state.Store, plan func(*checkpoint.Edit) error) string {
+func edit(t *testing.T, store state.Store, plan func(*admin.Edit) error) string {
 	t.Helper()
 	e := open(t, store).Edit()
 	require.NoError(t, plan(e))
@@ -34,9 +35,9 @@ func edit(t *testing.T, store state.Store, plan func(*checkpoint.Edit) error) st
 	return undo
 }
 
-func rewind(t *testing.T, store state.Store, name string) (how checkpoint.Rewinding) {
+func rewind(t *testing.T, store state.Store, name string) (how admin.RewindEffects) {
 	t.Helper()
-	edit(t, store, func(e *checkpoint.Edit) (err error) {
+	edit(t, store, func(e *admin.Edit) (err error) {
 		p, ok := e.Before.Savepoint(name)
 		require.True(t, ok, name)
 		how, err = e.Rewind(t.Context(), p)
@@ -152,20 +153,20 @@ func TestUndoingAnEditThatNoRunSawRepeatsNothing(t *testing.T) {
 	p := newPayer(t)
 	p.in.Add(1)
 	require.NoError(t, p.CrashBeforeCommit())
-	undo := edit(t, p.store, (*checkpoint.Edit).DropIntent)
+	undo := edit(t, p.store, (*admin.Edit).DropIntent)
 	assert.False(t, rewind(t, p.store, undo).Repeats)
 	p.pay(t, 1)
 	assert.Equal(t, 2, p.account.sum)
 }
 
 func TestAnUnfinishedBatchIsReadAgainOrPassedOver(t *testing.T) {
-	for want, giveUp := range map[int]func(*checkpoint.Edit) error{111: (*checkpoint.Edit).DropIntent, 101: (*checkpoint.Edit).SkipIntent} {
+	for want, giveUp := range map[int]func(*admin.Edit) error{111: (*admin.Edit).DropIntent, 101: (*admin.Edit).SkipIntent} {
 		store := durable()
 		r := newRig(t, stream.Config{Checkpoint: store}, runningTotals)
 		r.tick("a")
 		r.in.Add(strings.Repeat("a ", 10))
 		require.NoError(t, r.CrashBeforeCommit())
-		require.ErrorIs(t, open(t, store).Edit().Drop("in"), checkpoint.ErrPending)
+		require.ErrorIs(t, open(t, store).Edit().Drop("in"), admin.ErrPending)
 		edit(t, store, giveUp)
 		assert.Equal(t, []count{{"a", want}}, r.tick(strings.Repeat("a ", 100)))
 		assert.Equal(t, []int64{1, 2, 3}, ids(r.out.Batches()))
@@ -178,7 +179,7 @@ func TestALedgerResetIsTheWayPastADisagreement(t *testing.T) {
 		p.pay(t, 2)
 		p.account.ledgers["test/out"] = ledger
 		require.ErrorContains(t, p.Tick(), "weir ledger reset")
-		edit(t, p.store, func(e *checkpoint.Edit) error { return e.ResetLedger("out") })
+		edit(t, p.store, func(e *admin.Edit) error { return e.ResetLedger("out") })
 		p.pay(t, 1)
 		assert.Equal(t, 3, p.account.sum)
 		p.account.ledgers["test/out"] = ledger
@@ -192,7 +193,7 @@ func TestASinkThatIsAheadCannotOverrideAnEdit(t *testing.T) {
 	lose := p.backUp(t)
 	p.pay(t, 1)
 	lose()
-	edit(t, p.store, func(e *checkpoint.Edit) error { return e.Move("in", map[string]checkpoint.Position{"records": {}}) })
+	edit(t, p.store, func(e *admin.Edit) error { return e.Move("in", map[string]checkpoint.Position{"records": {}}) })
 	require.ErrorIs(t, p.Tick(), stream.ErrLedger)
 }
 
@@ -206,7 +207,7 @@ func TestAClockResetKeepsWindowsTimersAndTTLs(t *testing.T) {
 		}
 		before.Crash()
 		if jump > 0 {
-			edit(t, store, func(e *checkpoint.Edit) error { return e.ResetClock(t.Context(), time.Unix(3, 0)) })
+			edit(t, store, func(e *admin.Edit) error { return e.ResetClock(t.Context(), time.Unix(3, 0)) })
 		}
 		after := newRig(t, stream.Config{Checkpoint: store}, clockBound)
 		after.in.Add("", "", "")
@@ -242,7 +243,7 @@ func TestARunningJobRefusesEditsButTakesSavepoints(t *testing.T) {
 		r := newRig(t, stream.Config{Checkpoint: store, Lease: 2 * time.Second}, runningTotals)
 		r.tick("a")
 		_, err := open(t, store).Edit().Apply(t.Context(), time.Now())
-		require.ErrorIs(t, err, checkpoint.ErrRunning)
+		require.ErrorIs(t, err, admin.ErrRunning)
 		p, err := open(t, store).CreateSavepoint(t.Context(), "asked-for", time.Now())
 		require.NoError(t, err)
 		assert.EqualValues(t, 1, p.Batch)
@@ -259,7 +260,7 @@ func TestSkippingABatchPassesOverItsWindow(t *testing.T) {
 	})
 	r.tick(0)
 	require.ErrorContains(t, r.Tick(), "weir intent skip")
-	edit(t, store, (*checkpoint.Edit).SkipIntent)
+	edit(t, store, (*admin.Edit).SkipIntent)
 	r.tick(1)
 	assert.Equal(t, []int{invert(1)}, r.tick())
 }
@@ -268,7 +269,7 @@ func TestUndoingAnEditAfterAFailedStartRepeatsNothing(t *testing.T) {
 	p := newPayer(t)
 	p.in.Add(1)
 	require.NoError(t, p.CrashBeforeCommit())
-	undo := edit(t, p.store, func(e *checkpoint.Edit) error {
+	undo := edit(t, p.store, func(e *admin.Edit) error {
 		return e.Skip("in", checkpoint.Skip{Partition: "records", From: 9, Until: 10})
 	})
 	c, err := checkpoint.Open(t.Context(), p.store, "test", quiet)
@@ -288,7 +289,7 @@ func TestARewindLeavesLaterSavepointsOutOfThePast(t *testing.T) {
 	}
 	latest := func() string {
 		m := open(t, p.store).Manifest()
-		return m.Past()[len(m.Past())-1].Name
+		return admin.Past(&m)[len(admin.Past(&m))-1].Name
 	}
 	rewind(t, p.store, "good")
 	assert.Equal(t, "good", latest())

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"
@@ -183,7 +183,7 @@ func TestDroppingAllThatFollowsEventTimeStartsItAfresh(t *testing.T) {
 	r := newEventRig(t, store, perMinute)
 	r.both(1000)
 	r.Crash()
-	edit(t, store, func(e *checkpoint.Edit) error { _ = e.Drop("w"); return e.Drop("time") })
+	edit(t, store, func(e *admin.Edit) error { _ = e.Drop("w"); return e.Drop("time") })
 	r.both(1)
 	assert.Equal(t, []string{"60:1"}, r.both(65))
 }

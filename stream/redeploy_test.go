@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/window"
@@ -64,7 +64,7 @@ func TestACutSpanBoundsValuesWhoseSpanWasNotRecorded(t *testing.T) {
 	r := newTunedRig(t, time.Hour, evenWithOdd)
 	assert.Empty(t, r.until(150, event{"k", 100, 2}))
 	r.deploy(time.Second)
-	edit(t, r.store, func(e *checkpoint.Edit) error { e.After.Entries["j"].Span = nil; return nil })
+	edit(t, r.store, func(e *admin.Edit) error { e.After.Entries["j"].Span = nil; return nil })
 	assert.Equal(t, []string{"[2 0]", "[6 0]"}, r.until(950, event{"k", 200, 6}, event{"k", 900, 3}))
 }
 
@@ -82,7 +82,7 @@ func TestAChangedSpanSurvivesAReshard(t *testing.T) {
 	r.Shard(2)
 	assert.Empty(t, r.until(150, event{"k", 100, 2}))
 	require.NoError(t, r.Stop())
-	edit(t, r.store, func(e *checkpoint.Edit) error { return e.Reshard(0) })
+	edit(t, r.store, func(e *admin.Edit) error { return e.Reshard(0) })
 	r.Shard(0)
 	r.deploy(10 * time.Minute)
 	assert.Equal(t, []string{"[2 1]"}, r.until(800, event{"k", 700, 1}, event{"k", 701, 3}))

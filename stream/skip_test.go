@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/stream"
 )
@@ -54,7 +55,7 @@ func TestACrashNamesItsRecordAndOnlyThatIsSkipped(t *testing.T) {
 			hint := skipHint.FindStringSubmatch(err.Error())
 			require.NotNil(t, hint, "%s: %v", name, err)
 			offset, _ := strconv.ParseInt(hint[2], 10, 64)
-			edit(t, store, func(e *checkpoint.Edit) error {
+			edit(t, store, func(e *admin.Edit) error {
 				return e.Skip("in", checkpoint.Skip{Partition: hint[1], From: offset, Until: offset + 1})
 			})
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/internal/terminal"
 )
 
@@ -20,7 +20,7 @@ func (a *app) changing(cmd *cobra.Command) *cobra.Command {
 }
 
 // A plan makes an edit say what a command asks for.
-type plan func(ctx context.Context, e *checkpoint.Edit, args []string) error
+type plan func(ctx context.Context, e *admin.Edit, args []string) error
 
 // editCommand returns a command that edits a job which exists.
 func (a *app) editCommand(use, help string, plan plan) *cobra.Command {
@@ -51,8 +51,8 @@ func (a *app) change(ctx context.Context, j job, plan plan, args []string) error
 	if err == nil {
 		err = e.Finish()
 	}
-	if errors.Is(err, checkpoint.ErrPending) && ownerState(&e.Before, a.now()) == running {
-		return checkpoint.ErrRunning // its batch is only under way
+	if errors.Is(err, admin.ErrPending) && ownerState(&e.Before, a.now()) == running {
+		return admin.ErrRunning // its batch is only under way
 	} else if err != nil {
 		return err
 	}

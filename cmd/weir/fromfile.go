@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/weirstream/weir/internal/checkpoint/offsetcsv"
+	"github.com/weirstream/weir/internal/checkpoint/admin/offsetcsv"
 )
 
 // fileScope returns the file's rows, or those within named if that is not empty.

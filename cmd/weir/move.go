@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
 // moveTopic gives the source that reads a topic its new positions there.
-func (r *reset) moveTopic(e *checkpoint.Edit, s *survey, topic string, some selection, target target) error {
+func (r *reset) moveTopic(e *admin.Edit, s *survey, topic string, some selection, target target) error {
 	chosen, err := s.choose(topic, some)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/internal/connector/storeurl"
 	"github.com/weirstream/weir/state"
 )
@@ -25,13 +26,13 @@ func (a *app) store() (state.Store, error) {
 
 // A job is a checkpoint, and the store that it was read from.
 type job struct {
-	*checkpoint.Job
+	*admin.Job
 	name  string
 	store state.Store
 }
 
 func (a *app) load(ctx context.Context, store state.Store, name string) (job, error) {
-	c, err := checkpoint.OpenJob(ctx, store, name, slog.New(noteHandler{a}))
+	c, err := admin.OpenJob(ctx, store, name, slog.New(noteHandler{a}))
 	if err != nil {
 		return job{}, fmt.Errorf("opening job %q: %w", name, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
 func (a *app) intentCommand() *cobra.Command {
@@ -16,7 +17,7 @@ func (a *app) intentCommand() *cobra.Command {
 		a.editCommand("skip", "Give up the unfinished batch, and pass over its input.", a.skipIntent))
 }
 
-func (a *app) dropIntent(_ context.Context, e *checkpoint.Edit, _ []string) error {
+func (a *app) dropIntent(_ context.Context, e *admin.Edit, _ []string) error {
 	if err := e.DropIntent(); err != nil {
 		return err
 	}
@@ -24,7 +25,7 @@ func (a *app) dropIntent(_ context.Context, e *checkpoint.Edit, _ []string) erro
 	return nil
 }
 
-func (a *app) skipIntent(_ context.Context, e *checkpoint.Edit, _ []string) error {
+func (a *app) skipIntent(_ context.Context, e *admin.Edit, _ []string) error {
 	if err := e.SkipIntent(); err != nil {
 		return err
 	}
@@ -39,7 +40,7 @@ Name only the sinks that disagree. A job with one transactional sink needs no na
 	return family("ledger", "Override a sink that disagrees with the checkpoint.", a.editCommand("reset [SINK...]", help, a.resetLedgers))
 }
 
-func (a *app) resetLedgers(_ context.Context, e *checkpoint.Edit, sinks []string) error {
+func (a *app) resetLedgers(_ context.Context, e *admin.Edit, sinks []string) error {
 	known := e.Before.Names(checkpoint.Sink)
 	if len(sinks) == 0 && len(known) > 1 {
 		return fmt.Errorf("name the sink in the job's error, since resetting one that agrees may repeat its output; the job has %s", list(known, ""))
@@ -67,7 +68,7 @@ func (a *app) clockCommand() *cobra.Command {
 
 Open windows, TTLs and timers move with it, so each has as long to go as it had.`
 	return family("clock", "Mend batch times that are ahead after a clock jumped.",
-		a.editCommand("reset", help, func(ctx context.Context, e *checkpoint.Edit, _ []string) error {
+		a.editCommand("reset", help, func(ctx context.Context, e *admin.Edit, _ []string) error {
 			return e.ResetClock(ctx, a.now())
 		}))
 }

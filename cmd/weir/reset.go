@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
 // A reset is `weir offsets reset`: scope.go finds which partitions, target.go
@@ -75,7 +76,7 @@ func (r *reset) run(ctx context.Context, args []string) error {
 	return r.change(ctx, j, r.plan, args)
 }
 
-func (r *reset) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error {
+func (r *reset) plan(ctx context.Context, e *admin.Edit, _ []string) error {
 	if !r.execute && ownerState(&e.Before, r.now()) == running {
 		e.Before.Intent, e.After.Intent = nil, nil // a batch that is under way should not spoil a preview
 	}
@@ -100,7 +101,7 @@ func (r *reset) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error 
 	return r.settleState(e)
 }
 
-func (r *reset) settleState(e *checkpoint.Edit) error {
+func (r *reset) settleState(e *admin.Edit) error {
 	names := e.Before.Names(checkpoint.KeyedState, checkpoint.KeyedWindow, checkpoint.RecordWindow, checkpoint.EventClock)
 	if r.keepState && e.Before.Last.Watermark > 0 {
 		r.note("the watermark stays at %s, so any earlier record that is read again is late", show(time.Unix(0, e.Before.Last.Watermark)))

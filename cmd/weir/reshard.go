@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
 const reshardHelp = `Lay a stopped job out for another number of shards.
@@ -16,7 +17,7 @@ which is the way out if that topic was lost.`
 
 func (a *app) reshardCommand() *cobra.Command {
 	var shards int64
-	cmd := a.editCommand("reshard", reshardHelp, func(_ context.Context, e *checkpoint.Edit, _ []string) error {
+	cmd := a.editCommand("reshard", reshardHelp, func(_ context.Context, e *admin.Edit, _ []string) error {
 		return e.Reshard(int(shards))
 	})
 	cmd.Example = "  weir reshard --shards 8 --execute"
@@ -32,7 +33,7 @@ func runsAs(shards int) string {
 }
 
 // shardTable returns nil for a job that is one process.
-func (a *app) shardTable(shards []checkpoint.ShardState) *table {
+func (a *app) shardTable(shards []admin.ShardState) *table {
 	if len(shards) == 0 {
 		return nil
 	}

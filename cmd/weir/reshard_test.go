@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -298,7 +299,7 @@ func TestAnEditDeposesShardsAndLosesToOneThatStarts(t *testing.T) {
 	f.run(1)
 
 	apply := func(meanwhile func(context.Context)) error {
-		j, err := checkpoint.OpenJob(t.Context(), f.store, "test", f.config.Logger)
+		j, err := admin.OpenJob(t.Context(), f.store, "test", f.config.Logger)
 		require.NoError(t, err)
 		e := j.Edit()
 		require.NoError(t, e.Reshard(0))

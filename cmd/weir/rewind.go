@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
 type rewind struct {
@@ -34,7 +35,7 @@ func (a *app) rewindCommand() *cobra.Command {
 	return required(a.withKafka(cmd), "to")
 }
 
-func (r *rewind) plan(ctx context.Context, e *checkpoint.Edit, _ []string) error {
+func (r *rewind) plan(ctx context.Context, e *admin.Edit, _ []string) error {
 	p, err := r.pick(&e.Before)
 	if err != nil {
 		return err
@@ -78,7 +79,7 @@ func (r *rewind) pick(m *checkpoint.Manifest) (checkpoint.Savepoint, error) {
 // latestAt goes by the millisecond, so that a time which is copied from the list
 // picks its own savepoint.
 func (r *rewind) latestAt(m *checkpoint.Manifest, at time.Time) (checkpoint.Savepoint, error) {
-	earlier := slices.DeleteFunc(m.Past(), func(p checkpoint.Savepoint) bool {
+	earlier := slices.DeleteFunc(admin.Past(m), func(p checkpoint.Savepoint) bool {
 		return time.Unix(0, p.Taken).UnixMilli() > at.UnixMilli()
 	})
 	if len(earlier) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 
@@ -36,7 +37,7 @@ func (a *app) skipCommand() *cobra.Command {
 	return required(cmd, "source", "partition", "offset")
 }
 
-func (s *skip) plan(_ context.Context, e *checkpoint.Edit, _ []string) error {
+func (s *skip) plan(_ context.Context, e *admin.Edit, _ []string) error {
 	first, last, err := parseRange(s.offsets)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
 const getHelp = `Show what is stored for one key.
@@ -32,7 +33,7 @@ func (a *app) stateCommand() *cobra.Command {
 		a.editCommand("drop NAME", "Discard an operator's state, or a source's positions and saved records.", a.dropState))
 }
 
-func (a *app) dropState(_ context.Context, e *checkpoint.Edit, args []string) error {
+func (a *app) dropState(_ context.Context, e *admin.Edit, args []string) error {
 	if err := e.Drop(args[0]); err != nil {
 		return err
 	}

@@ -43,8 +43,8 @@ func (c Claims) migration(name string, e *Entry) *Migration {
 	return nil
 }
 
-// problem returns why the claims cannot take an entry over, or nil.
-func (c Claims) problem(name string, e *Entry) error {
+// mismatch returns an error if the code can neither read nor migrate an entry.
+func (c Claims) mismatch(name string, e *Entry) error {
 	layout, claimed := c.Layouts[name]
 	switch {
 	case !claimed:
@@ -55,31 +55,30 @@ func (c Claims) problem(name string, e *Entry) error {
 	return layout.reads(e)
 }
 
-// expendable reports whether an entry may go if it cannot be taken over. A sink
-// holds nothing, but one that is renamed would repeat an unfinished batch.
-func (m *Manifest) expendable(name string, claims Claims) bool {
+// mayDrop reports whether an entry that the code cannot read may be discarded. A sink stores no
+// state, but counts as in use while a batch is unfinished, since under a new name it would be given
+// that batch again.
+func (m *Manifest) mayDrop(name string, claims Claims) bool {
 	e := m.Entries[name]
 	_, claimed := claims.Layouts[name]
-	_, isRead := m.intent().Inputs[name]
+	_, isRead := m.PendingIntent().Inputs[name]
 	inUse := e.Layout.Kind == Source && len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
 	name = strings.TrimSuffix(name, Waiting)
-	spent := claimed && slices.Contains(m.Drops, name)
-	return slices.Contains(claims.Drop, name) && !spent || !claimed && !inUse
+	alreadyDropped := claimed && slices.Contains(m.Drops, name)
+	return slices.Contains(claims.Drop, name) && !alreadyDropped || !claimed && !inUse
 }
-
-func (m *Manifest) intent() *Intent { return cmp.Or(m.Intent, &Intent{}) }
 
 // CheckAlone is Check for a job that is one process.
 func (m *Manifest) CheckAlone(claims Claims) error {
-	return cmp.Or(m.Sharding.fits(0), m.Check(claims))
+	return cmp.Or(m.Sharding.checkCount(0), m.Check(claims))
 }
 
 // Check returns every reason why the claims do not fit the manifest.
 func (m *Manifest) Check(claims Claims) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(m.Entries)) {
-		problem := claims.problem(name, m.Entries[name])
-		if problem == nil || m.expendable(name, claims) {
+		problem := claims.mismatch(name, m.Entries[name])
+		if problem == nil || m.mayDrop(name, claims) {
 			continue
 		}
 		wayOut := fmt.Sprintf("discard what is stored with job.Drop(%q) or `weir state drop %s`", name, terminal.Quote(name))
@@ -104,17 +103,19 @@ func (l Layout) migrator() string {
 	return "Migrate"
 }
 
-// started is an empty blob by which a checkpoint that has lost its head differs
-// from none at all.
+// started names an empty blob that every job writes. It tells a checkpoint that has lost its head
+// from one that never existed.
 const started = "started"
 
-// Adopt makes the checkpoint hold just what is claimed. It drops, migrates,
-// adjusts and adds entries in one commit, so if it fails the earlier code can still run.
+// Adopt makes the checkpoint hold exactly the entries that are claimed. It drops, migrates, adjusts
+// and adds entries in one commit, so the earlier code can still run if it fails.
 func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
-	changes, dropped := map[string]Change{}, []string{}
+	changes := map[string]Change{}
+	var dropped []string
 	for name, e := range c.Manifest().Entries {
-		if problem := claims.problem(name, e); problem != nil {
-			changes[name], dropped = Change{Rewrite: true}, append(dropped, name)
+		if problem := claims.mismatch(name, e); problem != nil {
+			changes[name] = Change{Rewrite: true}
+			dropped = append(dropped, name)
 			if slices.Contains(claims.Drop, name) {
 				c.log.Warn("dropping what the checkpoint holds", "name", name, "because", problem)
 			}
@@ -132,7 +133,8 @@ func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
 	return c.update(ctx, changes, func(m *Manifest) { m.adopt(claims, dropped) })
 }
 
-// rewrite returns an entry's frames as the claims need them.
+// rewrite returns an entry's frames, migrated to the claimed types and adjusted to the claimed
+// span.
 func (c *Checkpoint) rewrite(ctx context.Context, name string, e *Entry, claims Claims) ([]Frame, error) {
 	frames, err := c.Frames(ctx, e.Log)
 	if migration := claims.migration(name, e); err == nil && migration != nil {
@@ -150,7 +152,7 @@ func (c *Checkpoint) migrate(frames []Frame, migration *Migration, to Layout) ([
 		return nil, err
 	}
 	s := c.Manifest().Sharding
-	moved, err := to.keepShare(frames, shard.Shard{Index: s.Index, Count: s.Count})
+	moved, err := to.filterShare(frames, shard.Shard{Index: s.Index, Count: s.Count})
 	if moved > 0 {
 		err = errors.New("it changes keys, which would leave them in the wrong shards; run `weir reshard --shards 0`, start the job once as one process, and reshard it again")
 	}
@@ -160,13 +162,12 @@ func (c *Checkpoint) migrate(frames []Frame, migration *Migration, to Layout) ([
 func (m *Manifest) adopt(claims Claims, dropped []string) {
 	m.Drops = claims.Drop
 	for _, name := range dropped {
-		m.dropEntry(name)
-		delete(m.intent().Inputs, name)
+		m.DropEntry(name)
+		delete(m.PendingIntent().Inputs, name)
 	}
 	for name, layout := range claims.Layouts {
-		if m.Entries[name] == nil {
-			m.Entries[name] = &Entry{Positions: map[string]Position{}}
-		}
-		m.Entries[name].Layout, m.Entries[name].Span = layout, claims.span(name)
+		e := m.EnsureEntry(name, layout)
+		e.Layout = layout
+		e.Span = claims.span(name)
 	}
 }

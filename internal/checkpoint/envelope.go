@@ -22,16 +22,17 @@ var (
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, crcTable) }
 
-// seal lays a value out as: magic, version, value, checksum of all three.
-func seal[T any](c *codec.Codec[T], value T) ([]byte, error) {
+// encodeEnvelope lays out the magic, the version, the value, and a checksum of all three.
+func encodeEnvelope[T any](c *codec.Codec[T], value T) ([]byte, error) {
 	w := codec.Writer{Bytes: []byte(magic)}
 	w.Uint(Version)
 	c.Write(&w, value)
 	return binary.LittleEndian.AppendUint32(w.Bytes, checksum(w.Bytes)), w.Err
 }
 
-// unseal's errors complete a sentence whose subject is the thing read.
-func unseal[T any](c *codec.Codec[T], data []byte) (value T, err error) {
+// decodeEnvelope reverses encodeEnvelope. Its errors have no subject, as in "fails its checksum",
+// so the caller puts the name of the thing that was read before them.
+func decodeEnvelope[T any](c *codec.Codec[T], data []byte) (value T, err error) {
 	end := len(data) - crc32.Size
 	if end < len(magic) || !bytes.HasPrefix(data, []byte(magic)) {
 		return value, errors.New("is cut short, or is not Weir's")
@@ -49,9 +50,10 @@ func unseal[T any](c *codec.Codec[T], data []byte) (value T, err error) {
 	return value, nil
 }
 
-// unsealValid returns the zero value with any error, so no part of a bad one is used.
-func unsealValid[T any](c *codec.Codec[T], data []byte, validate func(*T) error) (zero T, _ error) {
-	value, err := unseal(c, data)
+// decodeValid decodes an envelope and validates the value. With any error it returns the zero
+// value, so that no part of a bad one is used.
+func decodeValid[T any](c *codec.Codec[T], data []byte, validate func(*T) error) (zero T, _ error) {
+	value, err := decodeEnvelope(c, data)
 	if err != nil {
 		return zero, err
 	}

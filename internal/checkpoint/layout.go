@@ -4,17 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
+	"time"
 
 	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/grid"
+	"github.com/weirstream/weir/window"
 )
 
-// ErrIncompatible marks a checkpoint that the job's code cannot take over.
+// ErrIncompatible means that the job's code cannot take the checkpoint over.
 var ErrIncompatible = errors.New("the checkpoint does not fit the job")
 
 // A Kind says how the frames of a log are to be read.
 type Kind string
 
-// The kinds of entry.
+// These are the kinds of entry.
 const (
 	Source       Kind = "source"
 	Sink         Kind = "transactional sink"
@@ -24,8 +28,8 @@ const (
 	EventClock   Kind = "event-time clock"
 )
 
-// Waiting ends the name under which an operator keeps the records that wait for
-// the watermark.
+// Waiting is the suffix of the name under which an operator keeps the records that wait for the
+// watermark.
 const Waiting = " (waiting)"
 
 // A Layout is the shape of what an operator stores.
@@ -38,7 +42,18 @@ type Layout struct {
 	EventTime bool
 }
 
-// A changedType is a difference that a migration can bridge.
+// every separates the length from the slide in [Layout.Window].
+const every = " every "
+
+// Windows parses l.Window, and reports whether it gives a positive length and slide.
+func (l Layout) Windows() (_ grid.Windows, ok bool) {
+	first, second, _ := strings.Cut(l.Window, every)
+	length, _ := time.ParseDuration(first)
+	slide, _ := time.ParseDuration(second)
+	return grid.Windows{Spec: window.Sliding(length, slide)}, min(length, slide) > 0
+}
+
+// A changedType is a difference between layouts that a migration can resolve.
 type changedType struct{ error }
 
 // reads returns nil if code with layout l can take over e.
@@ -48,7 +63,7 @@ func (l Layout) reads(e *Entry) error {
 	case l.Kind != stored.Kind:
 		return fmt.Errorf("it is stored as a %s, but is now a %s", stored.Kind, l.Kind)
 	case l.Kind == Source && len(e.Log.Segments) == 0:
-		return nil // positions outlive any record type
+		return nil // Positions do not depend on the record type.
 	case l.EventTime != stored.EventTime:
 		return errors.New("it has changed between batch time and event time")
 	case l.Window != stored.Window:

@@ -6,32 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
 
-// A lease decides only when a standby takes over. Safety rests on the swap, so
-// no clock needs to be right: the owner changes the head at least four times a
-// lease, and a standby that sees no change for a whole lease takes over.
+// The lease only decides when a standby takes over. Safety rests on the swap, so no clock needs to
+// be right. The owner changes the head at least four times in each lease, and a standby that sees
+// no change for a whole lease takes over.
 const (
 	renewalsPerLease = 4
 	standbyPoll      = 50 * time.Millisecond
 )
 
-// Acquire makes this run the owner, once no other holds the lease, unless the
-// claims do not fit. No earlier owner can commit afterwards. With a lease of
-// zero, any later run takes over at once. Stop ends only the wait.
+// Acquire waits until no other run holds the lease, and makes this run the owner. No earlier owner
+// can commit afterwards. It fails if the claims do not fit the checkpoint. With a lease of zero,
+// any later run takes over at once. The stop context ends only the wait.
 func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease time.Duration) error {
-	for patient := false; ; patient = true {
+	for waited := false; ; waited = true {
 		if err := c.manifest.CheckAlone(claims); err != nil {
 			return err
 		}
-		// At the start a failure may be a wrong setting. After a wait it is an outage.
+		// A failure at the start may come from a wrong setting, so it is not retried.
+		// After a wait the store is known to work, and a failure is an outage.
 		try := func(_ context.Context, f func() error) error { return f() }
-		if patient || c.manifest.Lease > 0 {
+		if waited || c.manifest.Lease > 0 {
 			try = c.retry
 		}
 		lapsed, err := c.standBy(stop)
@@ -67,7 +67,7 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 		c.log.Info("standing by until another run releases the job, or its lease lapses, as it does after a crash", "lease", c.manifest.Lease)
 	}
 	for head, lease := c.head, c.manifest.Lease; ; {
-		latest, err := c.watch(ctx, head, lease)
+		latest, err := c.awaitChange(ctx, head, lease)
 		if err != nil || bytes.Equal(latest, head) {
 			return latest, err
 		}
@@ -79,9 +79,9 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 	}
 }
 
-// watch returns the head once it has changed, or has not for a whole lease. Time
-// in which the store does not answer does not count, since the owner cannot renew.
-func (c *Checkpoint) watch(ctx context.Context, head []byte, lease time.Duration) ([]byte, error) {
+// awaitChange returns the head as soon as it changes, or after a whole lease if it does not. Time
+// spent waiting for the store does not count, since the owner cannot renew then either.
+func (c *Checkpoint) awaitChange(ctx context.Context, head []byte, lease time.Duration) ([]byte, error) {
 	for since := time.Now(); time.Since(since) < lease; {
 		if err := retry.Pause(ctx, standbyPoll); err != nil {
 			return nil, err
@@ -97,17 +97,19 @@ func (c *Checkpoint) watch(ctx context.Context, head []byte, lease time.Duration
 	return head, nil
 }
 
-// takeOver tries the swap that makes this run the owner. It frees only blobs
-// that were listed before it: a later one may belong to a later owner.
+// takeOver tries the swap that makes this run the owner, and frees orphaned blobs with it. It
+// considers only the blobs that were listed before the swap, since a later one may belong to a
+// later owner.
 func (c *Checkpoint) takeOver(ctx context.Context, lease time.Duration, blobs []string, try func(context.Context, func() error) error) error {
-	if err := c.learnSavepoints(ctx); err != nil {
+	if err := c.loadSavepoints(ctx); err != nil {
 		return err
 	}
-	m, live := &c.manifest, c.held()
 	c.run = RandomID()
-	m.Epoch, m.Run, m.Lease, m.Owner = m.Epoch+1, c.run, lease, Process()
-	swap := state.Swap{Frees: slices.DeleteFunc(blobs, func(name string) bool { return live[name] || name == started })}
-	err := c.prepare(&swap, func(*Manifest) {})
+	swap := state.Swap{Frees: c.orphans(blobs)}
+	err := c.prepare(&swap, func(m *Manifest) {
+		m.Epoch++
+		m.Run, m.Owner, m.Lease = c.run, Process(), lease
+	})
 	if err == nil {
 		err = try(ctx, func() error { return c.trySwap(ctx, &swap) })
 	}
@@ -121,32 +123,32 @@ func Process() string {
 	return fmt.Sprintf("%s, pid %d", host, os.Getpid())
 }
 
-// Confirm swaps the head unchanged, which proves that this run still owns it.
+// Confirm swaps the head without an edit, which proves that this run still owns it.
 func (c *Checkpoint) Confirm(ctx context.Context) error {
-	return c.publish(ctx, &state.Swap{}, func(*Manifest) {})
+	return c.publish(ctx, &state.Swap{}, noEdit)
 }
 
-// Renew keeps the lease, apart from commits, until ctx ends or it is lost.
+// Renew renews the lease whenever commits have not done so, until ctx ends or the lease is lost.
 func (c *Checkpoint) Renew(ctx context.Context, lease time.Duration) error {
 	for ctx.Err() == nil {
 		wait, err := c.renewIfDue(ctx, lease/renewalsPerLease)
 		if err != nil {
 			return err
 		}
-		_ = retry.Pause(ctx, wait) // the loop's condition sees to ctx
+		_ = retry.Pause(ctx, wait) // The loop's condition checks ctx.
 	}
 	return context.Cause(ctx)
 }
 
-// renewIfDue renews the lease if no swap has within a period, and returns the time
-// until that is next due. It waits for a swap that is under way, which may do the job.
+// renewIfDue renews the lease if there has been no swap within the period, and returns the time
+// until the next renewal is due. It waits for a swap that is under way, which renews it too.
 func (c *Checkpoint) renewIfDue(ctx context.Context, period time.Duration) (time.Duration, error) {
 	if c.swapping.Acquire(ctx, 1) != nil {
 		return 0, context.Cause(ctx)
 	}
 	defer c.swapping.Release(1)
 	if time.Since(c.swapped) >= period {
-		if err := c.publishLocked(ctx, &state.Swap{}, func(*Manifest) {}); err != nil {
+		if err := c.publishLocked(ctx, &state.Swap{}, noEdit); err != nil {
 			return 0, fmt.Errorf("renewing the lease: %w", err)
 		}
 	}

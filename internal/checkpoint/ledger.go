@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// ErrLedger marks a sink whose ledger disagrees with the checkpoint, so that
-// going on would either lose output or repeat it.
+// ErrLedger means that a sink's ledger disagrees with the checkpoint, so that going on would either
+// lose output or repeat it.
 var ErrLedger = errors.New("the sink and the checkpoint disagree")
 
 // A Ledger is what a transactional sink stores with its output. It changes at
@@ -19,7 +19,7 @@ var ErrLedger = errors.New("the sink and the checkpoint disagree")
 type Ledger struct {
 	// Identity is the checkpoint's, and Run is the run that may write.
 	Identity, Run string
-	// Base is that of the sink's entry.
+	// Base is a copy of [Entry.Base] for the sink.
 	Base string
 	// Volatile says that the job keeps no checkpoint.
 	Volatile bool
@@ -29,7 +29,7 @@ type Ledger struct {
 
 var ledgerCodec = mustCodec[Ledger]()
 
-// LedgerKey returns the key of a sink's ledger: printable, and at most 200 bytes.
+// LedgerKey returns the key of a sink's ledger. It is printable, and has at most 200 bytes.
 func LedgerKey(job, sink string) string {
 	key := url.QueryEscape(job) + "/" + url.QueryEscape(sink)
 	if len(key) > 200 {
@@ -39,14 +39,14 @@ func LedgerKey(job, sink string) string {
 }
 
 // Encode returns the ledger as a sink stores it.
-func (l *Ledger) Encode() ([]byte, error) { return seal(ledgerCodec, *l) }
+func (l *Ledger) Encode() ([]byte, error) { return encodeEnvelope(ledgerCodec, *l) }
 
 // DecodeLedger reads what a sink has stored. Nil is a ledger with no batches.
 func DecodeLedger(data []byte) (Ledger, error) {
 	if data == nil {
 		return Ledger{}, nil
 	}
-	l, err := unsealValid(ledgerCodec, data, (*Ledger).validate)
+	l, err := decodeValid(ledgerCodec, data, (*Ledger).validate)
 	if err != nil {
 		return l, disagree("its ledger %v", err)
 	}
@@ -64,7 +64,7 @@ func (l *Ledger) Last() Stamp {
 // A ledger holds enough intents to cover what a store's failover may lose.
 const (
 	ledgerSpan    = 10 * time.Second
-	ledgerRanges  = 512 // an intent counts as one, beside its ranges
+	ledgerRanges  = 512 // Each intent counts as one more range.
 	ledgerAtLeast = 4
 )
 
@@ -94,11 +94,12 @@ func (m *Manifest) Overrides(sink string, l Ledger) bool {
 	return base != "" && base != l.Base && !m.Entries[sink].HasLedger
 }
 
-// Ahead returns the batches that a sink has and the manifest has not committed,
-// or an error if the two cannot be reconciled. Resumes is false if the sink has
-// none of this checkpoint's recent batches and is not expected to.
+// Ahead returns the batches that a sink has and the manifest has not committed, or an error if the
+// two cannot be reconciled. The result resumes is false if the sink starts a new ledger, because it
+// has none of this checkpoint's recent batches and is not expected to.
 func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, err error) {
-	last, expected := l.Last(), m.Entries[sink] != nil && m.Entries[sink].HasLedger
+	last := l.Last()
+	expected := m.Entries[sink] != nil && m.Entries[sink].HasLedger
 	switch {
 	case !expected && (last.ID == 0 || l.Volatile), m.Overrides(sink, l):
 		return nil, false, nil
@@ -106,9 +107,9 @@ func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, e
 		return nil, false, disagree("the checkpoint is at batch %d, but the sink has no ledger, so it has been emptied or is another one", m.Last.ID)
 	case l.Identity != m.Identity:
 		return nil, false, disagree("the sink has %d batches from another checkpoint, so this one has been lost or replaced", last.ID)
-	case last.ID == m.Last.ID && last.Run == m.Last.Run: // its time may have been reset
+	case last.ID == m.Last.ID && last.Run == m.Last.Run: // Times are not compared, since a clock reset changes them.
 		return nil, true, nil
-	case last.ID < m.Last.ID && !expected: // it was out of the job for a while
+	case last.ID < m.Last.ID && !expected: // The sink was not part of the job for a while.
 		return nil, false, nil
 	case last.ID < m.Last.ID:
 		return nil, false, disagree("the checkpoint is at batch %d, but the sink has gone back to %d", m.Last.ID, last.ID)
@@ -120,7 +121,8 @@ func (m *Manifest) Ahead(sink string, l Ledger) (ahead []Intent, resumes bool, e
 	return l.Intents[next:], true, nil
 }
 
-// Overtaken returns why a sink holds found when this run expected l.
+// Overtaken returns the error for a sink that holds the ledger found where this run expected l.
+// Either another run has taken over, or the sink has lost writes.
 func (l *Ledger) Overtaken(found Ledger) error {
 	if found.Run != l.Run && found.Run != "" && (found.Identity != l.Identity || found.Last().ID >= l.Last().ID) {
 		return ErrDeposed
@@ -128,7 +130,8 @@ func (l *Ledger) Overtaken(found Ledger) error {
 	return disagree("the sink had batch %d, but has gone back to %d", l.Last().ID, found.Last().ID)
 }
 
-// Longer returns whichever run of batches continues the other.
+// Longer returns the longer of two sequences of batches that start at the same id. It fails unless
+// that one continues the other.
 func Longer(a, b []Intent) ([]Intent, error) {
 	if len(a) < len(b) {
 		a, b = b, a

@@ -6,16 +6,16 @@ import (
 	"slices"
 )
 
-// A Log is a sequence of frames, kept in segments. An operator rebuilds its
-// state by reading the frames in order. Each frame has a tag, such as the end
-// of a pane, by which it expires. Tags fall only on event time.
+// A Log is a sequence of frames, stored in segments. An operator rebuilds its state by reading the
+// frames in order. Each frame has a tag, such as the end of a pane, by which it expires. Tags never
+// decrease, except in an operator on event time.
 type Log struct {
 	Segments []Segment
 	// Expired is the highest tag that is no longer needed.
 	Expired int64
 	// Keys is how many keys or records the operator holds.
 	Keys int
-	// Base describes the last snapshot, and Deltas is the bytes added since.
+	// Base describes the last snapshot, and Deltas is the number of bytes added since.
 	Base   Base
 	Deltas int
 }
@@ -26,12 +26,12 @@ type Base struct {
 	Bytes, Keys int
 }
 
-// A Segment is a run of whole frames, cut into as many blobs as it needs.
+// A Segment is a sequence of whole frames, cut into as many blobs as it needs.
 type Segment struct {
 	Name     string
 	Bytes    int
 	Checksum uint32
-	// First and Last are the lowest and highest of its tags that still count.
+	// First and Last are the lowest and the highest of its tags that no snapshot has superseded.
 	First, Last int64
 	// Level is how many times its frames have been merged.
 	Level int
@@ -40,20 +40,20 @@ type Segment struct {
 // Forever is the tag of frames that never expire.
 const Forever = math.MaxInt64
 
-// A Frame is one piece of a log.
+// A Frame is the unit in which a log is written and expires.
 type Frame struct {
 	Tag  int64
 	Data []byte
 }
 
-// ByTag orders frames.
+// ByTag compares frames by their tags.
 func ByTag(a, b Frame) int { return cmp.Compare(a.Tag, b.Tag) }
 
 // A Change is what one commit does to one log.
 type Change struct {
 	Frames []Frame
-	// Snapshot says that the frames supersede all earlier ones with their lowest
-	// tag or a higher one. Those may still be read before them.
+	// Snapshot says that the frames supersede every earlier frame whose tag is at least their
+	// lowest. A reader may still be given superseded frames first.
 	Snapshot bool
 	// Rewrite says that the frames replace the whole log.
 	Rewrite bool
@@ -64,13 +64,13 @@ type Change struct {
 	Positions map[string]Position
 }
 
-// AnyTag stands for the tags of a snapshot that has several.
+// AnyTag is passed to NeedsSnapshot for a log whose snapshots have several tags.
 const AnyTag = 0
 
 const (
-	// Deltas below this are cheaper to keep than to replace.
+	// Deltas of fewer bytes than snapshotSlack are cheaper to keep than to replace.
 	snapshotSlack = 32 << 10
-	// Small segments are merged this many at a time, so their number grows
+	// Segments of less than mergeBelow bytes are merged mergeWidth at a time, so their number grows
 	// with the logarithm of the number of commits.
 	mergeWidth = 16
 	mergeBelow = 512 << 10
@@ -89,7 +89,9 @@ func (l *Log) NeedsSnapshot(tag int64) bool {
 // also returns the segments that are no longer needed.
 func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) {
 	next = *l
-	next.Segments, next.Expired, next.Keys = nil, max(l.Expired, change.Expired), change.Keys
+	next.Segments = nil
+	next.Expired = max(l.Expired, change.Expired)
+	next.Keys = change.Keys
 	snapshot := change.Snapshot && added != nil
 	for _, s := range l.Segments {
 		if snapshot {
@@ -111,10 +113,19 @@ func (l *Log) with(change Change, added *Segment) (next Log, dropped []Segment) 
 	return next, dropped
 }
 
-func (l *Log) expire(tag int64) { *l, _ = l.with(Change{Expired: tag, Keys: l.Keys}, nil) }
+// Expire drops the frames with tags up to and including tag.
+func (l *Log) Expire(tag int64) { *l, _ = l.with(Change{Expired: tag, Keys: l.Keys}, nil) }
 
-// latest returns the highest tag that the log has had.
-func (l Log) latest() int64 {
+// Bytes returns the size of the log's segments.
+func (l Log) Bytes() (n int) {
+	for _, s := range l.Segments {
+		n += s.Bytes
+	}
+	return n
+}
+
+// LatestTag returns the highest tag that the log has had.
+func (l Log) LatestTag() int64 {
 	latest := l.Expired
 	for _, s := range l.Segments {
 		latest = max(latest, s.Last)

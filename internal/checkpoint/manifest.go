@@ -1,24 +1,22 @@
-// Package checkpoint is the format of a job's checkpoint and the protocol that
-// changes it, written once above state.Store. docs/format.md draws the format.
-//
-// The store's head holds the manifest. It refers to segments, which hold the
-// operators' state and are written first, so swapping the head is the only
-// commit point.
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
 
-// ErrCorrupt marks a checkpoint with a piece that is missing or damaged.
+// ErrCorrupt is wrapped by every error for a head or blob that is missing or damaged.
 var ErrCorrupt = state.ErrCorrupt
 
-// A Manifest is the root of a checkpoint. Field names are part of the format.
+// A Manifest describes a checkpoint, and is stored in its head. The field names here and in the
+// types below are part of the format.
 type Manifest struct {
 	// Identity is random, and fixed when the checkpoint is first made.
 	Identity string
@@ -29,8 +27,8 @@ type Manifest struct {
 	// Lease is how long the head must stay unchanged before another run may
 	// take over. It is zero once the owner has released it.
 	Lease time.Duration
-	// Owner is the host and process of that run, and Swapped the time of the
-	// latest swap by its maker's clock. Both are only for people to read.
+	// Owner is the host and process of that run, and Swapped is the time of the latest swap by the
+	// clock of the process that made it. Safety depends on neither.
 	Owner   string
 	Swapped int64
 	// Serial counts swaps, so that no two heads are equal.
@@ -39,16 +37,16 @@ type Manifest struct {
 	Last Stamp
 	// Intent is the batch after Last, if its output may have begun.
 	Intent *Intent
-	// Drops are the names that the last code to run was willing to drop.
+	// Drops are the names that the last code to run passed to Job.Drop.
 	Drops []string
 	// Entries holds what each source and stateful operator stores, by name.
 	Entries map[string]*Entry
-	// Savepoints are oldest first.
+	// Savepoints are in order, oldest first.
 	Savepoints []Savepoint
-	// Abandoned names those that a rewind has left on another path.
+	// Abandoned names the savepoints that a rewind has taken out of the job's history.
 	Abandoned []string
-	// Edited is set from an edit until the next intent. A sink can then have no
-	// later batch that agrees with the manifest.
+	// Edited is set from an offline edit until the next intent. Meanwhile, any batch after Last
+	// that a sink has was made before the edit, and must not be repeated.
 	Edited   bool
 	Sharding Sharding
 }
@@ -63,8 +61,8 @@ type Stamp struct {
 	// Run is the run that made the batch. A store that loses a commit may give
 	// its id to another batch, but not in the same run.
 	Run string
-	// Watermark is the event time before which no later batch takes records,
-	// and Fired the end of the last event-time window that was complete.
+	// Watermark is the event time before which no later batch takes records. Fired is the end of
+	// the last event-time window that was complete.
 	Watermark, Fired int64
 }
 
@@ -76,26 +74,31 @@ func (s Stamp) Closed() int64 {
 	return s.Time - 1
 }
 
-// An Intent is all that a batch depends on beside state.
+// An Intent records everything that a batch depends on besides state, so that the batch can be
+// repeated after a crash.
 type Intent struct {
 	Stamp Stamp
 	// CatchUp is set on a batch for a missed tick, which has no input.
 	CatchUp bool
 	// Backlog is set while input that came during downtime is still to be read.
 	Backlog bool
-	// After is the Run of the batch before.
+	// After is the Run of the previous batch's stamp.
 	After  string
 	Inputs map[string]Input // by source
-	// Bounds are the event times that the batch took, and Newest the latest it had.
+	// Bounds are the event times that the batch accepted, and Newest is the latest that it saw.
 	Bounds Bounds
 	Newest int64
-	// Furthest is the greatest mark of any partition, with or without input in the batch.
+	// Furthest is the greatest event time that any partition has reached, whether or not that
+	// partition has input in the batch.
 	Furthest int64
-	// Window is set on a batch, with no input, for the event-time windows with
-	// that end. If they are not complete, Preview names the operator that shows its own.
+	// Window is set on a batch that has no input and emits the event-time windows with that end. If
+	// they are not complete yet, Preview names the operator that emits an early result.
 	Window  int64
 	Preview string
 }
+
+// PastIntent is advice, for an error message, on how to give up a batch that cannot be finished.
+const PastIntent = "give it up with `weir intent drop`, which reads its input again, or `weir intent skip`, which passes over it"
 
 // Bounds are the earliest and the latest event time that a round accepts.
 type Bounds struct{ Floor, Horizon int64 }
@@ -103,7 +106,7 @@ type Bounds struct{ Floor, Horizon int64 }
 // An Input is what a batch took from one source.
 type Input struct {
 	Ranges []Range
-	// Journal is the tag of the last saved frame that the batch took, or zero.
+	// Journal is the tag of the last frame that the batch took from the write-ahead log, or zero.
 	Journal int64
 }
 
@@ -114,24 +117,26 @@ type Range struct {
 	Forget      bool
 }
 
-// A Position is a place in a partition.
+// A Position is a place in a partition. Mark is a fingerprint, by which the source can tell whether
+// the partition still holds the same data.
 type Position struct {
 	Offset int64
 	Mark   string
 }
 
-// An Entry is what is stored under one name.
+// An Entry is what one source, sink or operator stores.
 type Entry struct {
 	Layout    Layout
 	Positions map[string]Position
 	Log       Log
-	// Span is the length of the [Span] that the log is for, if it has one and that is known.
+	// Span is the length of the [Span] that the log was written for. It is nil if the operator has
+	// none, or if it was not recorded.
 	Span *time.Duration
 	// HasLedger is set on a sink that has taken the last batch.
 	HasLedger bool
-	// Base changes when a sink's ledger is reset, and the ledger then copies it.
+	// Base is a random id that changes when a sink's ledger is reset. The next ledger copies it.
 	Base string
-	// Skips are what a source is to pass over, until it is past them.
+	// Skips are the offsets that a source must pass over. Each is removed once it is passed.
 	Skips []Skip
 }
 
@@ -141,8 +146,37 @@ type Skip struct {
 	From, Until int64
 }
 
-// dropEntry starts event time afresh once nothing is left that follows it.
-func (m *Manifest) dropEntry(name string) {
+// Clone returns a deep copy of the manifest.
+func (m *Manifest) Clone() Manifest { return manifestCodec.Clone(*m) }
+
+// SetContents gives m the progress and state of another manifest, and shares memory with it. The
+// identity, ownership, savepoints and sharding of m stay as they are.
+func (m *Manifest) SetContents(from *Manifest) {
+	m.Last, m.Intent = from.Last, from.Intent
+	m.Entries, m.Drops = from.Entries, from.Drops
+	m.Abandoned, m.Edited = from.Abandoned, from.Edited
+}
+
+// PendingIntent returns the intent, or an empty one if no batch is unfinished.
+func (m *Manifest) PendingIntent() *Intent { return cmp.Or(m.Intent, &Intent{}) }
+
+// Names returns the sorted names of the entries that are of any of the kinds.
+func (m *Manifest) Names(kinds ...Kind) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Entries)), func(name string) bool {
+		return !slices.Contains(kinds, m.Entries[name].Layout.Kind)
+	})
+}
+
+// EnsureEntry returns the named entry. If there is none, it adds an empty one with the layout.
+func (m *Manifest) EnsureEntry(name string, layout Layout) *Entry {
+	if m.Entries[name] == nil {
+		m.Entries[name] = &Entry{Layout: layout, Positions: map[string]Position{}}
+	}
+	return m.Entries[name]
+}
+
+// DropEntry removes an entry. If no entry on event time is left, it resets the watermark.
+func (m *Manifest) DropEntry(name string) {
 	delete(m.Entries, name)
 	for _, e := range m.Entries {
 		if e.Layout.EventTime {
@@ -152,14 +186,14 @@ func (m *Manifest) dropEntry(name string) {
 	m.Last.Watermark, m.Last.Fired = 0, 0
 }
 
-// SavedBlock returns the partition by which a skip names a frame of a source's
-// log. Its offsets count the frame's records.
+// SavedBlock returns the partition name by which a [Skip] refers to one frame of a source's
+// write-ahead log. The offsets of that partition count the frame's records.
 func SavedBlock(tag int64) string { return fmt.Sprintf(savedBlock, tag) }
 
 const savedBlock = "saved-block-%d"
 
-// passed reports whether a source has committed all that a skip covers.
-func (e *Entry) passed(s Skip) bool {
+// Passed reports whether a source has committed every offset that a skip covers.
+func (e *Entry) Passed(s Skip) bool {
 	var tag int64
 	if _, err := fmt.Sscanf(s.Partition, savedBlock, &tag); err == nil {
 		return tag <= e.Log.Expired
@@ -167,9 +201,9 @@ func (e *Entry) passed(s Skip) bool {
 	return s.Until <= e.Positions[s.Partition].Offset
 }
 
-// segments returns those that the manifest refers to, without what its
-// savepoints do in turn.
-func (m *Manifest) segments() (all []Segment) {
+// Segments returns the segments of the manifest's logs, and those that hold its savepoints'
+// manifests. It does not include the segments that those manifests refer to.
+func (m *Manifest) Segments() (all []Segment) {
 	for _, e := range m.Entries {
 		all = append(all, e.Log.Segments...)
 	}
@@ -179,26 +213,20 @@ func (m *Manifest) segments() (all []Segment) {
 	return all
 }
 
-func (m *Manifest) blobs() map[string]bool {
-	names := map[string]bool{}
-	for _, name := range blobsOf(m.segments()) {
-		names[name] = true
-	}
-	return names
-}
+func (m *Manifest) blobs() map[string]bool { return setOf(blobsOf(m.Segments())) }
 
 var manifestCodec = mustCodec[Manifest]()
 
-// encode refuses what decodeManifest would, so the last good head stays in place.
+// encode refuses a manifest that decodeManifest would refuse, so the last good head stays in place.
 func (m *Manifest) encode() ([]byte, error) {
 	if err := m.validate(); err != nil {
 		return nil, retry.Permanent(fmt.Errorf("the checkpoint's next manifest could not be read back, so it is not written: %w", err))
 	}
-	return seal(manifestCodec, *m)
+	return encodeEnvelope(manifestCodec, *m)
 }
 
 func decodeManifest(head []byte) (Manifest, error) {
-	m, err := unsealValid(manifestCodec, head, (*Manifest).validate)
+	m, err := decodeValid(manifestCodec, head, (*Manifest).validate)
 	switch {
 	case errors.Is(err, errNewer):
 		return m, retry.Permanent(fmt.Errorf("the checkpoint %w", err))
@@ -208,7 +236,8 @@ func decodeManifest(head []byte) (Manifest, error) {
 	return m, nil
 }
 
-func corrupt(format string, args ...any) error {
+// Corruptf returns a permanent error that wraps [ErrCorrupt] and says how to recover.
+func Corruptf(format string, args ...any) error {
 	return retry.Permanent(fmt.Errorf("%w: %s; `weir verify` shows what is whole, and `weir rewind` goes back to that; or put a backup in its place with `weir copy --replace`",
 		ErrCorrupt, fmt.Sprintf(format, args...)))
 }

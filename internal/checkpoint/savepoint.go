@@ -11,11 +11,11 @@ import (
 	"github.com/weirstream/weir/state"
 )
 
-// A Savepoint is a manifest that is kept, and keeps the blobs it refers to.
+// A Savepoint is an earlier manifest that is kept. The blobs that it refers to are kept with it.
 type Savepoint struct {
 	Name   string
 	Reason Reason
-	// Taken is by the wall clock, in nanoseconds since the Unix epoch.
+	// Taken is the wall-clock time, in nanoseconds since the Unix epoch.
 	Taken int64
 	// Batch is the last batch that it holds.
 	Batch    int64
@@ -25,7 +25,7 @@ type Savepoint struct {
 // A Reason says why a savepoint was taken, and so how long it is kept.
 type Reason string
 
-// The reasons.
+// These are the reasons for a savepoint.
 const (
 	Automatic Reason = "automatic" // thinned out by the job
 	Undo      Reason = "undo"      // taken before an edit; the latest few are kept
@@ -40,23 +40,37 @@ func (m *Manifest) Savepoint(name string) (Savepoint, bool) {
 	return Savepoint{}, false
 }
 
-func (m *Manifest) savepoints(reason Reason) []Savepoint {
+// SavepointsFor returns the savepoints that were taken for a reason, oldest first.
+func (m *Manifest) SavepointsFor(reason Reason) []Savepoint {
 	return slices.DeleteFunc(slices.Clone(m.Savepoints), func(p Savepoint) bool { return p.Reason != reason })
 }
 
-func (m *Manifest) forget(name string) {
+// RemoveSavepoint removes the savepoint with a name, if there is one.
+func (m *Manifest) RemoveSavepoint(name string) {
 	m.Savepoints = slices.DeleteFunc(m.Savepoints, func(p Savepoint) bool { return p.Name == name })
 	m.Abandoned = slices.DeleteFunc(m.Abandoned, func(other string) bool { return other == name })
 }
 
-// nameFor returns a name that no savepoint has, such as auto-20260308-173005.
-func (m *Manifest) nameFor(prefix string, now time.Time) string {
+// NewSavepointName returns a name that no savepoint has, such as auto-20260308-173005.
+func (m *Manifest) NewSavepointName(prefix string, now time.Time) string {
 	stem := prefix + now.UTC().Format("-20060102-150405")
-	for n, name := 2, stem; ; n, name = n+1, fmt.Sprintf("%s-%d", stem, n) {
-		if _, taken := m.Savepoint(name); !taken {
-			return name
-		}
+	name := stem
+	for n := 2; m.hasSavepoint(name); n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
 	}
+	return name
+}
+
+func (m *Manifest) hasSavepoint(name string) bool {
+	_, found := m.Savepoint(name)
+	return found
+}
+
+// Savepoints returns the savepoints, oldest first.
+func (c *Checkpoint) Savepoints() []Savepoint {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.manifest.Savepoints)
 }
 
 // Saved returns the manifest that a savepoint keeps.
@@ -66,14 +80,14 @@ func (c *Checkpoint) Saved(ctx context.Context, p Savepoint) (Manifest, error) {
 		return Manifest{}, err
 	}
 	if len(frames) != 1 {
-		return Manifest{}, corrupt("savepoint %q has %d manifests", p.Name, len(frames))
+		return Manifest{}, Corruptf("savepoint %q has %d manifests", p.Name, len(frames))
 	}
 	return decodeManifest(frames[0].Data)
 }
 
-// learnSavepoints finds out which blobs the savepoints keep. A damaged one is
-// no reason to stop a job.
-func (c *Checkpoint) learnSavepoints(ctx context.Context) error {
+// loadSavepoints finds out which blobs the savepoints keep. A damaged savepoint is only logged,
+// since the job can run without it.
+func (c *Checkpoint) loadSavepoints(ctx context.Context) error {
 	for _, p := range c.manifest.Savepoints {
 		saved, err := c.Saved(ctx, p)
 		if errors.Is(err, ErrCorrupt) {
@@ -100,39 +114,32 @@ func (c *Checkpoint) writeSaved(ctx context.Context, saved Manifest) (Segment, e
 	return *segment, err
 }
 
-// keep publishes a savepoint of the manifest as it is, along with an edit.
-func (c *Checkpoint) keep(ctx context.Context, name string, reason Reason, now time.Time, edit func(*Manifest), frees ...string) error {
+// publishEdit publishes an edit that may add or remove any segments and savepoints. It frees the
+// blobs that nothing refers to afterwards, and those in frees. If point has a name, the same swap
+// keeps the manifest from before the edit as that savepoint, whose Batch and Manifest are filled in
+// here.
+func (c *Checkpoint) publishEdit(ctx context.Context, point Savepoint, edit func(*Manifest), frees ...string) (err error) {
 	if c.writing.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
 	defer c.writing.Release(1)
-	saved := c.Manifest()
-	segment, err := c.writeSaved(ctx, saved)
-	if err != nil {
-		return err
+	var added []Savepoint
+	if point.Name != "" {
+		saved := c.Manifest()
+		point.Batch = saved.Last.ID
+		if point.Manifest, err = c.writeSaved(ctx, saved); err != nil {
+			return err
+		}
+		added = append(added, point)
 	}
-	return c.publishAny(ctx, func(m *Manifest) {
-		m.Savepoints = append(m.Savepoints, Savepoint{name, reason, now.UnixNano(), saved.Last.ID, segment})
-		edit(m)
-	}, frees)
-}
-
-// rearrange publishes an edit that may change which blobs are held in any way.
-func (c *Checkpoint) rearrange(ctx context.Context, edit func(*Manifest), frees ...string) error {
-	if c.writing.Acquire(ctx, 1) != nil {
-		return context.Cause(ctx)
-	}
-	defer c.writing.Release(1)
-	return c.publishAny(ctx, edit, frees)
-}
-
-func (c *Checkpoint) publishAny(ctx context.Context, edit func(*Manifest), frees []string) error {
 	var swap state.Swap
 	return c.publish(ctx, &swap, func(m *Manifest) {
 		before := c.held()
+		m.Savepoints = append(m.Savepoints, added...)
 		edit(m)
 		after := c.held()
-		swap.Needs, swap.Frees = difference(after, before), append(difference(before, after), frees...)
+		swap.Needs = difference(after, before)
+		swap.Frees = append(difference(before, after), frees...)
 		maps.DeleteFunc(c.kept, func(segment string, _ map[string]bool) bool {
 			return !slices.ContainsFunc(m.Savepoints, func(p Savepoint) bool { return p.Manifest.Name == segment })
 		})
@@ -148,7 +155,13 @@ func (c *Checkpoint) held() map[string]bool {
 	return names
 }
 
-// unkept returns those of names that no savepoint keeps.
+// orphans returns the listed blobs that neither the manifest nor a savepoint refers to.
+func (c *Checkpoint) orphans(listed []string) []string {
+	held := c.held()
+	return slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return held[name] || name == started })
+}
+
+// unkept removes from names the blobs that a savepoint keeps.
 func (c *Checkpoint) unkept(names []string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -158,6 +171,15 @@ func (c *Checkpoint) unkept(names []string) []string {
 	return names
 }
 
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// difference returns the sorted names that are in a but not in b.
 func difference(a, b map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(a)), func(name string) bool { return b[name] })
 }

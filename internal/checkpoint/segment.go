@@ -14,7 +14,7 @@ import (
 	"github.com/weirstream/weir/state"
 )
 
-// transfers is how many blobs of one segment move at once.
+// transfers is how many blobs of one segment are read or written at once.
 const transfers = 4
 
 // blobs returns the names of the segment's blobs, in order.
@@ -46,13 +46,14 @@ func (s Segment) eachBlob(data []byte, move func(name string, part []byte) error
 	return group.Wait()
 }
 
-// nextSegment returns a name that no other run can make.
+// nextSegment returns a new segment name, which no other run can make.
 func (c *Checkpoint) nextSegment() string {
 	c.segments++
 	return fmt.Sprintf("%d-%s-%d", c.manifest.Epoch, c.run, c.segments)
 }
 
-// writeSegment copies frames a blob at a time, as they may be all of the state.
+// writeSegment stores frames as a new segment. It copies them one blob at a time, since they may be
+// all of an operator's state.
 func (c *Checkpoint) writeSegment(ctx context.Context, frames []Frame, level int) (*Segment, error) {
 	data, size := encodeFrames(frames)
 	s := &Segment{
@@ -79,7 +80,7 @@ func (c *Checkpoint) put(ctx context.Context, name string, data []byte) error {
 	return c.retry(ctx, func() error { return c.store.Put(ctx, c.job, name, data) })
 }
 
-// A rope is bytes that lie in several slices.
+// A rope is a sequence of bytes that is held in several slices.
 type rope [][]byte
 
 // take removes the first n bytes, and returns a copy of them.
@@ -88,7 +89,8 @@ func (r *rope) take(n int) []byte {
 	for rest := taken; len(rest) > 0; {
 		first := &(*r)[0]
 		copied := copy(rest, *first)
-		if rest, *first = rest[copied:], (*first)[copied:]; len(*first) == 0 {
+		rest, *first = rest[copied:], (*first)[copied:]
+		if len(*first) == 0 {
 			*r = (*r)[1:]
 		}
 	}
@@ -101,35 +103,37 @@ func encodeFrames(frames []Frame) (data rope, size int) {
 		start := len(headers.Bytes)
 		headers.Int(frame.Tag)
 		headers.Uint(uint64(len(frame.Data)))
-		data, size = append(data, headers.Bytes[start:], frame.Data), size+len(frame.Data)
+		data = append(data, headers.Bytes[start:], frame.Data)
+		size += len(frame.Data)
 	}
 	return data, size + len(headers.Bytes)
 }
 
-// readWhole returns the bytes of a segment, having checked them.
-func (c *Checkpoint) readWhole(ctx context.Context, s Segment) ([]byte, error) {
+// readBytes returns the bytes of a segment, having verified its checksum.
+func (c *Checkpoint) readBytes(ctx context.Context, s Segment) ([]byte, error) {
 	data, err := c.readBlobs(ctx, s)
-	if errors.Is(err, ErrCorrupt) && c.owner { // a later owner may have freed the blob
+	if errors.Is(err, ErrCorrupt) && c.owner { // A later owner may have freed the blob.
 		err = cmp.Or(c.Confirm(ctx), err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if checksum(data) != s.Checksum {
-		return nil, corrupt("segment %s fails its checksum", s.Name)
+		return nil, Corruptf("segment %s fails its checksum", s.Name)
 	}
 	return data, nil
 }
 
-// trustedBytes is the most that is allocated on a manifest's word alone. A larger
-// segment must first show its last blob.
+// trustedBytes is the most that is allocated for a segment just because the manifest gives that
+// size. For a larger segment, the last blob is read first to show that the size is real.
 const trustedBytes = 16 << 20
 
 func (c *Checkpoint) readBlobs(ctx context.Context, s Segment) ([]byte, error) {
 	read := func(name string, part []byte) error {
 		return c.retry(ctx, func() error { return c.readBlob(ctx, name, part) })
 	}
-	if last := (s.Bytes - 1) / state.MaxBlob; s.Bytes > trustedBytes {
+	if s.Bytes > trustedBytes {
+		last := (s.Bytes - 1) / state.MaxBlob
 		if err := read(s.blob(last), make([]byte, s.Bytes-last*state.MaxBlob)); err != nil {
 			return nil, err
 		}
@@ -139,7 +143,7 @@ func (c *Checkpoint) readBlobs(ctx context.Context, s Segment) ([]byte, error) {
 }
 
 func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error) {
-	data, err := c.readWhole(ctx, s)
+	data, err := c.readBytes(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +153,7 @@ func (c *Checkpoint) readSegment(ctx context.Context, s Segment) ([]Frame, error
 		frames = append(frames, Frame{Tag: r.Int(), Data: r.Blob()})
 	}
 	if r.Err != nil {
-		return nil, corrupt("segment %s cannot be decoded: %v", s.Name, r.Err)
+		return nil, Corruptf("segment %s cannot be decoded: %v", s.Name, r.Err)
 	}
 	return frames, nil
 }
@@ -162,22 +166,22 @@ func (c *Checkpoint) readBlob(ctx context.Context, name string, into []byte) err
 	blob, err := c.store.Get(ctx, c.job, name)
 	switch {
 	case errors.Is(err, state.ErrNotFound):
-		return corrupt("blob %s is missing", name)
+		return Corruptf("blob %s is missing", name)
 	case err == nil && len(blob) != len(into):
-		return corrupt("blob %s has %d bytes, not %d", name, len(blob), len(into))
+		return Corruptf("blob %s has %d bytes, not %d", name, len(blob), len(into))
 	}
 	copy(into, blob)
 	return err
 }
 
-// readFrames calls read with each frame of segments whose tag is above expired.
-func (c *Checkpoint) readFrames(ctx context.Context, segments []Segment, expired int64, read func(Frame) error) error {
-	for _, s := range segments {
+// readFrames calls read with each live frame of a log. It reads one segment at a time.
+func (c *Checkpoint) readFrames(ctx context.Context, log Log, read func(Frame) error) error {
+	for _, s := range log.Segments {
 		frames, err := c.readSegment(ctx, s)
 		if err != nil {
 			return err
 		}
-		for _, frame := range slices.DeleteFunc(frames, func(f Frame) bool { return f.Tag <= expired }) {
+		for _, frame := range unexpired(frames, log.Expired) {
 			if err := read(frame); err != nil {
 				return err
 			}
@@ -186,12 +190,16 @@ func (c *Checkpoint) readFrames(ctx context.Context, segments []Segment, expired
 	return nil
 }
 
+// unexpired removes, in place, the frames with tags up to and including expired.
+func unexpired(frames []Frame, expired int64) []Frame {
+	return slices.DeleteFunc(frames, func(f Frame) bool { return f.Tag <= expired })
+}
+
 // writeChange stores a change's frames. It returns the log that a commit should
 // publish, and the segments to delete once it has.
 func (c *Checkpoint) writeChange(ctx context.Context, log Log, change Change) (_ Log, dropped []Segment, err error) {
 	var added *Segment
-	frames := slices.DeleteFunc(slices.Clone(change.Frames), func(f Frame) bool { return f.Tag <= change.Expired })
-	if len(frames) > 0 {
+	if frames := unexpired(slices.Clone(change.Frames), change.Expired); len(frames) > 0 {
 		if added, err = c.writeSegment(ctx, frames, 0); err != nil {
 			return log, nil, err
 		}
@@ -209,20 +217,12 @@ func (c *Checkpoint) writeChange(ctx context.Context, log Log, change Change) (_
 }
 
 func (c *Checkpoint) merge(ctx context.Context, segments []Segment, expired int64) (*Segment, error) {
-	frames, err := c.allFrames(ctx, segments, expired)
+	frames, err := c.Frames(ctx, Log{Segments: segments, Expired: expired})
 	if err != nil {
 		return nil, err
 	}
 	if len(frames) == 0 {
-		return nil, corrupt("segment %s lacks the frames that the manifest lists for it", segments[0].Name)
+		return nil, Corruptf("segment %s lacks the frames that the manifest lists for it", segments[0].Name)
 	}
 	return c.writeSegment(ctx, frames, segments[0].Level+1)
-}
-
-func (c *Checkpoint) allFrames(ctx context.Context, segments []Segment, expired int64) (frames []Frame, err error) {
-	err = c.readFrames(ctx, segments, expired, func(f Frame) error {
-		frames = append(frames, f)
-		return nil
-	})
-	return frames, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/retry"
@@ -13,27 +14,35 @@ import (
 	"github.com/weirstream/weir/state"
 )
 
-// Sharding is a manifest's place in a job that runs as shards.
+// Sharding says where a manifest belongs in a job that runs as shards.
 //
-// Each shard has a checkpoint of its own. The one under the job's name is the
-// root, which no run commits to: it holds the state that a generation starts
-// from. A shard that finds itself in another generation takes its share of that.
+// Each shard has a checkpoint of its own. The checkpoint under the job's name is the root. No run
+// commits to the root: it holds the state that a generation starts from. A shard whose generation
+// is not the root's replaces its state with its share of the root's.
 type Sharding struct {
 	// Count is zero for a job that is one process.
 	Count int
 	// Generation is random, and changes whenever the root is edited.
 	Generation string
 
-	// The rest is set only in a shard's own manifest. Graph is the signature of
-	// the code that last ran, and Inbox is where its mail for later batches starts.
+	// The remaining fields are set only in a shard's own manifest. Graph is the signature of the
+	// code that last ran, and Inbox is where the shard's messages for later batches start.
 	IsShard bool
 	Index   int
 	Graph   string
 	Inbox   Position
 }
 
-// fits returns why a root cannot be run as a number of shards, or nil.
-func (s Sharding) fits(count int) error {
+// JobOf reports whether a name has the form of a shard's, and if so returns its job's name.
+func JobOf(name string) (job string, isShard bool) {
+	job, last, _ := strings.CutLast(name, "/")
+	s := shard.Shard{Count: 1}
+	_, err := fmt.Sscanf(last, "shard-%d", &s.Index)
+	return job, err == nil && s.Name(job) == name
+}
+
+// checkCount returns an error unless the root is laid out for count shards.
+func (s Sharding) checkCount(count int) error {
 	describe := func(count int) string {
 		if count == 0 {
 			return "one process"
@@ -47,9 +56,9 @@ func (s Sharding) fits(count int) error {
 		ErrIncompatible, describe(s.Count), describe(count), count))
 }
 
-// OpenRoot returns the root of a job of count shards, which must have an identity.
-// If that is empty it may be any, or a new one. It swaps the head, so an edit that
-// began before the caller started fails.
+// OpenRoot returns the root of a job of count shards. The root must have the given identity; if
+// that is empty, any root is accepted and a missing one is created. OpenRoot swaps the head, so
+// that an offline edit which began before the caller started fails.
 func OpenRoot(ctx context.Context, store state.Store, job, identity string, count int, log *slog.Logger) (*Checkpoint, error) {
 	root, err := Open(ctx, store, job, log)
 	if err != nil {
@@ -61,34 +70,31 @@ func OpenRoot(ctx context.Context, store state.Store, job, identity string, coun
 	if !root.Exists() {
 		root.manifest.Sharding = Sharding{Count: count, Generation: RandomID()}
 	}
-	if err := root.manifest.Sharding.fits(count); err != nil {
+	if err := root.manifest.Sharding.checkCount(count); err != nil {
 		return nil, err
 	}
 	var swap state.Swap
-	if err := root.prepare(&swap, func(*Manifest) {}); err != nil {
+	if err := root.prepare(&swap, noEdit); err != nil {
 		return nil, err
 	}
-	if err := store.Swap(ctx, job, swap); err != nil && !errors.Is(err, state.ErrConflict) { // another's swap does as well
+	// A conflict means that another process has changed the head, which serves just as well.
+	if err := store.Swap(ctx, job, swap); err != nil && !errors.Is(err, state.ErrConflict) {
 		return nil, err
 	}
 	if err := root.loadHead(ctx); err != nil {
 		return nil, err
 	}
-	return root, root.manifest.Sharding.fits(count)
+	return root, root.manifest.Sharding.checkCount(count)
 }
 
-// New returns a shard's checkpoint, for Seize to read.
-func New(store state.Store, name string, log *slog.Logger) *Checkpoint {
-	return newCheckpoint(store, name, log)
-}
-
-// Check returns why code could not run as a shard of the job, or as all of it.
+// Check returns an error if code with the claims could not run as shard s of the job, or as one
+// process if s is zero. The receiver is the root.
 func (c *Checkpoint) Check(ctx context.Context, s shard.Shard, claims Claims) error {
 	if !c.Exists() {
 		return nil
 	}
 	m := &c.manifest
-	if err := m.Sharding.fits(s.Count); err != nil {
+	if err := m.Sharding.checkCount(s.Count); err != nil {
 		return err
 	}
 	if !s.Alone() {
@@ -106,8 +112,8 @@ func (c *Checkpoint) Check(ctx context.Context, s shard.Shard, claims Claims) er
 // handover is how long a shard's last owner may take to finish its batch.
 const handover = 2 * time.Second
 
-// Seize makes this run the owner of a shard's checkpoint. Kafka has decided
-// that, so it waits only a moment for an owner that is still renewing its lease.
+// Seize makes this run the owner of a shard's checkpoint. The consumer group has already assigned
+// the shard, so Seize waits only briefly for an owner that is still renewing its lease.
 func (c *Checkpoint) Seize(ctx context.Context, lease time.Duration) error {
 	for deadline := time.Now().Add(handover); ; {
 		var blobs []string
@@ -115,7 +121,7 @@ func (c *Checkpoint) Seize(ctx context.Context, lease time.Duration) error {
 			return err
 		}
 		if m := &c.manifest; time.Since(time.Unix(0, m.Swapped)).Abs() < m.Lease/2 && time.Now().Before(deadline) {
-			_ = retry.Pause(ctx, standbyPoll) // the next load sees to ctx
+			_ = retry.Pause(ctx, standbyPoll) // The next load checks ctx.
 			continue
 		}
 		if err := c.takeOver(ctx, lease, blobs, c.retry); !lostRace(err) {
@@ -124,13 +130,14 @@ func (c *Checkpoint) Seize(ctx context.Context, lease time.Duration) error {
 	}
 }
 
-// Enter gets a shard's checkpoint ready for code with a signature, unless the
-// claims do not fit.
+// Enter brings a shard's checkpoint into the root's generation, and records graph as the signature
+// of the code that runs it. It fails if the claims do not fit. If the code has changed, it first
+// takes a savepoint.
 func (c *Checkpoint) Enter(ctx context.Context, job string, s shard.Shard, graph, identity string, claims Claims) error {
 	var root *Checkpoint
 	err := c.retry(ctx, func() (err error) { root, err = OpenRoot(ctx, c.store, job, identity, s.Count, c.log); return err })
 	if err == nil && root.manifest.Sharding.Generation != c.Manifest().Sharding.Generation {
-		err = c.seed(ctx, root, s)
+		err = c.takeShare(ctx, root, s)
 	}
 	if err != nil {
 		return err
@@ -142,20 +149,20 @@ func (c *Checkpoint) Enter(ctx context.Context, job string, s shard.Shard, graph
 	if err := c.retry(ctx, func() error { return root.checkRedeploy(ctx, graph) }); err != nil {
 		return err
 	}
-	sign := func(m *Manifest) { m.Sharding.Graph = graph }
-	name := fmt.Sprintf("deploy-%d", m.Last.ID) // every shard picks the same
-	if _, kept := m.Savepoint(name); kept || m.Sharding.Graph == "" {
-		return c.rearrange(ctx, sign)
+	var point Savepoint
+	name := fmt.Sprintf("deploy-%d", m.Last.ID) // Every shard picks the same name.
+	if m.Sharding.Graph != "" && !m.hasSavepoint(name) {
+		point = Savepoint{Name: name, Reason: Automatic, Taken: time.Now().UnixNano()}
 	}
-	return c.keep(ctx, name, Automatic, time.Now(), sign)
+	return c.publishEdit(ctx, point, func(m *Manifest) { m.Sharding.Graph = graph })
 }
 
-// checkRedeploy refuses new code while the old has a batch half done, since the
-// new cannot read the old's mail.
+// checkRedeploy refuses new code while the old code has left a batch half done, since the new code
+// cannot read the old code's messages. The receiver is the root.
 func (c *Checkpoint) checkRedeploy(ctx context.Context, graph string) error {
 	var old []Manifest
 	for index := range c.manifest.Sharding.Count {
-		other := newCheckpoint(c.store, shard.Shard{Index: index, Count: c.manifest.Sharding.Count}.Name(c.job), c.log)
+		other := New(c.store, shard.Shard{Index: index, Count: c.manifest.Sharding.Count}.Name(c.job), c.log)
 		if err := other.loadHead(ctx); err != nil && !errors.Is(err, state.ErrNotFound) {
 			return err
 		}
@@ -163,42 +170,36 @@ func (c *Checkpoint) checkRedeploy(ctx context.Context, graph string) error {
 			old = append(old, other.manifest)
 		}
 	}
-	if !Level(old) {
+	if !Aligned(old) {
 		return retry.Permanent(fmt.Errorf("%w: the pipeline has changed, and the shards stopped in the middle of a batch; "+
 			"run the earlier code once more and stop it gracefully, or go back with `weir rewind`", ErrIncompatible))
 	}
 	return nil
 }
 
-// Level reports whether shards are all between the same two batches.
-func Level(shards []Manifest) bool {
+// Aligned reports whether shards have all committed the same batch, and none has begun the next.
+func Aligned(shards []Manifest) bool {
 	return !slices.ContainsFunc(shards, func(m Manifest) bool { return m.Intent != nil || m.Last.ID != shards[0].Last.ID })
 }
 
-// Mirror makes a shard's savepoints those of the first shard. It can take only
-// those of its last batch, and spares those, which may be newer than the list.
+// Mirror makes a shard's savepoints match those of the first shard, the leader. It can add only
+// savepoints of its own last batch. It never removes one of that batch, which may be newer than the
+// leader's list.
 func (c *Checkpoint) Mirror(ctx context.Context, leader []Savepoint) error {
 	own := c.Manifest()
 	for _, p := range leader {
-		if _, kept := own.Savepoint(p.Name); !kept && p.Batch == own.Last.ID {
-			if err := c.keep(ctx, p.Name, p.Reason, time.Unix(0, p.Taken), func(*Manifest) {}); err != nil {
+		if p.Batch == own.Last.ID && !own.hasSavepoint(p.Name) {
+			if err := c.publishEdit(ctx, p, noEdit); err != nil {
 				return err
 			}
 		}
 	}
 	for _, p := range own.Savepoints {
 		if p.Batch < own.Last.ID && !slices.ContainsFunc(leader, func(kept Savepoint) bool { return kept.Name == p.Name }) {
-			if err := c.rearrange(ctx, func(m *Manifest) { m.forget(p.Name) }); err != nil {
+			if err := c.publishEdit(ctx, Savepoint{}, func(m *Manifest) { m.RemoveSavepoint(p.Name) }); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// Savepoints returns the savepoints, oldest first.
-func (c *Checkpoint) Savepoints() []Savepoint {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.manifest.Savepoints)
 }

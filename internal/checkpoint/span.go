@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// A Span is how long an operator holds a record after its event time, as a join's
-// span or a session's gap. The operator stores the ends that follow from it, so
-// its log is adjusted when it changes.
+// A Span is how long an operator holds a record after its event time, such as a join's span or a
+// session's gap. The operator stores end times that were computed from it, so its log must be
+// adjusted when the span changes.
 type Span struct {
 	Length time.Duration
 	// Adjust returns the frames of the new log, given those of the old, how much
@@ -26,26 +26,26 @@ func (c Claims) span(name string) *time.Duration {
 	return nil
 }
 
-// changesSpan reports whether an entry's log may be for another span than is claimed.
+// changesSpan reports whether an entry's log may have been written for a different span.
 func (c Claims) changesSpan(name string, e *Entry) bool {
 	span := c.span(name)
 	return span != nil && len(e.Log.Segments) > 0 && !reflect.DeepEqual(span, e.Span)
 }
 
-// CheckSpans refuses a changed span, for a job that has a batch to repeat. The repeat
-// would end other sessions and values than before, and a sink that has the batch
-// passes over it, so their results would be lost or doubled.
+// CheckSpans refuses a changed span, and is for a job that has a batch to repeat. With a new span
+// the repeat would end different sessions and values. A sink that already has the batch ignores the
+// repeat, so those results would be lost or doubled.
 func (m *Manifest) CheckSpans(claims Claims) error {
 	for _, name := range slices.Sorted(maps.Keys(claims.Spans)) {
 		e, length := m.Entries[name], claims.Spans[name].Length
-		if e != nil && e.Span != nil && *e.Span != length && claims.problem(name, e) == nil {
+		if e != nil && e.Span != nil && *e.Span != length && claims.mismatch(name, e) == nil {
 			return fmt.Errorf("%w: %q has changed its span or gap from %v to %v, and a batch is unfinished", ErrIncompatible, name, *e.Span, length)
 		}
 	}
 	return nil
 }
 
-// adjust takes a span that was not recorded to be unchanged.
+// adjust calls Adjust. If the stored span was not recorded, it is assumed to be unchanged.
 func (s Span) adjust(frames []Frame, stored *time.Duration, watermark int64) ([]Frame, error) {
 	var by time.Duration
 	if stored != nil {

@@ -15,16 +15,16 @@ import (
 )
 
 var (
-	// ErrDeposed is returned to a run whose checkpoint another has taken.
+	// ErrDeposed is returned to a run after another run has taken its checkpoint over.
 	ErrDeposed = errors.New("another run of the job has taken over")
 	// ErrRolledBack is returned to a run whose store has lost more than it can
 	// write again.
 	ErrRolledBack = errors.New("the store has lost its latest writes")
 )
 
-// publish edits the manifest and swaps it in. A swap with no reply may yet
-// land, so the same swap is repeated until the head has changed, to this
-// manifest or to another. If that fails, so does every later swap.
+// publish edits the manifest and swaps it into the head. A swap that got no reply may still take
+// effect, so the same swap is repeated until the head has changed, to this manifest or to another.
+// Once publish has failed, every later call fails too.
 func (c *Checkpoint) publish(ctx context.Context, swap *state.Swap, edit func(*Manifest)) error {
 	if c.swapping.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
@@ -32,6 +32,9 @@ func (c *Checkpoint) publish(ctx context.Context, swap *state.Swap, edit func(*M
 	defer c.swapping.Release(1)
 	return c.publishLocked(ctx, swap, edit)
 }
+
+// noEdit is the edit of a swap that leaves the manifest as it is.
+func noEdit(*Manifest) {}
 
 // publishLocked is publish for a caller that holds swapping.
 func (c *Checkpoint) publishLocked(ctx context.Context, swap *state.Swap, edit func(*Manifest)) error {
@@ -44,6 +47,7 @@ func (c *Checkpoint) publishLocked(ctx context.Context, swap *state.Swap, edit f
 	return c.broken
 }
 
+// prepare applies an edit to the manifest in memory, and fills in the swap's old and new heads.
 func (c *Checkpoint) prepare(swap *state.Swap, edit func(*Manifest)) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -67,8 +71,8 @@ func (c *Checkpoint) trySwap(ctx context.Context, swap *state.Swap) error {
 	return err
 }
 
-// explain finds out why a swap was refused. It returns nil if that was because
-// an earlier try had landed.
+// explain finds out why a swap was refused. It returns nil if an earlier attempt at the same swap
+// had succeeded.
 func (c *Checkpoint) explain(ctx context.Context, swap *state.Swap) error {
 	head, err := c.store.Head(ctx, c.job)
 	switch {
@@ -91,12 +95,14 @@ func (c *Checkpoint) explain(ctx context.Context, swap *state.Swap) error {
 
 var errStartAgain = retry.Permanent(fmt.Errorf("%w; start the job again, and it goes on from what is left", ErrRolledBack))
 
-// repair answers a store that has gone back to one of this run's own heads. It
-// writes the lost blobs again, and aims the swap at that head for another try.
+// repair handles a store that has gone back to one of this run's earlier heads. It writes the lost
+// blobs again, makes the swap expect that head, and returns an error so that it is retried.
 func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) error {
-	if behind, err := c.SinkIsBehind(ctx); err != nil {
+	behind, err := c.SinkIsBehind(ctx)
+	if err != nil {
 		return err
-	} else if behind {
+	}
+	if behind {
 		return errStartAgain
 	}
 	listed, err := c.store.List(ctx, c.job)
@@ -106,14 +112,12 @@ func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) 
 	c.mu.Lock()
 	held := c.held()
 	c.mu.Unlock()
-	lost := maps.Clone(held)
-	for _, name := range listed {
-		delete(lost, name)
-	}
-	if err := c.putAgain(ctx, slices.Sorted(maps.Keys(lost))); err != nil {
+	lost := difference(held, setOf(listed))
+	if err := c.putAgain(ctx, lost); err != nil {
 		return err
 	}
-	swap.Old, swap.Needs = head, slices.Collect(maps.Keys(held))
+	swap.Old = head
+	swap.Needs = slices.Collect(maps.Keys(held))
 	return fmt.Errorf("%w; wrote %d blobs again", ErrRolledBack, len(lost))
 }
 
@@ -135,7 +139,7 @@ func (c *Checkpoint) putAgain(ctx context.Context, names []string) error {
 	return nil
 }
 
-// recentBlobs keeps the blobs that a store's failover is likely to lose.
+// recentBlobs keeps the latest blobs in memory, since a failover of the store may lose them.
 type recentBlobs struct {
 	mu    sync.Mutex
 	blobs []recentBlob // oldest first
@@ -153,7 +157,7 @@ const (
 	recentBytes = 32 << 20
 )
 
-// Cached returns the bytes of its latest commits that it holds in memory.
+// Cached returns how many bytes of its latest commits the checkpoint holds in memory.
 func (c *Checkpoint) Cached() int {
 	c.recent.mu.Lock()
 	defer c.recent.mu.Unlock()
@@ -163,7 +167,8 @@ func (c *Checkpoint) Cached() int {
 func (r *recentBlobs) add(name string, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.blobs, r.bytes = append(r.blobs, recentBlob{name, data, time.Now()}), r.bytes+len(data)
+	r.blobs = append(r.blobs, recentBlob{name, data, time.Now()})
+	r.bytes += len(data)
 }
 
 func (r *recentBlobs) get(name string) ([]byte, bool) {
@@ -182,6 +187,7 @@ func (r *recentBlobs) trim() {
 	defer r.mu.Unlock()
 	for len(r.blobs) > 0 && (r.bytes > recentBytes || time.Since(r.blobs[0].written) > recentFor) {
 		r.bytes -= len(r.blobs[0].data)
-		r.blobs[0], r.blobs = recentBlob{}, r.blobs[1:]
+		r.blobs[0] = recentBlob{} // Let the data be collected.
+		r.blobs = r.blobs[1:]
 	}
 }

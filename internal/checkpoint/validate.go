@@ -9,12 +9,11 @@ import (
 	"github.com/weirstream/weir/internal/shard"
 )
 
-// mostBytes bounds what one manifest refers to, and so how many blobs it names.
-const mostBytes = 1 << 40
+// maxBytes limits the size of one manifest's segments, and so the number of blobs that it names.
+const maxBytes = 1 << 40
 
-// validate returns why no run could have written the manifest, or nil. A checksum
-// proves only that the bytes are those that were written. The rest of the
-// package relies on what is checked here.
+// validate returns an error for a manifest that no run could have written. A checksum proves only
+// that the bytes are those that were written, and the rest of the package relies on these checks.
 func (m *Manifest) validate() error {
 	switch {
 	case m.Entries == nil:
@@ -27,7 +26,7 @@ func (m *Manifest) validate() error {
 			return fmt.Errorf("entry %q %w", name, err)
 		}
 	}
-	return cmp.Or(m.Sharding.validate(), validateSegments(m.segments()))
+	return cmp.Or(m.Sharding.validate(), validateSegments(m.Segments()))
 }
 
 func (e *Entry) validate() error {
@@ -39,13 +38,13 @@ func (e *Entry) validate() error {
 	case min(e.Log.Keys, e.Log.Deltas, e.Log.Base.Keys, e.Log.Base.Bytes) < 0:
 		return errors.New("has a negative size")
 	}
-	if _, ok := e.Layout.windows(); !ok && strings.Contains(e.Layout.Window, every) {
+	if _, ok := e.Layout.Windows(); !ok && strings.Contains(e.Layout.Window, every) {
 		return fmt.Errorf("has a window of %q", e.Layout.Window)
 	}
 	return nil
 }
 
-// A shard that is retired has an index but no count.
+// validate accepts an index with no count, which is what a shard has after a reshard retires it.
 func (s Sharding) validate() error {
 	switch {
 	case s.Count < 0 || s.Count > shard.Most:
@@ -57,10 +56,10 @@ func (s Sharding) validate() error {
 }
 
 func validateSegments(segments []Segment) error {
-	room := int64(mostBytes)
+	room := int64(maxBytes)
 	for _, s := range segments {
 		switch {
-		case s.Name == "" || s.inShard():
+		case s.Name == "" || strings.Contains(s.Name, "/"):
 			return fmt.Errorf("a segment is named %q", s.Name)
 		case s.Bytes <= 0:
 			return fmt.Errorf("segment %q has %d bytes", s.Name, s.Bytes)

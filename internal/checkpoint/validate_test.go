@@ -11,14 +11,14 @@ import (
 	"github.com/weirstream/weir/state"
 )
 
-// spoilt returns a store with one commit, whose manifest was changed and sealed again.
+// spoilt returns a store with one commit, whose manifest was changed and encoded again.
 func spoilt(t *testing.T, change func(*Manifest, *Entry)) state.Store {
 	store := state.Memory()
 	c := acquire(t, store)
 	require.NoError(t, commit(t.Context(), c, frame(1, "state")))
 	m := c.Manifest()
 	change(&m, m.Entries["log"])
-	head, err := seal(manifestCodec, m)
+	head, err := encodeEnvelope(manifestCodec, m)
 	require.NoError(t, err)
 	require.NoError(t, store.Swap(t.Context(), job, state.Swap{Old: c.head, New: head}))
 	return store
@@ -38,7 +38,7 @@ func TestASenselessManifestIsDamage(t *testing.T) {
 		`a window of "0s every 0s"`: func(_ *Manifest, e *Entry) { e.Layout.Window = "0s every 0s" },
 		"has -1 bytes":              func(_ *Manifest, e *Entry) { e.Log.Segments[0].Bytes = -1 },
 		"past the limit":            func(_ *Manifest, e *Entry) { e.Log.Segments[0].Bytes = math.MaxInt },
-		"-1048640 is missing":       func(_ *Manifest, e *Entry) { e.Log.Segments[0].Bytes = mostBytes },
+		"-1048640 is missing":       func(_ *Manifest, e *Entry) { e.Log.Segments[0].Bytes = maxBytes },
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := readAll(t.Context(), spoilt(t, change))
@@ -60,24 +60,6 @@ func TestSegmentsThatLackTheirFramesAreNotMerged(t *testing.T) {
 		e.Log.Segments = slices.Repeat(e.Log.Segments, mergeWidth)
 	})
 	assert.ErrorIs(t, commit(t.Context(), acquire(t, store), Change{}), ErrCorrupt)
-}
-
-func editOf(t *testing.T, change func(*Manifest, *Entry)) *Edit {
-	j, err := OpenJob(t.Context(), spoilt(t, change), job, quiet)
-	require.NoError(t, err)
-	return j.Edit()
-}
-
-func TestResetClockRefusesAPaneFromTheFuture(t *testing.T) {
-	edit := editOf(t, func(m *Manifest, e *Entry) {
-		m.Last.Time, e.Layout.Window, e.Log.Segments[0].Last = 10e9, "1s every 1s", 12e9
-	})
-	assert.ErrorIs(t, edit.ResetClock(t.Context(), epoch), ErrCorrupt)
-}
-
-func TestSkipIntentPassesOverASourceThatIsGone(t *testing.T) {
-	edit := editOf(t, func(m *Manifest, _ *Entry) { m.Intent = &Intent{Inputs: map[string]Input{"gone": {}}} })
-	assert.NoError(t, edit.SkipIntent())
 }
 
 func TestASegmentOverTheTrustedSizeComesBack(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/internal/connector/lines/linestest"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/stream"
@@ -196,7 +197,7 @@ func TestAnEarlierGenerationDoesNotHoldEventTimeBack(t *testing.T) {
 
 // skip does what `weir skip` does.
 func skip(t *testing.T, config stream.Config, records checkpoint.Skip) {
-	job, err := checkpoint.OpenJob(t.Context(), config.Checkpoint, "test", slog.Default())
+	job, err := admin.OpenJob(t.Context(), config.Checkpoint, "test", slog.Default())
 	require.NoError(t, err)
 	edit := job.Edit()
 	require.NoError(t, edit.Skip("in", records))

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/internal/testing/testserver"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/state"
@@ -129,7 +129,7 @@ func TestAHeadThatLosesACellIsCorruptUntilABackupReplacesIt(t *testing.T) {
 		require.ErrorIs(t, run(store), stream.ErrCorrupt, cell)
 
 		call(t, http.MethodDelete, address+"/head:job", "")
-		saved, err := checkpoint.OpenJob(t.Context(), backup, "job", quiet)
+		saved, err := admin.OpenJob(t.Context(), backup, "job", quiet)
 		require.NoError(t, err)
 		require.NoError(t, saved.Copy(t.Context(), store, true, func(int) {}))
 		require.NoError(t, run(store))

@@ -171,7 +171,7 @@ func (r run) commitUntil(what string, done func() bool) {
 }
 
 // unfinished reports whether a batch has been intended and not committed.
-func (r run) unfinished() bool { return !checkpoint.Level(r.manifests()) }
+func (r run) unfinished() bool { return !checkpoint.Aligned(r.manifests()) }
 
 // drain ends the input, and lets the job read it all and emit its last windows.
 // The checkpoint decides when that is, and not the sinks, which are on trial.

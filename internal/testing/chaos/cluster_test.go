@@ -52,7 +52,7 @@ func TestCluster(t *testing.T) {
 
 func (r *clusterRun) faults() []*fault {
 	kind := func(name string, percent, least int, inflict func()) *fault {
-		return &fault{name: name, times: max(*faultCount*percent/100, least), inflict: func() bool { inflict(); return !checkpoint.Level(r.seen) }}
+		return &fault{name: name, times: max(*faultCount*percent/100, least), inflict: func() bool { inflict(); return !checkpoint.Aligned(r.seen) }}
 	}
 	lasting := func(begin func(*worker) func()) func() { return func() { r.disable(begin) } }
 	return []*fault{

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/checkpoint/admin"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/window"
 )
@@ -130,7 +130,7 @@ func (w *world) verifyWindows(name string, words []timed) {
 // verifySavepoints expects every savepoint to be whole.
 func (w *world) verifySavepoints() {
 	ctx := context.Background()
-	c, err := checkpoint.OpenJob(ctx, &w.store, "simulated", slog.Default())
+	c, err := admin.OpenJob(ctx, &w.store, "simulated", slog.Default())
 	if err != nil || len(c.Manifest().Savepoints) == 0 {
 		w.complain("there are no savepoints: %v", err)
 		return

@@ -15,8 +15,8 @@ import (
 	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 
-// Read returns each partition's offset. There is at least one. An error gives
-// the line, and the caller adds the file's name.
+// Read returns the offset of each partition, and fails if there are none. An error gives the line
+// number, and the caller adds the file's name.
 func Read(input io.Reader) (map[kafkawire.Partition]int64, error) {
 	rows, err := readRows(input)
 	if err != nil {
@@ -51,7 +51,8 @@ func (l layout) parse(r row) (p kafkawire.Partition, offset int64, _ error) {
 		return p, 0, fmt.Errorf("it has %d columns, not %d; remove the others, and any thousands separators", len(r.cells), l.width)
 	}
 	var mistakes kafkawire.Mistakes
-	if mistakes.RequireTopic(r.cell(l.topic)); mistakes != nil {
+	mistakes.RequireTopic(r.cell(l.topic))
+	if mistakes != nil {
 		return p, 0, mistakes.Err()
 	}
 	index, err := parseNumber("partition", r.cell(l.partition), math.MaxInt32)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/checkpoint/offsetcsv"
+	"github.com/weirstream/weir/internal/checkpoint/admin/offsetcsv"
 )
 
 // FuzzRead checks that what is accepted reads the same once it is written plainly.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/weirstream/weir/internal/checkpoint/offsetcsv"
+	"github.com/weirstream/weir/internal/checkpoint/admin/offsetcsv"
 	"github.com/weirstream/weir/internal/connector/kafkawire"
 )
 

@@ -53,11 +53,13 @@ func readRows(input io.Reader) (best []row, err error) {
 	if slices.Contains(data, 0) {
 		return nil, errors.New("it is not text, or is UTF-16 with no byte order mark; save it as CSV in UTF-8")
 	}
-	text, most := decoration.ReplaceAllString(lineEnds.Replace(string(data)), ""), -1
+	text := decoration.ReplaceAllString(lineEnds.Replace(string(data)), "")
+	most := -1
 	for _, separator := range ",;\t|" {
 		rows, splitErr := split(text, separator)
 		if full := len(slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return len(r.cells) < 3 })); full > most {
-			best, err, most = rows, splitErr, full
+			best, err = rows, splitErr
+			most = full
 		}
 	}
 	return best, err
@@ -65,12 +67,14 @@ func readRows(input io.Reader) (best []row, err error) {
 
 func split(text string, separator rune) (rows []row, _ error) {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t'
 	for {
 		cells, err := reader.Read()
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 			return rows, row{line: bad.StartLine}.refuse("%w; put quotes around whole cells only", bad.Err)
-		} else if err != nil { // the end
+		} else if err != nil { // This is io.EOF.
 			return rows, nil
 		}
 		if cells = trim(cells); len(cells) > 0 {
@@ -83,7 +87,8 @@ func split(text string, separator rune) (rows []row, _ error) {
 func trim(cells []string) []string {
 	filled := 0
 	for i := range cells {
-		if cells[i] = strings.Trim(strings.TrimSpace(cells[i]), "\ufeff\u200b"); cells[i] != "" {
+		cells[i] = strings.Trim(strings.TrimSpace(cells[i]), "\ufeff\u200b")
+		if cells[i] != "" {
 			filled = i + 1
 		}
 	}

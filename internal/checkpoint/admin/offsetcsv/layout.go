@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// A layout says which column holds what. Group is negative if there is none.
+// A layout says which column holds what. The group is negative if there is no such column.
 type layout struct{ topic, partition, offset, group, width int }
 
-// Headings are compared in lower case, without spaces or punctuation. One such as
-// last_offset is not among them, since it may be one short of the next to read.
+// Headings are compared in lower case, without spaces or punctuation. A heading such as
+// last_offset is not accepted, since it may be one less than the next offset to read.
 var (
 	punctuation      = regexp.MustCompile(`[^\pL\pN]`)
 	topicHeading     = regexp.MustCompile(`^(kafka)?topic(s|name)?$`)
@@ -23,7 +23,8 @@ var (
 
 const nameColumns = "put a header above the rows that names the columns topic, partition and offset"
 
-// findLayout also returns the rows that hold offsets. A title may precede a header.
+// findLayout works out the columns, and returns the rows that hold offsets. A title may precede the
+// header.
 func findLayout(rows []row) (layout, []row, error) {
 	for i, r := range rows {
 		if len(r.columns(topicHeading)) > 0 && len(r.columns(partitionHeading)) > 0 {
@@ -41,7 +42,7 @@ func findLayout(rows []row) (layout, []row, error) {
 	return l, rows, err
 }
 
-// columns returns where a header has a heading.
+// columns returns the indexes of a header's cells that match a heading.
 func (r row) columns(heading *regexp.Regexp) (found []int) {
 	for i, cell := range r.cells {
 		if heading.MatchString(punctuation.ReplaceAllString(strings.ToLower(cell), "")) {
@@ -70,9 +71,11 @@ func named(header row) (layout, error) {
 	return l, nil
 }
 
-// unnamed knows the two forms that kafka-consumer-groups exports.
+// unnamed returns the layout of a table with no header, which must have one of the two forms that
+// kafka-consumer-groups exports.
 func unnamed(first row) (layout, error) {
-	switch isNumber := func(i int) bool { return numeric.MatchString(first.cell(i)) }; {
+	isNumber := func(i int) bool { return numeric.MatchString(first.cell(i)) }
+	switch {
 	case len(first.cells) <= 3 && isNumber(1):
 		return layout{topic: 0, partition: 1, offset: 2, group: -1, width: 3}, nil
 	case len(first.cells) == 4 && !isNumber(1) && isNumber(2):

@@ -20,13 +20,13 @@ func (c *Checkpoint) KeepStart(ctx context.Context, h History, now time.Time) er
 	case h.Count > 0 && (last > newest.Batch || c.Manifest().Edited):
 		return c.keepAutomatic(ctx, h, now)
 	case count > h.Count:
-		return c.rearrange(ctx, func(m *Manifest) { h.thin(m, now) })
+		return c.publishEdit(ctx, Savepoint{}, func(m *Manifest) { h.thin(m, now) })
 	}
 	return nil
 }
 
-// KeepIfDue takes a savepoint if it is time for one. A clock that has gone back
-// does not put that off.
+// KeepIfDue takes a savepoint if it is time for one. A clock that has gone back does not postpone
+// it.
 func (c *Checkpoint) KeepIfDue(ctx context.Context, h History, now time.Time) error {
 	newest, count, _ := c.history()
 	if h.Count > 0 && (count == 0 || now.Sub(time.Unix(0, newest.Taken)).Abs() >= h.Span/time.Duration(max(h.Count-1, 1))) {
@@ -35,12 +35,14 @@ func (c *Checkpoint) KeepIfDue(ctx context.Context, h History, now time.Time) er
 	return nil
 }
 
+// history returns the newest automatic savepoint, how many there are, and the last batch's id.
 func (c *Checkpoint) history() (newest Savepoint, count int, lastBatch int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range c.manifest.Savepoints {
 		if p.Reason == Automatic {
-			newest, count = p, count+1
+			newest = p
+			count++
 		}
 	}
 	return newest, count, c.manifest.Last.ID
@@ -48,18 +50,19 @@ func (c *Checkpoint) history() (newest Savepoint, count int, lastBatch int64) {
 
 func (c *Checkpoint) keepAutomatic(ctx context.Context, h History, now time.Time) error {
 	current := c.Manifest()
-	return c.keep(ctx, current.nameFor("auto", now), Automatic, now, func(m *Manifest) { h.thin(m, now) })
+	point := Savepoint{Name: current.NewSavepointName("auto", now), Reason: Automatic, Taken: now.UnixNano()}
+	return c.publishEdit(ctx, point, func(m *Manifest) { h.thin(m, now) })
 }
 
 func (h History) thin(m *Manifest, now time.Time) {
-	for points := m.savepoints(Automatic); len(points) > h.Count; points = m.savepoints(Automatic) {
-		m.forget(h.leastUseful(points, now).Name)
+	for points := m.SavepointsFor(Automatic); len(points) > h.Count; points = m.SavepointsFor(Automatic) {
+		m.RemoveSavepoint(h.leastUseful(points, now).Name)
 	}
 }
 
-// leastUseful returns the oldest point if the next covers the span without it,
-// and otherwise the one that followed another soonest. A job that keeps
-// restarting thus cannot push out the points from before its trouble.
+// leastUseful returns the oldest savepoint if the rest cover the span without it. Otherwise it
+// returns the one that followed its predecessor soonest, so a job that keeps restarting cannot push
+// out the savepoints from before its trouble.
 func (h History) leastUseful(points []Savepoint, now time.Time) Savepoint {
 	if h.Count < 2 || now.Sub(time.Unix(0, points[1].Taken)).Abs() >= h.Span {
 		return points[0]
