@@ -33,7 +33,7 @@ func (a *app) copyCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&to, "to", "", "the other store's `URL` or folder; $WEIR_COPY_TO keeps a password out of sight")
 	cmd.Flags().BoolVar(&replace, "replace", false, "replace the job that the other store has, even a damaged one; this cannot be undone")
-	return a.changing(cmd)
+	return a.withExecute(cmd)
 }
 
 func (a *app) copyTo(ctx context.Context, other state.Store, replace bool) error {
@@ -52,7 +52,9 @@ func (a *app) copyTo(ctx context.Context, other state.Store, replace bool) error
 	for _, s := range segments {
 		total += size(s.Bytes)
 	}
-	m, changes, progress := j.Manifest(), newChanges(), a.progress()
+	m := j.Manifest()
+	changes := newChanges()
+	progress := a.progress()
 	changes.add(j.name, "in the other store", nil, fmt.Sprintf("batch %d, %s, %v", m.Last.ID, count(len(m.Savepoints), "savepoint"), total))
 	return a.conclude(j, outcome{Changes: changes}, func() (string, error) {
 		return "", j.Copy(ctx, other, replace, func(bytes int) {

@@ -11,10 +11,11 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 )
 
-// A subject is one thing that a manifest says: of an entry, or else of the job.
+// A subject is one thing that a manifest records about an entry, or about the job if name is empty.
 type subject struct{ name, item string }
 
-// A fact is what it says. The detail is shown only if nothing else differs.
+// A fact is what a manifest records for a subject. The detail is shown only if the values are
+// equal.
 type fact struct {
 	value  any
 	detail string
@@ -58,7 +59,7 @@ func comparePartitions(a, b string) int {
 func factsOf(m *checkpoint.Manifest) facts {
 	f := facts{
 		{"", "last batch"}: {value: m.Last.ID},
-		{"", "batch time"}: {value: moment(m.Last.Time)},
+		{"", "batch time"}: {value: timeCell(m.Last.Time)},
 		{"", "runs as"}:    {runsAs(m.Sharding.Count), "generation " + m.Sharding.Generation},
 	}
 	if m.Intent != nil {
@@ -74,7 +75,7 @@ func factsOf(m *checkpoint.Manifest) facts {
 		case checkpoint.Sink:
 			f[subject{name, "ledger"}] = fact{ledgerState(e), e.Base}
 		default:
-			f[subject{name, string(e.Layout.Kind)}] = fact{count(e.Log.Keys, unitOf(e)) + ", " + size(e.Log.Bytes()).String(), fingerprint(e)}
+			f[subject{name, string(e.Layout.Kind)}] = fact{count(e.Log.Keys, unitOf(e)) + ", " + size(e.Log.Bytes()).String(), versionOf(e)}
 		}
 	}
 	return f
@@ -88,7 +89,7 @@ func (f facts) addSource(name string, e *checkpoint.Entry) {
 		f[subject{name, skip.Partition + " " + inclusive(skip)}] = fact{value: "skip"}
 	}
 	if len(e.Log.Segments) > 0 {
-		f[subject{name, "saved records"}] = fact{size(e.Log.Bytes()), fingerprint(e)}
+		f[subject{name, "saved records"}] = fact{size(e.Log.Bytes()), versionOf(e)}
 	}
 }
 
@@ -106,8 +107,8 @@ func unitOf(e *checkpoint.Entry) string {
 	return "key"
 }
 
-// fingerprint tells apart two states of the same size.
-func fingerprint(e *checkpoint.Entry) string {
+// versionOf returns a checksum that tells apart two states of the same size.
+func versionOf(e *checkpoint.Entry) string {
 	return fmt.Sprintf("version %08x", crc32.ChecksumIEEE(fmt.Append(nil, e.Layout, e.Log.Segments, e.Log.Expired)))
 }
 

@@ -15,7 +15,7 @@ func (a *app) jobsCommand() *cobra.Command {
 	return command("jobs", "List the jobs in a store.", a.listJobs)
 }
 
-// listJobs lists a job that cannot be opened too, and then fails.
+// listJobs lists every job, even one that cannot be opened, and then returns any errors.
 func (a *app) listJobs(ctx context.Context, _ []string) error {
 	store, err := a.store()
 	if err != nil {
@@ -25,10 +25,12 @@ func (a *app) listJobs(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	t, failures := newTable("job", "state", "batch", "batch_time", "owner", "shards"), error(nil)
+	t := newTable("job", "state", "batch", "batch_time", "owner", "shards")
+	var failures error
 	for _, name := range names {
 		j, err := a.load(ctx, store, name)
-		if failures = errors.Join(failures, err); err != nil {
+		if err != nil {
+			failures = errors.Join(failures, err)
 			t.add(name, "unreadable", nil, nil, nil, nil)
 			continue
 		}
@@ -36,7 +38,7 @@ func (a *app) listJobs(ctx context.Context, _ []string) error {
 		if fault := j.Fault(); fault != nil {
 			failures = errors.Join(failures, fmt.Errorf("job %q: %w", name, fault))
 		}
-		t.add(name, ownerState(&m, a.now()), m.Last.ID, moment(m.Last.Time), orNil(m.Owner), orNil(m.Sharding.Count))
+		t.add(name, ownerState(&m, a.now()), m.Last.ID, timeCell(m.Last.Time), orNil(m.Owner), orNil(m.Sharding.Count))
 	}
 	return errors.Join(a.printTable(t), failures)
 }
@@ -51,8 +53,8 @@ func orNil[T comparable](value T) any {
 
 const running, stopped, silent = "running", "stopped", "silent"
 
-// ownerState trusts the owner's clock, so it is only for show. A change watches
-// the lease itself.
+// ownerState compares the owner's clock with this machine's, so it is only fit for display. A
+// change does not rely on it, and watches the lease instead.
 func ownerState(m *checkpoint.Manifest, now time.Time) string {
 	switch {
 	case m.Lease <= 0:
@@ -62,3 +64,5 @@ func ownerState(m *checkpoint.Manifest, now time.Time) string {
 	}
 	return running
 }
+
+func (a *app) isRunning(m *checkpoint.Manifest) bool { return ownerState(m, a.now()) == running }

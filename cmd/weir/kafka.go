@@ -20,9 +20,10 @@ type kafkaFlags struct {
 	mechanism, user string
 }
 
-// withKafka gives a command that calls [app.survey] its flags.
+// withKafka adds the Kafka flags to a command that calls [app.survey].
 func (a *app) withKafka(cmd *cobra.Command) *cobra.Command {
-	k, flags := &a.kafka, cmd.Flags()
+	k := &a.kafka
+	flags := cmd.Flags()
 	flags.StringSliceVar(&k.brokers, "bootstrap-server", nil, "a Kafka broker's `HOST:PORT`, or several with commas")
 	flags.BoolVar(&k.tls, "tls", false, "use TLS to Kafka, as the other --tls flags also do")
 	flags.StringVar(&k.ca, "tls-ca", "", "a PEM `FILE` of the authorities to trust, in place of the system's")
@@ -88,7 +89,7 @@ var flagTerms = strings.NewReplacer(
 	"Config.Brokers", "--bootstrap-server", "Config.TLS", "--tls", "Config.SASL", "--sasl",
 )
 
-// inFlagTerms rewords an error whose way out is a field of a job's Config.
+// inFlagTerms rewords an error that names fields of a job's Config, so that it names our flags.
 func inFlagTerms(err error) error {
 	if err == nil {
 		return nil

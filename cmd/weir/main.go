@@ -20,12 +20,13 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, now: time.Now}
 	os.Exit(a.run(ctx, os.Args[1:]))
 }
 
-// An app is one run of the tool: its surroundings, and the flags that commands share.
+// An app is one run of the tool. It holds the process's environment, and the flags that commands
+// share.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
@@ -90,8 +91,8 @@ func section(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// command takes its summary from the first line of help, and its number of
-// arguments from use, in which a list that may be empty ends in "...]".
+// command returns a command whose summary is the first line of help. It takes as many arguments as
+// use names, or any number if use ends in "...]".
 func command(use, help string, run func(ctx context.Context, args []string) error) *cobra.Command {
 	short, _, _ := strings.Cut(help, "\n")
 	return &cobra.Command{
@@ -110,8 +111,8 @@ func command(use, help string, run func(ctx context.Context, args []string) erro
 	}
 }
 
-// family returns a command that only holds others.
-func family(name, help string, members ...*cobra.Command) *cobra.Command {
+// parentCommand returns a command that only groups subcommands.
+func parentCommand(name, help string, members ...*cobra.Command) *cobra.Command {
 	cmd := command(name, help, nil)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(members...)

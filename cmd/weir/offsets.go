@@ -32,7 +32,7 @@ Kafka partition's range is shown too. Lag is the last stable offset minus the jo
 	cmd.Flags().BoolVar(&v.csv, "csv", false, "export Kafka's offsets as topic,partition,offset")
 	cmd.Flags().StringVar(&v.source, "source", "", "show only the source `NAME`")
 	cmd.AddCommand(a.resetCommand())
-	return a.withKafka(a.reading(cmd))
+	return a.withKafka(a.withSavepoint(cmd))
 }
 
 // sourcesOf returns the source that is named, or all of them if none is.
@@ -91,7 +91,7 @@ func (v *offsetsView) compare(ctx context.Context, m *checkpoint.Manifest, sourc
 	return v.printTable(t)
 }
 
-// cells returns a partition's row from its log start on.
+// cells returns the cells of a partition's row, starting with the log_start column.
 func (s *survey) cells(name string, stored map[string]checkpoint.Position) []any {
 	var start, offset, stable, end, lag, problem any
 	saved, known := stored[name]
@@ -104,14 +104,16 @@ func (s *survey) cells(name string, stored map[string]checkpoint.Position) []any
 		start, stable, end = b.Earliest, b.Stable, b.End
 	}
 	if isKafka {
-		if problem = orNil(s.problem(p, at)); problem == nil {
+		problem = orNil(s.problem(p, at))
+		if problem == nil {
 			lag = max(b.Stable-at.Offset, 0)
 		}
 	}
 	return []any{start, offset, stable, end, lag, problem}
 }
 
-// export writes no header, like kafka-consumer-groups. A topic's name needs no quotes.
+// export prints Kafka offsets as CSV. Like kafka-consumer-groups it writes no header. A topic's
+// name never needs quotes.
 func (v *offsetsView) export(m *checkpoint.Manifest, sources []string) error {
 	var text strings.Builder
 	readers := map[partition]string{}

@@ -24,7 +24,7 @@ func (a *app) store() (state.Store, error) {
 	return storeurl.Open(address)
 }
 
-// A job is a checkpoint, and the store that it was read from.
+// A job is an opened job, with its name and the store that it was read from.
 type job struct {
 	*admin.Job
 	name  string
@@ -39,7 +39,7 @@ func (a *app) load(ctx context.Context, store state.Store, name string) (job, er
 	return job{c, name, store}, nil
 }
 
-// open returns the job that the flags name, which must exist unless mayBeNew.
+// open returns the job that the flags name. The job must exist unless mayBeNew is set.
 func (a *app) open(ctx context.Context, mayBeNew bool) (job, error) {
 	store, err := a.store()
 	if err != nil {
@@ -55,7 +55,7 @@ func (a *app) open(ctx context.Context, mayBeNew bool) (job, error) {
 	return j, err
 }
 
-// openToChange is open for a command that cannot take one shard for a job.
+// openToChange is open for a command that must not be given one shard's name as the job's.
 func (a *app) openToChange(ctx context.Context, mayBeNew bool) (job, error) {
 	j, err := a.open(ctx, mayBeNew)
 	if err != nil {
@@ -72,7 +72,7 @@ func noSuchJob(ctx context.Context, store state.Store, problem string) error {
 	return fmt.Errorf("%s; the store has %s", problem, list(names, "no jobs, so check its address"))
 }
 
-// jobNames leaves out the shards of the jobs that it returns.
+// jobNames returns the sorted names of a store's jobs, without those of their shards.
 func jobNames(ctx context.Context, store state.Store) ([]string, error) {
 	names, err := store.Jobs(ctx)
 	if err != nil {
@@ -86,17 +86,17 @@ func jobNames(ctx context.Context, store state.Store) ([]string, error) {
 	}), nil
 }
 
-// reading gives a command that calls [read] its flag.
-func (a *app) reading(cmd *cobra.Command) *cobra.Command {
+// withSavepoint adds the --savepoint flag to a command that calls [app.read].
+func (a *app) withSavepoint(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&a.savepoint, "savepoint", "", "read the savepoint `NAME` in place of the latest commit")
 	return cmd
 }
 
 const readAttempts = 5
 
-// read calls look with the job's manifest, or with that of --savepoint. A running
-// job may free a blob before look gets to it, so look may be called again.
-// If the shards make no whole, it fails once look has shown what there is.
+// read calls look with the job's manifest, or with that of --savepoint. A running job may free a
+// blob before look reads it, in which case look is called again with the newer manifest. If the
+// shards are lost or disagree, look is still called, and read then returns that fault.
 func (a *app) read(ctx context.Context, look func(job, *checkpoint.Manifest) error) error {
 	j, err := a.open(ctx, false)
 	for attempt := 1; err == nil; attempt++ {

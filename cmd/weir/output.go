@@ -31,7 +31,7 @@ func toJSON(value any) string {
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return toJSON(fmt.Sprint(value)) // NaN or an infinity
+		return toJSON(fmt.Sprint(value)) // The value is NaN or an infinity.
 	}
 	return controls.ReplaceAllStringFunc(strings.TrimSuffix(line.String(), "\n"), func(r string) string {
 		return fmt.Sprintf(`\u%04x`, []rune(r)[0])
@@ -39,8 +39,9 @@ func toJSON(value any) string {
 }
 
 var (
-	controls = regexp.MustCompile(`[\x7f-\x9f\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`) // that JSON allows
-	// An address that was typed in the wrong place may be quoted in an error.
+	// controls matches the control characters that the JSON encoder leaves unescaped.
+	controls = regexp.MustCompile(`[\x7f-\x9f\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+	// login matches a password, since an error may quote an address that was typed in the wrong place.
 	login = regexp.MustCompile(`(://)\S*@|(?i)(password=)[^&\s"]*`)
 )
 
@@ -111,8 +112,8 @@ func (s size) String() string {
 	return fmt.Sprintf("%d B", int(s))
 }
 
-// moment returns a stored time as a table's cell, which is empty for zero.
-func moment(nanoseconds int64) any {
+// timeCell returns a stored time as a table's cell, which is empty for zero.
+func timeCell(nanoseconds int64) any {
 	if nanoseconds == 0 {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func (a *app) intentCommand() *cobra.Command {
-	return family("intent", "Give up a batch that cannot be finished.\n\nA job records each batch's input before any output, and repeats that batch after\na crash. weir status shows it.",
+	return parentCommand("intent", "Give up a batch that cannot be finished.\n\nA job records each batch's input before any output, and repeats that batch after\na crash. weir status shows it.",
 		a.editCommand("drop", "Give up the unfinished batch, and read its input again.", a.dropIntent),
 		a.editCommand("skip", "Give up the unfinished batch, and pass over its input.", a.skipIntent))
 }
@@ -37,7 +37,7 @@ func (a *app) ledgerCommand() *cobra.Command {
 	const help = `Have the next run write to sinks whatever their ledgers say.
 
 Name only the sinks that disagree. A job with one transactional sink needs no name.`
-	return family("ledger", "Override a sink that disagrees with the checkpoint.", a.editCommand("reset [SINK...]", help, a.resetLedgers))
+	return parentCommand("ledger", "Override a sink that disagrees with the checkpoint.", a.editCommand("reset [SINK...]", help, a.resetLedgers))
 }
 
 func (a *app) resetLedgers(_ context.Context, e *admin.Edit, sinks []string) error {
@@ -67,7 +67,7 @@ func (a *app) clockCommand() *cobra.Command {
 	const help = `Bring batch time back to this machine's clock.
 
 Open windows, TTLs and timers move with it, so each has as long to go as it had.`
-	return family("clock", "Mend batch times that are ahead after a clock jumped.",
+	return parentCommand("clock", "Mend batch times that are ahead after a clock jumped.",
 		a.editCommand("reset", help, func(ctx context.Context, e *admin.Edit, _ []string) error {
 			return e.ResetClock(ctx, a.now())
 		}))

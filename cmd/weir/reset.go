@@ -11,8 +11,8 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
-// A reset is `weir offsets reset`: scope.go finds which partitions, target.go
-// which offsets, and move.go gives them to the sources.
+// A reset is one run of `weir offsets reset`. The file reset_scope.go chooses the partitions,
+// reset_target.go computes their offsets, and reset_move.go gives those to the sources.
 type reset struct {
 	*app
 	given func(flag string) bool
@@ -59,7 +59,7 @@ func (a *app) resetCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive(targets...)
 	cmd.MarkFlagsMutuallyExclusive("topic", "all-topics")
 	cmd.MarkFlagsMutuallyExclusive("keep-state", "clear-state")
-	return required(a.withKafka(a.changing(cmd)), "bootstrap-server")
+	return required(a.withKafka(a.withExecute(cmd)), "bootstrap-server")
 }
 
 func (r *reset) run(ctx context.Context, args []string) error {
@@ -77,8 +77,8 @@ func (r *reset) run(ctx context.Context, args []string) error {
 }
 
 func (r *reset) plan(ctx context.Context, e *admin.Edit, _ []string) error {
-	if !r.execute && ownerState(&e.Before, r.now()) == running {
-		e.Before.Intent, e.After.Intent = nil, nil // a batch that is under way should not spoil a preview
+	if !r.execute && r.isRunning(&e.Before) {
+		e.Before.Intent, e.After.Intent = nil, nil // A batch in progress should not make a dry run fail.
 	}
 	wanted, err := r.scope(ctx, &e.Before)
 	if err != nil {
@@ -101,6 +101,7 @@ func (r *reset) plan(ctx context.Context, e *admin.Edit, _ []string) error {
 	return r.settleState(e)
 }
 
+// settleState keeps or clears the job's state, as the flags say.
 func (r *reset) settleState(e *admin.Edit) error {
 	names := e.Before.Names(checkpoint.KeyedState, checkpoint.KeyedWindow, checkpoint.RecordWindow, checkpoint.EventClock)
 	if r.keepState && e.Before.Last.Watermark > 0 {
@@ -110,11 +111,11 @@ func (r *reset) settleState(e *admin.Edit) error {
 	case r.keepState, len(names) == 0:
 		return nil
 	case !r.clearState:
-		return r.object("the job has state in %s, which does not move with the offsets; "+
+		return r.refuse("the job has state in %s, which does not move with the offsets; "+
 			"executing needs --keep-state or --clear-state, or use `weir rewind` to take both back", list(names, ""))
 	}
 	for _, name := range names {
-		if e.After.Entries[name] == nil { // it went with its operator
+		if e.After.Entries[name] == nil { // It held waiting records, and was dropped with its operator.
 			continue
 		}
 		if err := e.Drop(name); err != nil {

@@ -55,10 +55,10 @@ func (r *rewind) plan(ctx context.Context, e *admin.Edit, _ []string) error {
 		r.note("sinks get the output since batch %d again; rows that were added to, or that the fixed code will not write, must be put back by hand", p.Batch)
 	}
 	if len(effects.Added) > 0 && !r.acceptLoss {
-		err = r.object("%s is newer than the savepoint, so it starts afresh, and if that is at the latest offsets it misses what it has read; executing needs --accept-loss", list(effects.Added, ""))
+		err = r.refuse("%s is newer than the savepoint, so it starts afresh, and if that is at the latest offsets it misses what it has read; executing needs --accept-loss", list(effects.Added, ""))
 	}
 	if err == nil && len(effects.Lossy) > 0 && !r.acceptLoss {
-		return r.object("%s cannot read its records again, so state loses those since the savepoint; executing needs --accept-loss", list(effects.Lossy, ""))
+		return r.refuse("%s cannot read its records again, so state loses those since the savepoint; executing needs --accept-loss", list(effects.Lossy, ""))
 	}
 	return err
 }
@@ -76,8 +76,8 @@ func (r *rewind) pick(m *checkpoint.Manifest) (checkpoint.Savepoint, error) {
 	return checkpoint.Savepoint{}, noSuchSavepoint(m, fmt.Sprintf("%q is neither a savepoint nor a time such as '2026-03-08 17:30' or 20m", r.to))
 }
 
-// latestAt goes by the millisecond, so that a time which is copied from the list
-// picks its own savepoint.
+// latestAt returns the latest savepoint at or before a time. It compares milliseconds, which is
+// what the list of savepoints shows, so a time copied from there picks its own savepoint.
 func (r *rewind) latestAt(m *checkpoint.Manifest, at time.Time) (checkpoint.Savepoint, error) {
 	earlier := slices.DeleteFunc(admin.Past(m), func(p checkpoint.Savepoint) bool {
 		return time.Unix(0, p.Taken).UnixMilli() > at.UnixMilli()

@@ -12,10 +12,10 @@ import (
 func (a *app) savepointCommand() *cobra.Command {
 	create := command("create NAME", "Keep the latest commit under a name.\n\nIt acts at once, and works while the job runs.", a.createSavepoint)
 	create.Flags().Bool("execute", false, "has no effect, since a new savepoint needs no undoing")
-	return family("savepoint", "Create, list or delete the points that a job can be rewound to.",
+	return parentCommand("savepoint", "Create, list or delete the points that a job can be rewound to.",
 		create,
 		command("list", "List the savepoints, oldest first.\n\nSavepoints share what has not changed, so their bytes do not add up.", a.listSavepoints),
-		a.changing(command("delete NAME", "Delete a savepoint, which cannot be undone.", a.deleteSavepoint)))
+		a.withExecute(command("delete NAME", "Delete a savepoint, which cannot be undone.", a.deleteSavepoint)))
 }
 
 func (a *app) createSavepoint(ctx context.Context, args []string) error {
@@ -49,7 +49,7 @@ func (a *app) printSavepoints(ctx context.Context, j job, points ...checkpoint.S
 		} else {
 			a.note("savepoint %q cannot be read: %v", p.Name, err)
 		}
-		t.add(p.Name, string(p.Reason), moment(p.Taken), p.Batch, bytes)
+		t.add(p.Name, string(p.Reason), timeCell(p.Taken), p.Batch, bytes)
 	}
 	return a.printTable(t)
 }
@@ -67,7 +67,8 @@ func (a *app) deleteSavepoint(ctx context.Context, args []string) error {
 		return err
 	}
 	p, kept := j.AnySavepoint(args[0])
-	if m := j.Manifest(); !kept {
+	if !kept {
+		m := j.Manifest()
 		_, err := savepointNamed(&m, args[0])
 		return err
 	}
@@ -77,7 +78,7 @@ func (a *app) deleteSavepoint(ctx context.Context, args []string) error {
 }
 
 func describe(p checkpoint.Savepoint) string {
-	return fmt.Sprintf("batch %d, taken at %s", p.Batch, show(moment(p.Taken)))
+	return fmt.Sprintf("batch %d, taken at %s", p.Batch, show(timeCell(p.Taken)))
 }
 
 func savepointNamed(m *checkpoint.Manifest, name string) (checkpoint.Savepoint, error) {
@@ -94,7 +95,7 @@ func noSuchSavepoint(m *checkpoint.Manifest, problem string) error {
 	}
 	t := newTable("name", "time", "batch")
 	for _, p := range m.Savepoints {
-		t.add(p.Name, moment(p.Taken), p.Batch)
+		t.add(p.Name, timeCell(p.Taken), p.Batch)
 	}
 	return fmt.Errorf("%s; the job has these:\n%s", problem, t)
 }

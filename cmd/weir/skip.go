@@ -51,7 +51,8 @@ func (s *skip) plan(_ context.Context, e *admin.Edit, _ []string) error {
 	return s.checkPartition(&e.Before)
 }
 
-// checkPartition lets an unknown partition pass if the source may yet come to it.
+// checkPartition refuses a name that cannot be one of the source's partitions. For one that the
+// source has not read yet but may, it only prints a note.
 func (s *skip) checkPartition(m *checkpoint.Manifest) error {
 	known := slices.SortedFunc(maps.Keys(m.Entries[s.source].Positions), comparePartitions)
 	if savesRecords(m.Entries[s.source]) || slices.Contains(known, s.partition) {

@@ -27,9 +27,9 @@ sorted. With --json each row is a line of its own.`
 func (a *app) stateCommand() *cobra.Command {
 	get := command("get NAME KEY", getHelp, a.getState)
 	get.Example = "  weir state get totals alice\n" + `  weir state get by-shop '{"Shop": 7, "Item": "tea"}'`
-	return family("state", "Show or drop what an operator stores.",
-		a.reading(get),
-		a.reading(command("dump NAME", dumpHelp, a.dumpState)),
+	return parentCommand("state", "Show or drop what an operator stores.",
+		a.withSavepoint(get),
+		a.withSavepoint(command("dump NAME", dumpHelp, a.dumpState)),
 		a.editCommand("drop NAME", "Discard an operator's state, or a source's positions and saved records.", a.dropState))
 }
 
@@ -43,12 +43,13 @@ func (a *app) dropState(_ context.Context, e *admin.Edit, args []string) error {
 	return nil
 }
 
-// A progress note is worth its line from this size on.
+// largeState is the size from which reading an entry is announced, since it takes a while.
 const largeState = 16 << 20
 
 func (a *app) readContents(ctx context.Context, name string) (c contents, err error) {
 	err = a.read(ctx, func(j job, m *checkpoint.Manifest) (err error) {
-		switch c.Entry = m.Entries[name]; {
+		c.Entry = m.Entries[name]
+		switch {
 		case c.Entry == nil:
 			return fmt.Errorf("nothing is stored under %q; the job has %s", name, list(slices.Sorted(maps.Keys(m.Entries)), "nothing"))
 		case c.Layout.Value == nil, c.Layout.Kind == checkpoint.Source && !savesRecords(c.Entry):
@@ -67,10 +68,11 @@ func (a *app) dumpState(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	t, out := c.newTable(), bufio.NewWriter(a.stdout)
+	t := c.newTable()
+	out := bufio.NewWriter(a.stdout)
 	err = c.rows(nil, func(row ...any) error {
 		if a.json {
-			fmt.Fprintln(out, t.object(row)) // Flush reports a failure
+			fmt.Fprintln(out, t.object(row)) // Flush reports any error.
 		} else {
 			t.add(row...)
 		}

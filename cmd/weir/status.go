@@ -19,7 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 A job is running if its owner has renewed the lease in time, stopped if it has
 released it, and silent if it has done neither, as after a crash. A job with a
 negative Config.Lease holds none, and always looks stopped.`
-	return a.reading(command("status", help, func(ctx context.Context, _ []string) error {
+	return a.withSavepoint(command("status", help, func(ctx context.Context, _ []string) error {
 		return a.read(ctx, func(j job, m *checkpoint.Manifest) error {
 			s := a.statusOf(m)
 			if a.savepoint == "" {
@@ -51,8 +51,8 @@ type unfinished struct {
 
 func (a *app) statusOf(m *checkpoint.Manifest) status {
 	s := status{
-		Job: a.job, State: ownerState(m, a.now()), Owner: orNil(m.Owner), LastWrite: moment(m.Swapped),
-		Batch: m.Last.ID, BatchTime: moment(m.Last.Time), AheadSeconds: max(time.Unix(0, m.Last.Time).Sub(a.now()), 0).Seconds(),
+		Job: a.job, State: ownerState(m, a.now()), Owner: orNil(m.Owner), LastWrite: timeCell(m.Swapped),
+		Batch: m.Last.ID, BatchTime: timeCell(m.Last.Time), AheadSeconds: max(time.Unix(0, m.Last.Time).Sub(a.now()), 0).Seconds(),
 		Entries: newTable("name", "kind", "window", "partitions", "keys", "bytes", "ledger"),
 		Skips:   newTable("source", "partition", "first", "last"),
 	}
@@ -69,7 +69,8 @@ func (a *app) statusOf(m *checkpoint.Manifest) status {
 }
 
 func (s *status) addEntry(name string, e *checkpoint.Entry) {
-	switch kind := string(e.Layout.Kind); e.Layout.Kind {
+	kind := string(e.Layout.Kind)
+	switch e.Layout.Kind {
 	case checkpoint.Source:
 		s.Entries.add(name, kind, nil, len(e.Positions), nil, size(e.Log.Bytes()), nil)
 	case checkpoint.Sink:

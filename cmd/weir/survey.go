@@ -13,11 +13,11 @@ import (
 
 type (
 	partition = kafkawire.Partition
-	// positions are those of one source that are Kafka's.
+	// positions are one source's positions in Kafka partitions.
 	positions map[partition]kafkawire.Position
 )
 
-// positionsOf also takes a source that the job does not have.
+// positionsOf returns a source's Kafka positions. There are none if the job has no such source.
 func positionsOf(m *checkpoint.Manifest, source string) positions {
 	found := positions{}
 	for name, at := range cmp.Or(m.Entries[source], &checkpoint.Entry{}).Positions {
@@ -32,7 +32,7 @@ func inOrder[V any](byPartition map[partition]V) []partition {
 	return slices.SortedFunc(maps.Keys(byPartition), func(a, b partition) int { return comparePartitions(a.String(), b.String()) })
 }
 
-// topicsOf returns the topics in which some sources have positions, in order.
+// topicsOf returns the sorted topics in which any of the sources has a position.
 func topicsOf(m *checkpoint.Manifest, sources ...string) []string {
 	topics := map[string]bool{}
 	for _, source := range sources {
@@ -43,9 +43,9 @@ func topicsOf(m *checkpoint.Manifest, sources ...string) []string {
 	return slices.Sorted(maps.Keys(topics))
 }
 
-// A survey is what the brokers say of some topics. It lacks any that are gone.
+// A survey is what the brokers report about some topics. It leaves out any that do not exist.
 type survey struct {
-	client *kafkawire.Client // which the caller closes
+	client *kafkawire.Client // The caller must close it.
 	layout kafkawire.Layout
 	bounds map[partition]kafkawire.Bounds
 }
@@ -73,8 +73,8 @@ func (s *survey) partitions(topic string) []partition {
 	return slices.DeleteFunc(inOrder(s.layout), func(p partition) bool { return p.Topic != topic })
 }
 
-// recreated reports whether a position is in an earlier topic of the same name.
-// An old broker gives no id to tell by.
+// recreated reports whether a position is in an earlier topic of the same name. It returns false
+// for an old broker, which gives no topic ids to compare.
 func (s *survey) recreated(p partition, at kafkawire.Position) bool {
 	id := s.layout[partition{Topic: p.Topic}].TopicID.String()
 	return id != "" && at.TopicID != "" && id != at.TopicID

@@ -14,8 +14,8 @@ import (
 
 // A table prints as aligned text, or as a JSON array with an object for each row.
 type table struct {
-	columns []string // as JSON names them
-	rows    [][]any  // in which nil is an empty cell
+	columns []string // the names that JSON uses
+	rows    [][]any  // A nil value is an empty cell.
 	// keepEmpty shows even the columns in which every cell is empty.
 	keepEmpty bool
 }
@@ -55,16 +55,18 @@ func (t *table) String() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// One long value should not make every row as long.
+// widestColumn limits padding, so that one long value does not make every row as long.
 const widestColumn = 80
 
 // column returns a heading and the cells under it, padded to one width.
 func (t *table) column(i int) []string {
 	cells := []string{strings.ToUpper(strings.ReplaceAll(t.columns[i], "_", "-"))}
-	width, pad := len(cells[0]), runewidth.FillLeft
+	width := len(cells[0])
+	pad := runewidth.FillLeft
 	for _, row := range t.rows {
 		text := show(row[i])
-		cells, width = append(cells, text), max(width, min(runewidth.StringWidth(text), widestColumn))
+		cells = append(cells, text)
+		width = max(width, min(runewidth.StringWidth(text), widestColumn))
 		if !alignsRight(row[i]) {
 			pad = runewidth.FillRight
 		}
@@ -83,7 +85,7 @@ func alignsRight(cell any) bool {
 	return false
 }
 
-// timeLayout is also one that `weir rewind --to` takes.
+// timeLayout is how times are shown. `weir rewind --to` accepts it.
 const timeLayout = "2006-01-02 15:04:05.000 -07:00"
 
 // show returns a cell as text that is safe for a terminal.

@@ -12,8 +12,8 @@ import (
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	const help = "Read all of the checkpoint and its savepoints, and check them.\n\nIt fails if any piece is missing or damaged, and says which savepoints are whole."
-	return a.reading(command("verify", help, a.verify))
+	const help = "Read all of the checkpoint and its savepoints, and check them.\n\nIt fails if any blob is missing or damaged, and says which savepoints are whole."
+	return a.withSavepoint(command("verify", help, a.verify))
 }
 
 func (a *app) verify(ctx context.Context, _ []string) error {
@@ -32,11 +32,11 @@ type verification struct {
 	job
 	progress       func(string, ...any)
 	results        *table
-	whole, damaged []string // savepoints
+	whole, damaged []string // the names of savepoints
 }
 
-// all checks a manifest, which is that of the savepoint only if one is named, and
-// the savepoints that it has.
+// all checks a manifest and its savepoints. If only is set, m is that savepoint's manifest, and
+// nothing else is checked.
 func (v *verification) all(ctx context.Context, m *checkpoint.Manifest, only string) error {
 	if only != "" {
 		return v.report(only, m.Last.ID, m, v.damageIn(ctx, only, m))
@@ -73,7 +73,8 @@ func (v *verification) savepoint(ctx context.Context, p checkpoint.Savepoint) {
 
 func (v *verification) damageIn(ctx context.Context, label string, m *checkpoint.Manifest) (damage []string) {
 	v.Verify(ctx, m, func(name string, err error) {
-		if v.progress("checked %q in %s", name, label); err != nil {
+		v.progress("checked %q in %s", name, label)
+		if err != nil {
 			damage = append(damage, fmt.Sprintf("%q: %s", name, cause(err)))
 		}
 	})
@@ -90,7 +91,7 @@ func (v *verification) report(label string, batch int64, m *checkpoint.Manifest,
 	return checkpoint.ErrCorrupt
 }
 
-// cause leaves out an error's advice, which is to run this command.
+// cause returns an error's text without its advice, which would be to run this command.
 func cause(err error) string {
 	text, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), checkpoint.ErrCorrupt.Error()+": "), "; ")
 	return text

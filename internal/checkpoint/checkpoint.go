@@ -159,8 +159,7 @@ func (c *Checkpoint) Read(ctx context.Context, name string, read func(Frame) err
 
 // NeedsSnapshot reports whether a log's next change should be a snapshot.
 func (c *Checkpoint) NeedsSnapshot(name string, tag int64) bool {
-	log := c.Log(name)
-	return log.NeedsSnapshot(tag)
+	return c.Log(name).NeedsSnapshot(tag)
 }
 
 // Log returns the log of the named entry.

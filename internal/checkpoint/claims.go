@@ -68,8 +68,8 @@ func (m *Manifest) mayDrop(name string, claims Claims) bool {
 	return slices.Contains(claims.Drop, name) && !alreadyDropped || !claimed && !inUse
 }
 
-// CheckAlone is Check for a job that is one process.
-func (m *Manifest) CheckAlone(claims Claims) error {
+// checkAlone is Check for a job that is one process.
+func (m *Manifest) checkAlone(claims Claims) error {
 	return cmp.Or(m.Sharding.checkCount(0), m.Check(claims))
 }
 

@@ -65,11 +65,6 @@ func (e *Editor) WriteLog(ctx context.Context, old Log, frames []Frame) (Log, er
 	return log, err
 }
 
-// WriteSavepoint writes the manifest of a savepoint that is yet to be published.
-func (e *Editor) WriteSavepoint(ctx context.Context, saved Manifest) (Segment, error) {
-	return e.writeSaved(ctx, saved)
-}
-
 // CopySegment copies a segment that from can read, and returns the name of the copy.
 func (e *Editor) CopySegment(ctx context.Context, from *Editor, s Segment) (string, error) {
 	data, err := from.readBytes(ctx, s)

@@ -30,32 +30,24 @@ func encodeEnvelope[T any](c *codec.Codec[T], value T) ([]byte, error) {
 	return binary.LittleEndian.AppendUint32(w.Bytes, checksum(w.Bytes)), w.Err
 }
 
-// decodeEnvelope reverses encodeEnvelope. Its errors have no subject, as in "fails its checksum",
-// so the caller puts the name of the thing that was read before them.
-func decodeEnvelope[T any](c *codec.Codec[T], data []byte) (value T, err error) {
+// decodeEnvelope reverses encodeEnvelope, and validates the value. With any error it returns the
+// zero value, so that no part of a bad one is used. Its errors have no subject, as in "fails its
+// checksum", so the caller puts the name of the thing that was read before them.
+func decodeEnvelope[T any](c *codec.Codec[T], data []byte, validate func(*T) error) (zero T, _ error) {
 	end := len(data) - crc32.Size
 	if end < len(magic) || !bytes.HasPrefix(data, []byte(magic)) {
-		return value, errors.New("is cut short, or is not Weir's")
+		return zero, errors.New("is cut short, or is not Weir's")
 	}
 	if checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
-		return value, errors.New("fails its checksum")
+		return zero, errors.New("fails its checksum")
 	}
 	r := codec.Reader{Bytes: data[len(magic):end]}
 	if version := r.Uint(); version > Version {
-		return value, fmt.Errorf("%w: it has format version %d, and this program reads up to %d", errNewer, version, Version)
+		return zero, fmt.Errorf("%w: it has format version %d, and this program reads up to %d", errNewer, version, Version)
 	}
-	if value = c.Read(&r); r.Err != nil {
-		return value, fmt.Errorf("cannot be decoded: %w", r.Err)
-	}
-	return value, nil
-}
-
-// decodeValid decodes an envelope and validates the value. With any error it returns the zero
-// value, so that no part of a bad one is used.
-func decodeValid[T any](c *codec.Codec[T], data []byte, validate func(*T) error) (zero T, _ error) {
-	value, err := decodeEnvelope(c, data)
-	if err != nil {
-		return zero, err
+	value := c.Read(&r)
+	if r.Err != nil {
+		return zero, fmt.Errorf("cannot be decoded: %w", r.Err)
 	}
 	if err := validate(&value); err != nil {
 		return zero, fmt.Errorf("makes no sense: %w", err)

@@ -25,7 +25,7 @@ const (
 // any later run takes over at once. The stop context ends only the wait.
 func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease time.Duration) error {
 	for waited := false; ; waited = true {
-		if err := c.manifest.CheckAlone(claims); err != nil {
+		if err := c.manifest.checkAlone(claims); err != nil {
 			return err
 		}
 		// A failure at the start may come from a wrong setting, so it is not retried.
@@ -46,7 +46,7 @@ func (c *Checkpoint) Acquire(ctx, stop context.Context, claims Claims, lease tim
 		if !bytes.Equal(c.head, lapsed) {
 			continue
 		}
-		if err := c.manifest.CheckAlone(claims); err != nil {
+		if err := c.manifest.checkAlone(claims); err != nil {
 			return err
 		}
 		if err := c.takeOver(ctx, lease, blobs, try); !lostRace(err) {

@@ -46,7 +46,7 @@ func DecodeLedger(data []byte) (Ledger, error) {
 	if data == nil {
 		return Ledger{}, nil
 	}
-	l, err := decodeValid(ledgerCodec, data, (*Ledger).validate)
+	l, err := decodeEnvelope(ledgerCodec, data, (*Ledger).validate)
 	if err != nil {
 		return l, disagree("its ledger %v", err)
 	}

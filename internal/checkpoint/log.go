@@ -79,7 +79,7 @@ const (
 // NeedsSnapshot reports whether the next change with this tag should be a
 // snapshot: because it is the first, because deltas have outgrown the last
 // one, or because most of that one's keys have gone.
-func (l *Log) NeedsSnapshot(tag int64) bool {
+func (l Log) NeedsSnapshot(tag int64) bool {
 	return l.Base.Tag != tag && tag != AnyTag ||
 		l.Deltas > l.Base.Bytes+snapshotSlack ||
 		l.Keys < l.Base.Keys/2 && l.Base.Bytes > snapshotSlack

@@ -226,7 +226,7 @@ func (m *Manifest) encode() ([]byte, error) {
 }
 
 func decodeManifest(head []byte) (Manifest, error) {
-	m, err := decodeValid(manifestCodec, head, (*Manifest).validate)
+	m, err := decodeEnvelope(manifestCodec, head, (*Manifest).validate)
 	switch {
 	case errors.Is(err, errNewer):
 		return m, retry.Permanent(fmt.Errorf("the checkpoint %w", err))

@@ -100,8 +100,8 @@ func (c *Checkpoint) loadSavepoints(ctx context.Context) error {
 	return nil
 }
 
-// writeSaved stores the manifest of a savepoint that is not yet published.
-func (c *Checkpoint) writeSaved(ctx context.Context, saved Manifest) (Segment, error) {
+// WriteSavepoint stores the manifest of a savepoint that is not yet published.
+func (c *Checkpoint) WriteSavepoint(ctx context.Context, saved Manifest) (Segment, error) {
 	saved.Savepoints = nil
 	data, err := saved.encode()
 	if err != nil {
@@ -127,7 +127,7 @@ func (c *Checkpoint) publishEdit(ctx context.Context, point Savepoint, edit func
 	if point.Name != "" {
 		saved := c.Manifest()
 		point.Batch = saved.Last.ID
-		if point.Manifest, err = c.writeSaved(ctx, saved); err != nil {
+		if point.Manifest, err = c.WriteSavepoint(ctx, saved); err != nil {
 			return err
 		}
 		added = append(added, point)

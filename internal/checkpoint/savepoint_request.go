@@ -67,7 +67,7 @@ func (c *Checkpoint) AwaitRequest(ctx context.Context, lease time.Duration) (str
 		}
 		// Errors are ignored: the blob may be absent or half written, and commits report an outage.
 		data, _ := c.store.Get(ctx, c.job, request)
-		if name, err := decodeEnvelope(requestCodec, data); err == nil {
+		if name, err := decodeEnvelope(requestCodec, data, func(*string) error { return nil }); err == nil {
 			return name, nil
 		}
 	}

@@ -37,7 +37,8 @@ func (c Claims) changesSpan(name string, e *Entry) bool {
 // repeat, so those results would be lost or doubled.
 func (m *Manifest) CheckSpans(claims Claims) error {
 	for _, name := range slices.Sorted(maps.Keys(claims.Spans)) {
-		e, length := m.Entries[name], claims.Spans[name].Length
+		e := m.Entries[name]
+		length := claims.Spans[name].Length
 		if e != nil && e.Span != nil && *e.Span != length && claims.mismatch(name, e) == nil {
 			return fmt.Errorf("%w: %q has changed its span or gap from %v to %v, and a batch is unfinished", ErrIncompatible, name, *e.Span, length)
 		}

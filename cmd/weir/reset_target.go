@@ -11,7 +11,7 @@ import (
 // A target returns the offset that a partition should go to, which may be out of range.
 type target func(p partition, current positions) (int64, error)
 
-// errLeftAlone is a target's way to pass a partition over.
+// errLeftAlone is returned by a target for a partition that should not be reset.
 var errLeftAlone = errors.New("left alone")
 
 func always(offset func(partition) int64) target {

@@ -15,7 +15,7 @@ type contents struct {
 	frames []checkpoint.Frame
 }
 
-// savesRecords reports whether a source has had records that it cannot read again.
+// savesRecords reports whether a source has ever used its write-ahead log.
 func savesRecords(source *checkpoint.Entry) bool {
 	return len(source.Log.Segments) > 0 || source.Log.Expired > 0
 }
@@ -30,10 +30,11 @@ func (c contents) newTable() *table {
 	case checkpoint.RecordWindow:
 		return newTable("pane_end", "record")
 	}
-	return newTable("partition", "offset", "record") // as `weir skip` takes them
+	return newTable("partition", "offset", "record") // These are what `weir skip` takes.
 }
 
-// rows emits each record as it arrived, or each wanted key by pane and then by key.
+// rows emits records in the order in which they arrived. For a keyed operator, it emits the wanted
+// keys, sorted by pane and then by key.
 func (c contents) rows(wanted func(key any) bool, emit func(row ...any) error) error {
 	if c.Layout.Key == nil {
 		return c.records(emit)
@@ -43,7 +44,7 @@ func (c contents) rows(wanted func(key any) bool, emit func(row ...any) error) e
 			return true
 		}
 		key, err := decode(c.Layout.Key, encoded)
-		return err != nil || wanted(key) // sortedKeys reports the error
+		return err != nil || wanted(key) // The error is reported by sortedKeys.
 	}
 	return checkpoint.Latest(c.Layout.Entries(), c.frames, pick, func(tag int64, states map[string]entry.State[string]) error {
 		keys, err := c.sortedKeys(states)
@@ -77,7 +78,7 @@ func (c contents) sortedKeys(states map[string]entry.State[string]) (keys []stor
 	return keys, nil
 }
 
-// compareAs finds keys of any other type equal.
+// compareAs compares two keys of type N. Keys of any other type compare as equal.
 func compareAs[N cmp.Ordered](a, b storedKey) int {
 	x, _ := a.plain.(N)
 	y, _ := b.plain.(N)
@@ -86,21 +87,22 @@ func compareAs[N cmp.Ordered](a, b storedKey) int {
 
 func (c contents) keyRow(tag int64, key any, s entry.State[string], emit func(...any) error) (err error) {
 	var value any
-	if s.Exists { // or else the key has only a timer
+	if s.Exists { // Otherwise the key has only a timer.
 		if value, err = decode(c.Layout.Value, s.Value); err != nil {
 			return err
 		}
 	}
 	if c.Layout.Kind == checkpoint.KeyedWindow {
-		return emit(moment(tag), key, value)
+		return emit(timeCell(tag), key, value)
 	}
-	return emit(key, moment(s.Times.Touched), moment(s.Times.Timer), value)
+	return emit(key, timeCell(s.Times.Touched), timeCell(s.Times.Timer), value)
 }
 
 func (c contents) records(emit func(...any) error) error {
 	raw := c.Layout.Value.Raw()
 	for _, frame := range c.frames {
-		for offset, r := 0, (codec.Reader{Bytes: frame.Data}); r.More(); offset++ {
+		r := codec.Reader{Bytes: frame.Data}
+		for offset := 0; r.More(); offset++ {
 			record, err := decode(c.Layout.Value, raw.Read(&r))
 			if err = cmp.Or(r.Err, err); err == nil {
 				err = emit(c.recordRow(frame.Tag, offset, record)...)
@@ -115,7 +117,7 @@ func (c contents) records(emit func(...any) error) error {
 
 func (c contents) recordRow(tag int64, offset int, record any) []any {
 	if c.Layout.Kind == checkpoint.RecordWindow {
-		return []any{moment(tag), record}
+		return []any{timeCell(tag), record}
 	}
 	return []any{checkpoint.SavedBlock(tag), offset, record}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/data/codec"
 )
 
-// decode returns a stored key or value as something that JSON can say.
+// decode returns a stored key or value in a form that can be written as JSON.
 func decode(schema codec.Schema, encoded string) (any, error) {
 	value, err := schema.Decode(encoded)
 	if _, ok := errors.AsType[*cbor.InvalidMapKeyTypeError](err); ok {
@@ -27,7 +27,7 @@ func decode(schema codec.Schema, encoded string) (any, error) {
 	return plain(value), nil
 }
 
-// plain turns what JSON lacks into strings: NaN, infinities, and a map's keys.
+// plain converts what JSON cannot express. NaN, the infinities and a map's keys become strings.
 func plain(value any) any {
 	switch v := value.(type) {
 	case string:
@@ -103,4 +103,37 @@ func keyMatcher(schema codec.Schema, typed string) (func(key any) bool, error) {
 	}
 	text := toJSON(wanted)
 	return func(key any) bool { return toJSON(key) == text }, nil
+}
+
+// An item is CBOR that is decoded one level at a time. That is needed for a map whose keys are
+// structs or arrays, which a map[any]any cannot hold.
+type item string
+
+func (i *item) UnmarshalCBOR(data []byte) error {
+	*i = item(data)
+	return nil
+}
+
+// itemDecoder has the same limits as package codec. DecMode fails only for options out of range.
+var itemDecoder, _ = cbor.DecOptions{
+	UTF8: cbor.UTF8DecodeInvalid, MaxNestedLevels: math.MaxUint16, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
+}.DecMode()
+
+// open returns the item as [plain] would, or its bytes if it cannot be decoded.
+func (i item) open() any {
+	var (
+		whole    any
+		members  map[item]item
+		elements []item
+	)
+	switch data := []byte(i); {
+	case itemDecoder.Unmarshal(data, &whole) == nil:
+		return plain(whole)
+	case itemDecoder.Unmarshal(data, &members) == nil:
+		return plainMap(members)
+	case itemDecoder.Unmarshal(data, &elements) == nil:
+		return plainSlice(elements)
+	default:
+		return data
+	}
 }

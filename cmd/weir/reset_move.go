@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
-// moveTopic gives the source that reads a topic its new positions there.
+// moveTopic sets the new positions in a topic, for the source that reads it.
 func (r *reset) moveTopic(e *admin.Edit, s *survey, topic string, some selection, target target) error {
 	chosen, err := s.choose(topic, some)
 	if err != nil {
@@ -19,7 +19,8 @@ func (r *reset) moveTopic(e *admin.Edit, s *survey, topic string, some selection
 	if err != nil {
 		return err
 	}
-	current, moved := positionsOf(&e.Before, source), map[string]checkpoint.Position{}
+	current := positionsOf(&e.Before, source)
+	moved := map[string]checkpoint.Position{}
 	for _, p := range chosen {
 		offset, err := target(p, current)
 		if errors.Is(err, errLeftAlone) {
@@ -70,7 +71,7 @@ func (r *reset) clamp(s *survey, p partition, offset int64) int64 {
 	return within
 }
 
-// noteTheRest warns of what the partitions that are not reset will do.
+// noteTheRest warns of what the job will do in the topic's partitions that are not reset.
 func (r *reset) noteTheRest(s *survey, topic string, chosen []partition, current positions) {
 	var outdated, unread []string
 	for _, p := range inOrder(current) {
@@ -91,7 +92,7 @@ func (r *reset) noteTheRest(s *survey, topic string, chosen []partition, current
 	}
 }
 
-// sourceFor returns the source whose offsets in a topic are meant.
+// sourceFor returns the source whose offsets in a topic should be reset.
 func (r *reset) sourceFor(m *checkpoint.Manifest, topic string) (string, error) {
 	sources := m.Names(checkpoint.Source)
 	readers := slices.DeleteFunc(slices.Clone(sources), func(name string) bool { return !slices.Contains(topicsOf(m, name), topic) })
