@@ -14,15 +14,15 @@ import (
 // A collector works out a job's metrics when it is scraped. Only the histogram
 // costs anything in between.
 type collector struct {
-	job     Job
-	journal *journal
-	descs   map[*metric]*prometheus.Desc
-	times   *prometheus.HistogramVec
+	job      Job
+	recorder *recorder
+	descs    map[*metric]*prometheus.Desc
+	times    *prometheus.HistogramVec
 }
 
-func newCollector(job Job, journal *journal) *collector {
+func newCollector(job Job, recorder *recorder) *collector {
 	labels := prometheus.Labels{"weir_job": labelValue(job.Status().Job)} // Prometheus keeps "job" for itself
-	c := &collector{job: job, journal: journal, descs: map[*metric]*prometheus.Desc{}}
+	c := &collector{job: job, recorder: recorder, descs: map[*metric]*prometheus.Desc{}}
 	for _, m := range catalogue {
 		c.descs[m] = prometheus.NewDesc(m.name, m.help, m.labels, labels)
 	}
@@ -57,8 +57,9 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	c.times.Collect(out)
-	put, status := c.into(out), c.job.Status()
-	totals := c.journal.tallyAt(status)
+	put := c.into(out)
+	status := c.job.Status()
+	totals := c.recorder.tallyAt(status)
 	put.job(status, totals)
 	if len(status.Members) > 0 {
 		put.cluster(status, totals)

@@ -56,7 +56,8 @@ type cappedBuffer struct {
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	fits := first(b.room-len(b.data), p)
-	if b.data = append(b.data, fits...); len(fits) < len(p) {
+	b.data = append(b.data, fits...)
+	if len(fits) < len(p) {
 		return len(fits), errFull
 	}
 	return len(p), nil

@@ -57,8 +57,8 @@ func (h *history) add(r stream.Report, now time.Time, status func() stream.Statu
 	}
 }
 
-// markStall adds an empty point if batches have stopped, so that a viewer sees the lag grow.
-func (h *history) markStall(now time.Time, status stream.Status) {
+// addStallPoint adds an empty point if batches have stopped, so that a viewer sees the lag grow.
+func (h *history) addStallPoint(now time.Time, status stream.Status) {
 	if len(h.points) == 0 || status.Condition != stream.Blocked {
 		return
 	}

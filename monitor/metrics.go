@@ -43,7 +43,7 @@ var (
 	memberCount = define(gauge, "members", "Processes in the cluster, as this one sees it.")
 	shardCount  = define(gauge, "shards", "Shards that this process has been given.")
 	shuffled    = define(counter, "shuffle_bytes_total", "Bytes sent to other shards, before compression.")
-	shuffleTime = define(counter, "shuffle_seconds_total", "Time spent trading with other shards, by the slowest here in each batch.")
+	shuffleTime = define(counter, "shuffle_seconds_total", "Time spent exchanging messages with other shards, by the slowest shard here in each batch.")
 
 	sourceRecords    = define(counter, "source_records_total", "Records read and committed.", "source")
 	sourceRejected   = define(counter, "source_rejected_records_total", "Records that a source dropped.", "source")
@@ -107,7 +107,9 @@ func (put scrape) source(op operator, partitions []stream.PartitionStatus) {
 	var count, lag, most int64
 	for _, p := range partitions {
 		if p.Source == op.Name {
-			count, lag, most = count+1, lag+p.Lag, max(most, p.Lag)
+			count++
+			lag += p.Lag
+			most = max(most, p.Lag)
 		}
 	}
 	put(sourceRecords, float64(op.Out), op.Name)

@@ -27,22 +27,22 @@ type Job interface {
 // A Monitor is the http.Handler of one job. It goes by the last element of a
 // request's path, so it can be mounted under any prefix that ends in a slash.
 type Monitor struct {
-	job     Job
-	journal *journal
-	metrics *collector
-	routes  map[string]http.Handler
+	job      Job
+	recorder *recorder
+	metrics  *collector
+	routes   map[string]http.Handler
 }
 
 // New returns a job's monitor. Call it once the pipeline is built, before Run.
 func New(job Job) *Monitor {
-	m := &Monitor{job: job, journal: newJournal(job), routes: assets()}
-	m.metrics = newCollector(job, m.journal)
+	m := &Monitor{job: job, recorder: newRecorder(job), routes: assets()}
+	m.metrics = newCollector(job, m.recorder)
 	m.routes["status.json"] = http.HandlerFunc(m.serveStatus)
 	m.routes["published.json"] = http.HandlerFunc(m.servePublished)
 	m.routes["metrics"] = m.metrics.handler()
 	m.routes["healthz"] = m.probe(alive)
 	m.routes["readyz"] = m.probe(m.ready)
-	job.Subscribe(m.journal.record)
+	job.Subscribe(m.recorder.record)
 	job.Subscribe(m.metrics.observe)
 	return m
 }

@@ -30,7 +30,7 @@ func (m *Monitor) ready(s stream.Status) bool {
 	case stream.Standby, stream.KeepingUp, stream.CatchingUp:
 		return true
 	case stream.Blocked:
-		return m.journal.tally().Batches > 0
+		return m.recorder.tally().Batches > 0
 	}
 	return false
 }

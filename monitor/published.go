@@ -38,7 +38,7 @@ type sample struct {
 
 func (m *Monitor) servePublished(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	result, found := m.journal.tally().published[query.Get("name")]
+	result, found := m.recorder.tally().published[query.Get("name")]
 	switch {
 	case !found:
 		http.Error(w, "nothing is published under that name; status.json lists the names", http.StatusNotFound)

@@ -32,8 +32,8 @@ type overview struct {
 
 func (m *Monitor) serveStatus(w http.ResponseWriter, r *http.Request) {
 	s := m.job.Status()
-	totals := m.journal.tallyAt(s)
-	recent, history := m.journal.past(s)
+	totals := m.recorder.tallyAt(s)
+	recent, history := m.recorder.past(s)
 	writeJSON(w, overview{
 		Job: s.Job, Now: time.Now(), Interval: s.Interval.Seconds(),
 		Condition: s.Condition, Done: s.Done, Left: s.Left.Seconds(),

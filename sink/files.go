@@ -50,7 +50,7 @@ func (f *fileSet) save(t time.Time, id int64, series string, write func(io.Write
 		return err
 	}
 	if !f.started { // only the first batch can have been tried by another run
-		if err := disk.RemoveDrafts(path); err != nil {
+		if err := disk.RemoveTemps(path); err != nil {
 			return err
 		}
 		f.started = true

@@ -91,15 +91,15 @@ func (d dir) Swap(_ context.Context, job string, swap Swap) error {
 // createHead renames a whole folder into place, which fails if there is one.
 func (d dir) createHead(job string, data []byte) error {
 	name := rand.Text()
-	draft := d.path(job, "."+name)
-	defer os.RemoveAll(draft)
-	if err := disk.MakeFolder(draft, 0o700); err != nil {
+	temp := d.path(job, "."+name)
+	defer os.RemoveAll(temp)
+	if err := disk.MakeFolder(temp, 0o700); err != nil {
 		return err
 	}
-	if err := errors.Join(writeFile(draft, name, data), writeFile(draft, marker+name, nil)); err != nil {
+	if err := errors.Join(writeFile(temp, name, data), writeFile(temp, marker+name, nil)); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, d.path(job, "head")); errors.Is(err, fs.ErrExist) {
+	if err := os.Rename(temp, d.path(job, "head")); errors.Is(err, fs.ErrExist) {
 		return ErrConflict
 	} else if err != nil {
 		return err
@@ -110,7 +110,8 @@ func (d dir) createHead(job string, data []byte) error {
 // replaceHead also removes every file that was listed with the old head, since
 // a swap that wrote one can no longer succeed.
 func (d dir) replaceHead(job string, old headFile, data []byte) error {
-	folder, name := d.path(job, "head"), rand.Text()
+	folder := d.path(job, "head")
+	name := rand.Text()
 	if err := writeFile(folder, name, data); err != nil {
 		return err
 	}

@@ -24,26 +24,30 @@ const killAfter = 5 * time.Second
 // that of the slowest, from before it creates the shuffle and joins the group.
 func countsAcross(args contest.Args) (result contest.Result, err error) {
 	accounts, err := runMembers(args)
-	totals, shuffled, records := map[string]int{}, 0, 0
+	totals := map[string]int{}
+	var shuffled, records int
 	for i := range accounts {
 		a := &accounts[i]
 		for word, total := range a.Totals {
 			totals[word] = max(totals[word], total)
 		}
-		result.Seconds, result.Latencies = max(result.Seconds, a.Seconds), append(result.Latencies, a.Latencies...)
+		result.Seconds = max(result.Seconds, a.Seconds)
+		result.Latencies = append(result.Latencies, a.Latencies...)
 		shuffled, records = shuffled+a.Shuffled, records+a.Records
 	}
 	for word, total := range totals {
 		result.Count(word, total)
 	}
-	if result.Note = fmt.Sprintf("%.2f bytes shuffled a message", float64(shuffled)/float64(max(records, 1))); args.Kill {
+	result.Note = fmt.Sprintf("%.2f bytes shuffled a message", float64(shuffled)/float64(max(records, 1)))
+	if args.Kill {
 		result.Note = fmt.Sprintf("the job paused for %v", accounts[0].LongestGap.Round(10*time.Millisecond))
 	}
 	return result, err
 }
 
 func runMembers(args contest.Args) ([]account, error) {
-	accounts, name := make([]account, max(args.Processes, 1)), freshName()
+	accounts := make([]account, max(args.Processes, 1))
+	name := freshName()
 	encoded, err := json.Marshal(memberOrders{args, name})
 	if err != nil {
 		return accounts, err
@@ -51,7 +55,8 @@ func runMembers(args contest.Args) ([]account, error) {
 	members, ctx := errgroup.WithContext(context.Background())
 	for i := range accounts {
 		members.Go(func() error {
-			ctx, doomed := ctx, args.Kill && i == len(accounts)-1
+			ctx := ctx
+			doomed := args.Kill && i == len(accounts)-1
 			if doomed {
 				var cancel func()
 				ctx, cancel = context.WithTimeout(ctx, killAfter)

@@ -74,7 +74,8 @@ type steady struct {
 }
 
 func (s steady) Read(ctx context.Context, feed *stream.Feed[string]) (err error) {
-	start, from := time.Now(), feed.Positions()["text"].Offset
+	start := time.Now()
+	from := feed.Positions()["text"].Offset
 	pulse := time.Tick(time.Millisecond)
 	for at := from; err == nil && ctx.Err() == nil; <-pulse {
 		at, err = s.emit(feed, at, from+int64(time.Since(start).Seconds()*s.bytesPerSecond))

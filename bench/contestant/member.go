@@ -41,7 +41,8 @@ func (a *account) Write(_ context.Context, batch stream.Batch[row]) error {
 		a.Totals[total.Key] = total.Value
 	}
 	if now.After(a.settled) {
-		if a.LongestGap = max(a.LongestGap, now.Sub(a.last)); !batch.Early {
+		a.LongestGap = max(a.LongestGap, now.Sub(a.last))
+		if !batch.Early {
 			a.Latencies = append(a.Latencies, now.Sub(batch.Time).Seconds()*1000)
 		}
 	}
@@ -55,9 +56,12 @@ func beMember(encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &o); err != nil {
 		return err
 	}
-	ctx, source, config := context.Background(), topic(o.Args), stream.Config{Once: true}
+	ctx := context.Background()
+	source := topic(o.Args)
+	config := stream.Config{Once: true}
 	if o.Steady {
-		config.Interval, source.MaxRate = time.Duration(o.Interval)*time.Millisecond, o.Rate
+		config.Interval = time.Duration(o.Interval) * time.Millisecond
+		source.MaxRate = o.Rate
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(o.Ticks)*config.Interval)
 		defer cancel()

@@ -67,7 +67,8 @@ func (p *player) At(time.Time) <-chan time.Time { return p.ring }
 func (p *player) read(name, path string) stream.Stream[string] {
 	text, err := load(path)
 	t := &track{parts: divide(text, p.ticks), reading: make(chan struct{})}
-	p.tracks, p.err = append(p.tracks, t), errors.Join(p.err, err)
+	p.tracks = append(p.tracks, t)
+	p.err = errors.Join(p.err, err)
 	return p.job.Read(name, t)
 }
 

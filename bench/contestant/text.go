@@ -47,7 +47,8 @@ func blockOf(text string) stream.Block[string] {
 
 // divide cuts text into n parts with the same number of lines.
 func divide(text string, n int) []string {
-	parts, lines := make([]string, n), strings.Count(text, "\n")/n
+	parts := make([]string, n)
+	lines := strings.Count(text, "\n") / n
 	for i := range parts {
 		end := 0
 		for range lines {

@@ -60,11 +60,13 @@ func tallyHot(slideLines int) tally {
 	counts := map[string]int{}
 	return func(answer *contest.Result, query string) error {
 		counts[query]++
-		if window = append(window, query); len(window) > windowSlides*slideLines {
+		window = append(window, query)
+		if len(window) > windowSlides*slideLines {
 			counts[window[0]]--
 			window = window[1:]
 		}
-		if answer.Records++; answer.Records%slideLines == 0 {
+		answer.Records++
+		if answer.Records%slideLines == 0 {
 			ranking := rank(counts)
 			for _, r := range ranking[:min(top, len(ranking))] {
 				answer.Add(r.query, r.count)

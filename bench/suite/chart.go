@@ -37,7 +37,8 @@ func (r report) chart() ([]byte, error) {
 	for _, t := range r.Tables {
 		y += rowHeight / 2
 		for _, row := range t.chartRows() {
-			row.Y, y = y, y+rowHeight
+			row.Y = y
+			y += rowHeight
 			rows = append(rows, row)
 		}
 	}
@@ -51,7 +52,8 @@ func (t table) chartRows() []chartRow {
 	if t.Unit == "" {
 		caption, value = "p99 in ms, shorter is better", func(e entry) float64 { return e.P99 }
 	}
-	rows, most := []chartRow{{Title: t.Workload + ": " + caption}}, 0.0
+	rows := []chartRow{{Title: t.Workload + ": " + caption}}
+	most := 0.0
 	for _, e := range t.Entries {
 		most = max(most, value(e))
 	}
@@ -61,7 +63,8 @@ func (t table) chartRows() []chartRow {
 			if value(e) == 0 {
 				continue // it measured only memory
 			}
-			bar.Label, bar.Width = fmt.Sprintf("%.2f", value(e)), int(longestBar*value(e)*inverse(most))
+			bar.Label = fmt.Sprintf("%.2f", value(e))
+			bar.Width = int(longestBar * value(e) * inverse(most))
 		}
 		rows = append(rows, bar)
 	}

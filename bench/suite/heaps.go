@@ -27,7 +27,8 @@ func (c contestant) lean() contestant {
 }
 
 func (s *suite) measureRatesAndHeaps(ctx context.Context, w workload) []entry {
-	entries, inputFor := s.measureRates(ctx, w), s.inputs(ctx, w)
+	entries := s.measureRates(ctx, w)
+	inputFor := s.inputs(ctx, w)
 	for i, c := range w.contestants {
 		if !c.onJVM() || entries[i].Error != "" {
 			continue

@@ -58,7 +58,9 @@ func slidesOf(lines int) preparer {
 
 func joinedBatchesOf(lines int) preparer {
 	return func(_ context.Context, s *suite, share float64) (input, error) {
-		batches, size, t := shareOf(joinBatches, share), s.scaled(lines), tallyJoin()
+		batches := shareOf(joinBatches, share)
+		size := s.scaled(lines)
+		t := tallyJoin()
 		left, first, leftErr := s.tallied(joinSide('l', size), batches*size, t)
 		right, answer, rightErr := s.tallied(joinSide('r', size), batches*size, t)
 		answer.Records += first.Records

@@ -63,7 +63,8 @@ func bidsByWindow(all []nexmark.Bid) map[int64]map[int64]int {
 }
 
 func sessions(answer *contest.Result, all []nexmark.Bid) {
-	gap, byBidder := nexmark.Gap.Milliseconds(), map[int64][]int64{}
+	gap := nexmark.Gap.Milliseconds()
+	byBidder := map[int64][]int64{}
 	for _, bid := range all {
 		byBidder[bid.Bidder] = append(byBidder[bid.Bidder], bid.At)
 	}

@@ -54,7 +54,8 @@ func (s *suite) measureRate(ctx context.Context, t trial) entry {
 		if err := check(pass, t.input.answer); err != nil {
 			return failed(t.contestant, err)
 		}
-		e.Rates, e.Note = append(e.Rates, float64(pass.Records)/pass.Seconds), pass.Note
+		e.Rates = append(e.Rates, float64(pass.Records)/pass.Seconds)
+		e.Note = pass.Note
 	}
 	e.Median, e.Min, e.Max = quantile(e.Rates, 0.5), slices.Min(e.Rates), slices.Max(e.Rates)
 	return e
@@ -73,7 +74,8 @@ func check(pass, answer contest.Result) error {
 
 // quantile interpolates between the two nearest values.
 func quantile(values []float64, q float64) float64 {
-	sorted, place := slices.Sorted(slices.Values(values)), q*float64(len(values)-1)
+	sorted := slices.Sorted(slices.Values(values))
+	place := q * float64(len(values)-1)
 	below := int(place)
 	above := min(below+1, len(values)-1)
 	return sorted[below] + (place-float64(below))*(sorted[above]-sorted[below])

@@ -52,7 +52,8 @@ func joinSide(side byte, batchLines int) recipe {
 			if place == 0 {
 				order = random.Perm(batchLines)
 			}
-			id, prefix := i-place+order[place], byte('k')
+			id := i - place + order[place]
+			prefix := byte('k')
 			if id%5 == 4 {
 				prefix = side
 			}

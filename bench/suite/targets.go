@@ -53,7 +53,8 @@ type verdict struct {
 
 func (t target) judge(entries []entry) verdict {
 	v := verdict{Subject: t.subject.name, Target: fmt.Sprintf(t.claim, t.factor), Status: "not measured"}
-	best, absent := 1.0, false
+	best := 1.0
+	absent := false
 	for i, peer := range t.peers {
 		score := t.score(find(entries, peer))
 		if i == 0 || score > best {
@@ -61,7 +62,8 @@ func (t target) judge(entries []entry) verdict {
 		}
 		absent = absent || score == 0
 	}
-	switch v.Achieved = t.score(find(entries, t.subject)) * inverse(best); {
+	v.Achieved = t.score(find(entries, t.subject)) * inverse(best)
+	switch {
 	case v.Achieved == 0:
 	case v.Achieved < t.factor:
 		v.Status = "missed"

@@ -43,7 +43,8 @@ var refusals = map[string]string{
 // repeats a script whose reply was lost, the second run meets the first one's
 // ledger, and so reports a conflict instead of writing twice.
 func (p plan) commit(ctx context.Context, client redis.Scripter, ledger string, swap stream.LedgerSwap) error {
-	keys, args := slices.Sorted(maps.Keys(p)), []any{swap.Old, swap.New}
+	keys := slices.Sorted(maps.Keys(p))
+	args := []any{swap.Old, swap.New}
 	for _, key := range keys {
 		args = append(append(args, p[key].command, len(p[key].args)), p[key].args...)
 	}

@@ -43,7 +43,7 @@ func (d destination) start() started {
 func (s started) ledger() string {
 	s.t.Helper()
 	var ledger []byte
-	require.NoError(s.t, s.settle(func(ctx context.Context) (err error) {
+	require.NoError(s.t, s.repeat(func(ctx context.Context) (err error) {
 		ledger, err = s.Ledger(ctx, s.key)
 		return err
 	}))
@@ -51,11 +51,11 @@ func (s started) ledger() string {
 }
 
 func (s started) swap(old, next string) error {
-	return s.settle(func(ctx context.Context) error { return s.SwapLedger(ctx, s.batch(old, next).Ledger) })
+	return s.repeat(func(ctx context.Context) error { return s.SwapLedger(ctx, s.batch(old, next).Ledger) })
 }
 
 func (s started) write(old, next string, records ...int) error {
-	return s.settle(func(ctx context.Context) error { return s.Write(ctx, s.batch(old, next, records...)) })
+	return s.repeat(func(ctx context.Context) error { return s.Write(ctx, s.batch(old, next, records...)) })
 }
 
 func (s started) batch(old, next string, records ...int) stream.Batch[int] {
@@ -66,8 +66,8 @@ func (s started) batch(old, next string, records ...int) stream.Batch[int] {
 	return stream.Batch[int]{ID: 1, Series: "sinktest", Time: time.Now(), Ledger: swap, Records: records}
 }
 
-// settle repeats a call until it succeeds, conflicts or fails permanently.
-func (s started) settle(call func(context.Context) error) error {
+// repeat repeats a call until it succeeds, conflicts or fails permanently.
+func (s started) repeat(call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	defer cancel()
 	return retry.Do(ctx, slog.New(slog.NewTextHandler(s.t.Output(), nil)), "a call", func() error {

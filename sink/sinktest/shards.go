@@ -17,7 +17,8 @@ const shards = 3
 func shardsAreExact(t *testing.T, d destination) {
 	h := streamtest.New(stream.Config{Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))})
 	defer h.Crash()
-	sink, name := d.Open(), rand.Text()
+	sink := d.Open()
+	name := rand.Text()
 	inputs := [shards]*streamtest.Input[int]{h.Input[int](), h.Input[int](), h.Input[int]()}
 	h.Shard(shards)
 	h.Deploy(func(job *stream.Job) {

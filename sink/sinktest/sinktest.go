@@ -125,8 +125,8 @@ func emptyBatchMovesTheLedger(t *testing.T, d destination) {
 
 func oneOfTwoRacingSinksWins(t *testing.T, d destination) {
 	ledger, sum := none, 0
-	for round := range 5 {
-		next := func(racer int) string { return strconv.Itoa(round) + "/" + strconv.Itoa(racer) }
+	for race := range 5 {
+		next := func(racer int) string { return strconv.Itoa(race) + "/" + strconv.Itoa(racer) }
 		var group sync.WaitGroup
 		var errs [2]error
 		for racer, s := range []started{d.start(), d.start()} {

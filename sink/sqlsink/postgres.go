@@ -31,7 +31,8 @@ func (postgres) passes(rows []Row, keyWidth int) (passes [][]Row) {
 	for _, row := range rows {
 		key := identity(row[:keyWidth])
 		n := seen[key]
-		if seen[key]++; n == len(passes) {
+		seen[key]++
+		if n == len(passes) {
 			passes = append(passes, nil)
 		}
 		passes[n] = append(passes[n], row)

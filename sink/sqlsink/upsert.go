@@ -48,7 +48,8 @@ func (u Upsert) Sink[T any](db *sql.DB, row func(T) Row) *Sink[T] {
 	sink := New(db, u.Dialect, func(ctx context.Context, tx *sql.Tx, batch stream.Batch[T]) error {
 		return u.run(ctx, tx, byKey(rowsOf(batch.Records, row), len(u.Key)))
 	})
-	sink.splits, sink.adds = true, len(u.Add) > 0
+	sink.splits = true
+	sink.adds = len(u.Add) > 0
 	return sink
 }
 

@@ -11,7 +11,7 @@ import (
 
 // admitAll gives cursors to the files that have none. Shorter names go first, so that
 // a file comes before its copies and its generations.
-func (s *survey) admitAll() (added []*cursor, _ error) {
+func (s *scan) admitAll() (added []*cursor, _ error) {
 	files := s.unowned()
 	if len(files) == 0 {
 		return nil, nil
@@ -41,7 +41,7 @@ func (s *survey) admitAll() (added []*cursor, _ error) {
 }
 
 // admit returns a cursor at the start of a file, or nil if it is to be passed over for now.
-func (s *survey) admit(e *entry) (*cursor, error) {
+func (s *scan) admit(e *entry) (*cursor, error) {
 	wanted := e.matched || s.passedUnseen(e)
 	switch err := e.peek(nil); {
 	case errors.Is(err, errChanged), !wanted && (err != nil || len(e.head) == 0):
@@ -53,13 +53,15 @@ func (s *survey) admit(e *entry) (*cursor, error) {
 		return nil, fmt.Errorf("%q: %w", e.path, err)
 	}
 	c := &cursor{path: e.path}
-	c.ID, c.Scope, c.sought = e.id(), s.scope, true
+	c.ID, c.Scope = e.id(), s.scope
+	c.searched = true
 	c.take(e, s.now)
 	c.noteOpening()
 	c.Flags.set(rotated, s.isRotated(e))
 	c.Flags.set(history, !wanted)
 	c.Flags.set(rotates, s.rotating[e.path].isSeen)
-	s.fileOf[c], s.owner[e], s.added[c] = e, c, true
+	s.fileOf[c], s.owner[e] = e, c
+	s.added[c] = true
 	return c, nil
 }
 
@@ -73,7 +75,7 @@ type rotation struct {
 
 // findRotating returns the live paths that have been seen to be rotated, and those that
 // were empty and so left no text to follow.
-func (s *survey) findRotating() map[string]rotation {
+func (s *scan) findRotating() map[string]rotation {
 	rotating := map[string]rotation{}
 	for path, was := range s.before {
 		if was.Scope == s.scope && (was.Flags.has(rotates) || was.isEmpty() && !was.Flags.has(rotated)) {
@@ -93,7 +95,7 @@ func (s *survey) findRotating() map[string]rotation {
 }
 
 // hasArchive reports whether a deleted file that is held open lives on in a generation.
-func (s *survey) hasArchive(c *cursor) bool {
+func (s *scan) hasArchive(c *cursor) bool {
 	return slices.ContainsFunc(s.named(c), func(e *entry) bool {
 		return s.owner[e] == nil && e.peek(nil) == nil && c.opening.begins(e.head)
 	})
@@ -102,7 +104,7 @@ func (s *survey) hasArchive(c *cursor) bool {
 // passedUnseen reports whether an unknown generation was written and rotated between
 // two looks. That takes more than its name, and the live path must hold a file of which
 // nothing has been read.
-func (s *survey) passedUnseen(e *entry) bool {
+func (s *scan) passedUnseen(e *entry) bool {
 	known, isKnown := s.rotating[e.live]
 	current := s.owner[s.byPath[e.live]]
 	switch {
@@ -119,7 +121,7 @@ func (s *survey) passedUnseen(e *entry) bool {
 // isPlainlyRotated judges a generation of a log whose last text has left no trace. The
 // kubelet's names mean nothing else. A suffix after the whole name will do if the live
 // file has just been replaced, and not by a copy of this one.
-func (s *survey) isPlainlyRotated(e *entry, current *cursor) bool {
+func (s *scan) isPlainlyRotated(e *entry, current *cursor) bool {
 	if s.hasLooked && kubeletsName.MatchString(e.path) {
 		return true
 	}
@@ -132,7 +134,7 @@ func (s *survey) isPlainlyRotated(e *entry, current *cursor) bool {
 
 // classify puts a new generation that is to be read in line before its live file, and
 // says what becomes of one that no pattern matches.
-func (s *survey) classify(c *cursor) {
+func (s *scan) classify(c *cursor) {
 	live := s.liveOf(c.path)
 	if _, isKnown := s.rotating[live]; s.wants(c) && c.Flags.has(rotated) && (isKnown || !c.file.matched) {
 		s.arrive(c, live, true)
@@ -148,7 +150,7 @@ func (s *survey) classify(c *cursor) {
 
 // arrive notes that a cursor's file is a generation of a live path. It opens that at
 // once, since the next step of a rotation may delete it.
-func (s *survey) arrive(c *cursor, live string, isNewFile bool) {
+func (s *scan) arrive(c *cursor, live string, isNewFile bool) {
 	c.succeeded = live
 	if isNewFile && !c.isEmpty() {
 		addTo(s.arrivals, live, c)

@@ -80,14 +80,14 @@ func (c *content) skipHole(unit int64) error {
 	if c.inflater == nil {
 		c.start = firstData(c.file)
 	}
-	chunk, zeros := make([]byte, 64<<10), make([]byte, 64<<10)
+	buffer, zeros := make([]byte, 64<<10), make([]byte, 64<<10)
 	for {
-		n, err := c.ReadAt(chunk, c.start)
-		if err == nil && bytes.Equal(chunk, zeros) {
+		n, err := c.ReadAt(buffer, c.start)
+		if err == nil && bytes.Equal(buffer, zeros) {
 			c.start += int64(n)
 			continue
 		}
-		c.start += int64(n - len(bytes.TrimLeft(chunk[:n], "\x00")))
+		c.start += int64(n - len(bytes.TrimLeft(buffer[:n], "\x00")))
 		c.start -= c.start % unit
 		return cmp.Or(unlessEnd(err), c.readHead())
 	}
@@ -115,7 +115,7 @@ func (c *content) length(size int64) (int64, error) {
 	return c.start + n, unlessEnd(err)
 }
 
-// placeAt returns the place at an offset. Its fingerprint samples both ends of the
+// placeAt returns the place at an offset. Its digest samples both ends of the
 // text before that, because different files often share a header.
 func (c *content) placeAt(offset int64) (place, error) {
 	n := min(offset-c.start, sampleSize)
@@ -139,7 +139,7 @@ func (c *content) verify(at place) error {
 		return errChanged
 	}
 	now, err := c.placeAt(at.offset)
-	if err == nil && (now.offset != at.offset || now.fingerprint != at.fingerprint) {
+	if err == nil && (now.offset != at.offset || now.digest != at.digest) {
 		return errChanged
 	}
 	return err
@@ -169,9 +169,9 @@ func (c *content) verifyLength(length int64) error {
 
 // A place is an offset in a text, with the means to tell that text from others.
 type place struct {
-	offset      int64
-	fingerprint [12]byte // zero at the start
-	opening     opening
+	offset  int64
+	digest  [12]byte // zero at the start
+	opening opening
 }
 
 // An opening sums up how a text begins: the part before a place, or at the start of

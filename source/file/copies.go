@@ -9,12 +9,12 @@ import (
 // Such files are made by logrotate's copytruncate and by compressing, and for a while
 // they stand beside their originals. If an original goes, its cursor takes the copy over.
 // A copy that comes to have more than its original is read from the end of what it shares.
-func (s *survey) checkCopy(c *cursor, hasChanged bool) {
+func (s *scan) checkCopy(c *cursor, hasChanged bool) {
 	if c.isEmpty() || c.file.peek(c.handle) != nil {
 		return
 	}
 	head := place{opening: openingOf(c.file.head)}
-	originals := slices.DeleteFunc(slices.Concat(s.relatives(c), s.packedInto(c, head.opening)), func(original *cursor) bool {
+	originals := slices.DeleteFunc(slices.Concat(s.relatives(c), s.compressedFrom(c, head.opening)), func(original *cursor) bool {
 		return !original.has(head) && !original.opening.resembles(head.opening)
 	})
 	isSource := func(original *cursor) bool { return original.file != nil && original.file.path == uncompressed(c.path) }
@@ -23,21 +23,21 @@ func (s *survey) checkCopy(c *cursor, hasChanged bool) {
 	case len(originals) == 0:
 		c.Flags.set(copied, false)
 	case isArchive && c.Flags.has(history): // it is not read either way, so it is not worth decompressing
-		c.markCopy(head, c.file.info.Size())
+		c.flagAsCopy(head, c.file.info.Size())
 	case isArchive && s.follows && hasChanged:
 		// Decompressing all of it at each look, while it is being written, would hold the
 		// others up. It is taken for a copy until it has come to rest.
-		c.markCopy(c.place, 0)
+		c.flagAsCopy(c.place, 0)
 	default:
 		s.compare(c, originals)
 	}
 }
 
 // compare goes through a file to its end, to see whether some original has it all.
-func (s *survey) compare(c *cursor, originals []*cursor) {
+func (s *scan) compare(c *cursor, originals []*cursor) {
 	end, err := c.file.end()
 	if errors.Is(err, errChanged) {
-		c.markCopy(c.place, 0)
+		c.flagAsCopy(c.place, 0)
 		return
 	}
 	i := slices.IndexFunc(originals, func(original *cursor) bool {
@@ -50,31 +50,33 @@ func (s *survey) compare(c *cursor, originals []*cursor) {
 	if c.offset == 0 && c.Scope == s.scope {
 		s.feed.Logger().Info("file is a copy, and is not read", "path", c.path, "of", originals[i].path)
 	}
-	c.markCopy(end, c.file.info.Size())
+	c.flagAsCopy(end, c.file.info.Size())
 	if originals[i].isMissing() {
 		originals[i].archive = c
 	}
 	originals[i].hasSnapshot = originals[i].file == nil
 }
 
-// markCopy takes the size at which the file was checked, or zero to have the next
-// survey check it again.
-func (c *cursor) markCopy(at place, size int64) {
-	c.place, c.Size, c.Flags = at, uint32(size), c.Flags&(rotated|history)|copied
+// flagAsCopy takes the size at which the file was checked, or zero to have the next
+// scan check it again.
+func (c *cursor) flagAsCopy(at place, size int64) {
+	c.place = at
+	c.Size = uint32(size)
+	c.Flags = c.Flags&(rotated|history) | copied
 }
 
 // accountsFor reports whether an original has all the text of a file that ends at end.
-func (s *survey) accountsFor(original *cursor, end place) bool {
+func (s *scan) accountsFor(original *cursor, end place) bool {
 	if original.file == nil {
 		// It may have been copied, then written to and read, and then truncated.
 		return end == original.place || end.offset < original.offset && slices.Contains(s.lost, original)
 	}
-	// One that was truncated or removed just now will need its copy at the next survey.
+	// One that was truncated or removed just now will need its copy at the next scan.
 	return original.has(end) || !original.has(original.place)
 }
 
 // relatives returns the cursors of which c's file may be a copy, going by names.
-func (s *survey) relatives(c *cursor) []*cursor {
+func (s *scan) relatives(c *cursor) []*cursor {
 	if s.byOrigin == nil {
 		s.byOrigin = map[string][]*cursor{}
 		for _, other := range s.cursors {
@@ -88,9 +90,9 @@ func (s *survey) relatives(c *cursor) []*cursor {
 	return slices.DeleteFunc(named, func(other *cursor) bool { return !s.mayBeOriginal(other, c) })
 }
 
-// packedInto returns the plain files that a compressed one, whatever its name, begins
+// compressedFrom returns the plain files that a compressed one, whatever its name, begins
 // as. A short text could be there by chance, so it needs the same name up to the first dot.
-func (s *survey) packedInto(c *cursor, head opening) []*cursor {
+func (s *scan) compressedFrom(c *cursor, head opening) []*cursor {
 	if !c.file.compressed || !c.file.matched {
 		return nil
 	}
@@ -107,7 +109,7 @@ func (s *survey) packedInto(c *cursor, head opening) []*cursor {
 	})
 }
 
-func (s *survey) mayBeOriginal(other, c *cursor) bool {
+func (s *scan) mayBeOriginal(other, c *cursor) bool {
 	switch {
 	case other.isEmpty() || !s.isGeneration(c.file, other):
 		return false

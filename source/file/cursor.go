@@ -7,10 +7,10 @@ import (
 
 // A cursor follows one text from file to file, as that is renamed, copied and compressed.
 //
-// Each survey leaves it in one of three states:
+// Each scan leaves it in one of three states:
 //
 //   - It is placed if a listed file has its text.
-//   - It is a stray if its file has left the listing but can still be read, through its
+//   - It is a detachedFile if its file has left the listing but can still be read, through its
 //     handle or under another name. It is read on until it has been quiet for a while.
 //   - It is lost if it has no file. It is remembered for a while, and then forgotten.
 //
@@ -37,9 +37,9 @@ type cursor struct {
 
 // progress is what a run has learnt of a cursor's file by watching and reading it.
 type progress struct {
-	// sought says that the file has been looked for, so one that is still missing
+	// searched says that the file has been looked for, so one that is still missing
 	// was not just lost.
-	sought bool
+	searched bool
 	// watched says that this run saw the file before it was lost, and hasSnapshot
 	// that an earlier copy of it was found then.
 	watched, hasSnapshot bool
@@ -53,7 +53,7 @@ type progress struct {
 	// may have left a last line that is unterminated, or compressed data that is cut short.
 	read                   *entry
 	unterminated, cutShort bool
-	told                   bool // that either is being waited for
+	waitLogged             bool // that either is being waited for
 	// expected is where its text should start if the file starts with a hole.
 	expected int64
 }
@@ -83,9 +83,10 @@ func (c *cursor) isBehind() bool {
 func (c *cursor) take(e *entry, now time.Time) {
 	switch {
 	case c.file == nil:
-		c.changed, c.grew = now.Add(min(e.info.ModTime().Sub(now), 0)), c.offset > 0
+		c.changed = now.Add(min(e.info.ModTime().Sub(now), 0))
+		c.grew = c.offset > 0
 	case c.file.info.Size() != e.info.Size():
-		c.changed, c.grew, c.told = now, true, false
+		c.changed, c.grew, c.waitLogged = now, true, false
 	}
 	if c.file != nil && !os.SameFile(c.file.info, e.info) {
 		c.release()
@@ -95,7 +96,7 @@ func (c *cursor) take(e *entry, now time.Time) {
 
 // hold opens the cursor's file, if it can. If not, reading it will meet the error again.
 func (c *cursor) hold() {
-	if c.handle == nil && mostHeld() > 0 {
+	if c.handle == nil && maxOpenFiles() > 0 {
 		c.handle, _ = c.file.open()
 	}
 }

@@ -22,7 +22,7 @@ type entry struct {
 
 	// These are found out when they are first needed.
 	identity   uint32
-	head       []byte // as in content, and dropped once a survey is over
+	head       []byte // as in content, and dropped once a scan is over
 	compressed bool
 }
 
@@ -33,7 +33,7 @@ func (e *entry) sameAs(info os.FileInfo) bool {
 
 func (e *entry) id() uint32 {
 	if e.identity == 0 {
-		e.identity = identify(e.info, born(e.path, e.info))
+		e.identity = identify(e.info, birthTime(e.path, e.info))
 	}
 	return e.identity
 }
@@ -56,12 +56,12 @@ func (e *entry) open() (*os.File, error) {
 }
 
 func (e *entry) openAt(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|neverWait, 0)
+	f, err := os.OpenFile(path, os.O_RDONLY|nonBlocking, 0)
 	if err != nil {
 		return nil, orChanged(err)
 	}
 	// A new file may have been given the inode of the one that was listed.
-	if info, err := f.Stat(); err != nil || !os.SameFile(info, e.info) || identify(info, bornOpen(f, info)) != e.id() {
+	if info, err := f.Stat(); err != nil || !os.SameFile(info, e.info) || identify(info, birthTimeOfOpen(f, info)) != e.id() {
 		f.Close()
 		return nil, cmp.Or(err, errChanged)
 	}

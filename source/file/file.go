@@ -119,8 +119,8 @@ type run struct {
 
 	cursors    []*cursor // in the order in which to read them
 	partitions partitions
-	listed     map[string]*entry // by path, at the last survey
-	// hasLooked says that this run or an earlier one has made a survey, hasSaved that this
+	listed     map[string]*entry // by path, at the last scan
+	// hasLooked says that this run or an earlier one has made a scan, hasSaved that this
 	// one has saved its cursors, and matchesAny that the patterns last matched some file.
 	hasLooked, hasSaved, matchesAny bool
 }

@@ -18,8 +18,10 @@ type index struct {
 
 func newIndex(files []*entry) *index {
 	slices.SortFunc(files, func(a, b *entry) int { return cmp.Compare(a.path, b.path) })
-	x := &index{all: files, byID: map[uint32][]*entry{}}
-	x.byOrigin, x.byUncompressed, x.byName = map[string][]*entry{}, map[string][]*entry{}, map[string][]*entry{}
+	x := &index{
+		all: files, byID: map[uint32][]*entry{},
+		byOrigin: map[string][]*entry{}, byUncompressed: map[string][]*entry{}, byName: map[string][]*entry{},
+	}
 	for _, e := range files {
 		if id := e.id(); id != 0 {
 			addTo(x.byID, id, e)

@@ -28,14 +28,14 @@ type inflater struct {
 
 const (
 	inflateStep = 64 << 10
-	leastBehind = 512 << 10
-	mostBehind  = 64 << 20
+	minBehind   = 512 << 10
+	maxBehind   = 64 << 20
 )
 
 // newInflater returns nil unless head starts a compressed file.
 func newInflater(file io.ReaderAt, head []byte) *inflater {
 	if open := decompressorFor(head); open != nil {
-		return &inflater{file: file, open: open, behind: leastBehind}
+		return &inflater{file: file, open: open, behind: minBehind}
 	}
 	return nil
 }
@@ -44,7 +44,7 @@ func newInflater(file io.ReaderAt, head []byte) *inflater {
 func (z *inflater) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < z.from {
 		z.close()
-		*z = inflater{file: z.file, open: z.open, behind: min(2*z.behind, mostBehind)}
+		*z = inflater{file: z.file, open: z.open, behind: min(2*z.behind, maxBehind)}
 	}
 	for z.err == nil && z.from+int64(len(z.window))-offset < int64(len(p)) {
 		z.slide(offset - z.behind)
@@ -81,7 +81,8 @@ func (z *inflater) inflate() {
 }
 
 func (z *inflater) fail(err error) {
-	if z.err = err; unlessEnd(err) != nil {
+	z.err = err
+	if unlessEnd(err) != nil {
 		z.err = fmt.Errorf("%w (%w); replace the file, or leave it out with WithExclude", errDamaged, err)
 	}
 }

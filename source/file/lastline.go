@@ -13,8 +13,8 @@ const (
 	quietLog  = 5 * time.Minute
 )
 
-// patience is how long the cursor's file must be quiet before its last line is read.
-func (c *cursor) patience() time.Duration {
+// quietPeriod is how long the cursor's file must be quiet before its last line is read.
+func (c *cursor) quietPeriod() time.Duration {
 	switch {
 	case c.file.compressed || c.Flags.has(rotated) || c.succeeded != "":
 		return 0
@@ -40,15 +40,15 @@ func (r *run) isWhole(c *cursor, content *content, now time.Time) bool {
 	switch {
 	case !r.growing || c.isAbandoned(now):
 		return true
-	case r.follows && now.Sub(c.changed) < c.patience():
+	case r.follows && now.Sub(c.changed) < c.quietPeriod():
 		return false
 	case c.file.compressed || !hasWriter(content.file):
 		return true
 	}
-	if !c.told {
+	if !c.waitLogged {
 		r.feed.Logger().Info("a last line waits for its ending, since its file is open for writing", "path", c.path)
 	}
-	c.told = true
+	c.waitLogged = true
 	return false
 }
 

@@ -87,7 +87,8 @@ func (l *listing) addName(name string, mayBeFolder bool) (int, error) {
 	}
 	if l.byPath[path] == nil {
 		e := l.entry(path, info)
-		e.matched, l.live[path] = true, true
+		e.matched = true
+		l.live[path] = true
 		l.add(e)
 	}
 	if isLink && shape(filepath.Base(name)) != shape(filepath.Base(path)) { // or each file has a link of its own
@@ -241,6 +242,7 @@ func (l *listing) entry(path string, info os.FileInfo) *entry {
 
 func (l *listing) add(e *entry) {
 	if e != nil {
-		l.files, l.byPath[e.path] = append(l.files, e), e
+		l.files = append(l.files, e)
+		l.byPath[e.path] = e
 	}
 }

@@ -13,8 +13,8 @@ type matching struct {
 	*listing
 	fileOf map[*cursor]*entry
 	owner  map[*entry]*cursor
-	// strays are the files of cursors that have left the listing, but can still be read.
-	strays map[*cursor]*entry
+	// detached are the files of cursors that have left the listing, but can still be read.
+	detached map[*cursor]*entry
 
 	copies     map[string]bool // the paths at which copies were last seen
 	index      *index
@@ -25,7 +25,7 @@ type matching struct {
 func newMatching(l *listing) *matching {
 	return &matching{
 		listing: l, fileOf: make(map[*cursor]*entry, len(l.files)), owner: make(map[*entry]*cursor, len(l.files)),
-		strays: map[*cursor]*entry{}, copies: map[string]bool{}, neighbours: map[string]*index{},
+		detached: map[*cursor]*entry{}, copies: map[string]bool{}, neighbours: map[string]*index{},
 	}
 }
 
@@ -75,7 +75,7 @@ func (m *matching) pairAll(cursors []*cursor) {
 		lost = m.pair(lost, candidates)
 	}
 	for _, c := range lost {
-		m.strays[c] = m.stray(c)
+		m.detached[c] = m.detachedFile(c)
 	}
 }
 
@@ -130,13 +130,13 @@ func (m *matching) give(e *entry, c *cursor) {
 	if m.byPath[e.path] == e {
 		m.fileOf[c] = e
 	} else {
-		m.strays[c] = e
+		m.detached[c] = e
 	}
 }
 
-// stray returns the file of a cursor that has none in the listing, if that can still be
+// detachedFile returns the file of a cursor that has none in the listing, if that can still be
 // read and no other cursor has taken it over.
-func (m *matching) stray(c *cursor) *entry {
+func (m *matching) detachedFile(c *cursor) *entry {
 	e := c.stillReadable()
 	isListed := func(listed *entry) bool { return os.SameFile(listed.info, e.info) }
 	if e == nil || slices.ContainsFunc(m.free().byID[c.ID], isListed) {

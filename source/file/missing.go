@@ -15,13 +15,13 @@ const (
 )
 
 // lose notes that a cursor has no file in the listing.
-func (s *survey) lose(c *cursor) {
+func (s *scan) lose(c *cursor) {
 	if !c.isMissing() {
 		s.before[c.path] = c.position
 		c.MissingSince = uint32(s.now.Unix())
 	}
 	c.Flags.set(folderAway, s.isAway(filepath.Dir(c.path)))
-	if e := s.strays[c]; e != nil {
+	if e := s.detached[c]; e != nil {
 		if c.isBare() {
 			c.Scope = s.scope
 		}
@@ -31,7 +31,7 @@ func (s *survey) lose(c *cursor) {
 		}
 		return
 	}
-	if c.file != nil || !c.sought {
+	if c.file != nil || !c.searched {
 		c.Flags.set(unread, c.Flags.has(unread) || c.isBehind() && !c.isEmpty() || c.carried != "" && !c.Flags.has(cut))
 		c.watched = c.file != nil
 		s.lost = append(s.lost, c)
@@ -40,13 +40,13 @@ func (s *survey) lose(c *cursor) {
 	c.file = nil
 }
 
-func (s *survey) isAway(dir string) bool {
+func (s *scan) isAway(dir string) bool {
 	_, err := s.readDir(dir)
 	return isGone(err)
 }
 
 // reportLost says what is known of the files that have just been lost.
-func (s *survey) reportLost() {
+func (s *scan) reportLost() {
 	var removed []string
 	for _, c := range s.lost {
 		if c.Flags.has(folderAway|history|copied) || c.Scope != s.scope && !c.isBare() || !s.wasListed(c) {
@@ -74,15 +74,15 @@ func (s *survey) reportLost() {
 	}
 }
 
-// hasNewGeneration reports whether this survey found what an empty live file may have become.
-func (s *survey) hasNewGeneration(live string) bool {
+// hasNewGeneration reports whether this scan found what an empty live file may have become.
+func (s *scan) hasNewGeneration(live string) bool {
 	return slices.ContainsFunc(slices.Concat(s.free().byOrigin[live], s.free().byUncompressed[live]), func(e *entry) bool {
 		return e.path != live && s.added[s.owner[e]]
 	})
 }
 
 // wasListed reports whether a lost cursor had not already been found missing by an earlier run.
-func (s *survey) wasListed(c *cursor) bool { return c.saved.MissingSince == 0 || c.Flags.has(unread) }
+func (s *scan) wasListed(c *cursor) bool { return c.saved.MissingSince == 0 || c.Flags.has(unread) }
 
 func (r *run) reportUnread(c *cursor) {
 	r.feed.Skip(1, fmt.Errorf("file: %q was removed, replaced or truncated before it was read to its end; what it had past byte %d is gone", c.path, c.offset))

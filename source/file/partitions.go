@@ -17,7 +17,7 @@ const separator = "//"
 // partitions are the cursors by their names in the checkpoint.
 type partitions struct {
 	byName map[string]*cursor
-	// changed has the names that the job has yet to be told about.
+	// changed has the names that the job has yet to be waitLogged about.
 	changed map[string]bool
 }
 
@@ -28,7 +28,8 @@ func (r *run) load() {
 	for _, name := range slices.Sorted(maps.Keys(positions)) {
 		if filepath.IsAbs(name) {
 			c := newCursor(name, positions[name])
-			r.cursors, r.partitions.byName[name] = append(r.cursors, c), c
+			r.cursors = append(r.cursors, c)
+			r.partitions.byName[name] = c
 			r.hasLooked = r.hasLooked || c.Scope == r.scope
 		}
 	}
@@ -47,7 +48,9 @@ func (p partitions) rename(c *cursor, name string) {
 	}
 	p.forget(c)
 	holder := p.byName[name]
-	p.byName[name], p.changed[name], c.partition = c, true, name
+	p.byName[name] = c
+	p.changed[name] = true
+	c.partition = name
 	if holder != nil {
 		holder.partition = ""
 		p.rename(holder, p.spare(holder.path))
@@ -65,7 +68,8 @@ func (p partitions) spare(path string) string {
 func (p partitions) forget(c *cursor) {
 	if c.partition != "" {
 		delete(p.byName, c.partition)
-		p.changed[c.partition], c.partition = true, ""
+		p.changed[c.partition] = true
+		c.partition = ""
 	}
 }
 
@@ -97,7 +101,8 @@ func (p partitions) takeChanges() (positions map[string]stream.Position, forgott
 	positions = map[string]stream.Position{}
 	for name := range p.changed {
 		if c := p.byName[name]; c != nil {
-			positions[name], c.saved = c.stored(), c.position
+			positions[name] = c.stored()
+			c.saved = c.position
 		} else {
 			forgotten = append(forgotten, name)
 		}
@@ -110,10 +115,10 @@ func (p partitions) takeChanges() (positions map[string]stream.Position, forgott
 // inflation is a guess at how much larger a compressed file's text is.
 const inflation = 10
 
-// announce tells the job where files end. One that has been read ends at its
+// reportEnds tells the job where files end. One that has been read ends at its
 // position, even if a line is unfinished there. Event time need not wait for one
 // that is no longer live.
-func (r *run) announce() {
+func (r *run) reportEnds() {
 	ends := make(map[string]int64, len(r.cursors))
 	for _, c := range r.cursors {
 		ends[c.partition] = r.endOf(c)

@@ -55,14 +55,14 @@ func follow(ctx context.Context, r *run) error {
 	return group.Wait()
 }
 
-// start makes the first survey, and makes sure that no pattern is a mistake. One may
+// start makes the first scan, and makes sure that no pattern is a mistake. One may
 // match nothing because its file has been rotated and is yet to be made again.
 func (r *run) start() error {
 	if err := r.check(); err != nil {
 		return err
 	}
 	r.load()
-	unmatched, err := r.survey()
+	unmatched, err := r.scan()
 	if err != nil {
 		return err
 	}
@@ -99,26 +99,26 @@ func (r *run) poll(ctx context.Context) error {
 		if retry.Pause(ctx, pollInterval) != nil {
 			return nil
 		}
-		if _, err := r.survey(); err != nil {
+		if _, err := r.scan(); err != nil {
 			return err
 		}
 	}
 }
 
-// readAll saves what the last survey found, and reads each file up to the size that it had.
+// readAll saves what the last scan found, and reads each file up to the size that it had.
 func (r *run) readAll(ctx context.Context) error {
 	r.hold()
 	if err := r.saveAll(); err != nil {
 		return err
 	}
-	r.announce()
+	r.reportEnds()
 	now := time.Now()
 	for _, c := range r.cursors {
 		if ctx.Err() != nil {
 			return nil
 		}
 		switch err := r.read(ctx, c, now); {
-		case errors.Is(err, errChanged) && r.follows: // the next survey works out what became of it
+		case errors.Is(err, errChanged) && r.follows: // the next scan works out what became of it
 		case errors.Is(err, errChanged):
 			return fmt.Errorf("%q: %w during the run; run again to read on, or use Follow, without Once, for files that rotate", c.file.path, err)
 		case err != nil:
@@ -144,7 +144,7 @@ func (r *run) tidy(now time.Time) error {
 		}
 	}
 	err := r.saveAll()
-	r.announce()
+	r.reportEnds()
 	return err
 }
 
@@ -158,7 +158,7 @@ func (r *run) hold() {
 		}
 		return !worthHolding
 	})
-	if most := mostHeld(); len(live) > most {
+	if most := maxOpenFiles(); len(live) > most {
 		slices.SortStableFunc(live, func(a, b *cursor) int { return b.changed.Compare(a.changed) })
 		for _, c := range live[most:] {
 			if !c.isMissing() || !c.isBehind() {

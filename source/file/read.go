@@ -44,7 +44,7 @@ func (r *run) isDue(c *cursor, now time.Time) bool {
 	case c.isBehind():
 		return !c.cutShort || now.Sub(c.changed) >= pollInterval
 	}
-	return c.unterminated && (now.Sub(c.changed) >= c.patience() || c.isAbandoned(now))
+	return c.unterminated && (now.Sub(c.changed) >= c.quietPeriod() || c.isAbandoned(now))
 }
 
 func (r *run) readContent(ctx context.Context, c *cursor, content *content, now time.Time) error {
@@ -82,9 +82,9 @@ func (r *run) cutShort(c *cursor) error {
 	if !r.follows {
 		return errors.New("its compressed data is cut short; wait until it is written, replace it, or leave it out with WithExclude")
 	}
-	if !c.told {
+	if !c.waitLogged {
 		r.feed.Logger().Warn("a compressed file is cut short; waiting for the rest", "path", c.path)
 	}
-	c.cutShort, c.told = true, true
+	c.cutShort, c.waitLogged = true, true
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// replay finds each range's file as a survey would, from the position at its end.
+// replay finds each range's file as a scan would, from the position at its end.
 func (r *run) replay(ranges []stream.Range) error {
 	for _, span := range ranges {
 		// Whatever the patterns are now, the file and all its generations are to be listed.
@@ -49,7 +49,7 @@ type finder struct {
 }
 
 func (f *finder) open(c *cursor) (*entry, *os.File, error) {
-	for range mostListings {
+	for range maxListings {
 		if f.matching == nil {
 			l, err := f.list()
 			if err != nil {

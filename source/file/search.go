@@ -65,7 +65,7 @@ func (m *matching) generations(c *cursor) []*entry {
 	if isHeld && len(fresh) > 0 {
 		return nil // its writer may not have let go of it yet, so it is read on, and they are copies
 	}
-	if isHeld || c.wasSought() {
+	if isHeld || c.wasSearchedFor() {
 		copies = nil
 	}
 	return slices.Concat(fresh, successor, copies)
@@ -93,7 +93,7 @@ func (m *matching) isGeneration(e *entry, c *cursor) bool {
 	return from != e.path && (from == c.path || from == origin(c.path) && m.live[from])
 }
 
-// isLikelyCopy reports whether e was a copy at the last survey, is being compressed from
+// isLikelyCopy reports whether e was a copy at the last scan, is being compressed from
 // a file other than the cursor's, or is a version that was put aside.
 func (m *matching) isLikelyCopy(e *entry, c *cursor) bool {
 	plain := uncompressed(e.path)
@@ -103,7 +103,7 @@ func (m *matching) isLikelyCopy(e *entry, c *cursor) bool {
 // beside offers the files in the cursor's folder that are not listed: its own under
 // any name, and those whose names start alike. That is tried once, when it is lost.
 func (m *matching) beside(c *cursor) []*entry {
-	if c.wasSought() {
+	if c.wasSearchedFor() {
 		return nil
 	}
 	neighbours := m.neighboursOf(c)
@@ -153,5 +153,5 @@ func (m *matching) elsewhere(c *cursor) []*entry {
 // One that comes later with the same text is then delivered anew.
 func (c *cursor) wasRemoved() bool { return c.isMissing() && !c.Flags.has(folderAway) }
 
-// wasSought reports whether an earlier survey of this run found the file missing.
-func (c *cursor) wasSought() bool { return c.isMissing() && c.sought }
+// wasSearchedFor reports whether an earlier scan of this run found the file missing.
+func (c *cursor) wasSearchedFor() bool { return c.isMissing() && c.searched }

@@ -7,17 +7,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// born returns when a file was made, or zero. It tells a new file from a deleted one
+// birthTime returns when a file was made, or zero. It tells a new file from a deleted one
 // whose inode it was given.
-func born(path string, info os.FileInfo) int64 {
-	return bornAt(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, info)
+func birthTime(path string, info os.FileInfo) int64 {
+	return birthTimeAt(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, info)
 }
 
-func bornOpen(f *os.File, info os.FileInfo) int64 {
-	return bornAt(int(f.Fd()), "", unix.AT_EMPTY_PATH, info)
+func birthTimeOfOpen(f *os.File, info os.FileInfo) int64 {
+	return birthTimeAt(int(f.Fd()), "", unix.AT_EMPTY_PATH, info)
 }
 
-func bornAt(fd int, path string, flags int, info os.FileInfo) int64 {
+func birthTimeAt(fd int, path string, flags int, info os.FileInfo) int64 {
 	var stat unix.Statx_t
 	err := unix.Statx(fd, path, flags, unix.STATX_BTIME|unix.STATX_INO, &stat)
 	if err != nil || stat.Mask&unix.STATX_BTIME == 0 || stat.Ino != inode(info) {

@@ -4,9 +4,9 @@ package file
 
 import "os"
 
-func born(string, os.FileInfo) int64 { return 0 }
+func birthTime(string, os.FileInfo) int64 { return 0 }
 
-func bornOpen(*os.File, os.FileInfo) int64 { return 0 }
+func birthTimeOfOpen(*os.File, os.FileInfo) int64 { return 0 }
 
 func firstData(*os.File) int64 { return 0 }
 

@@ -4,9 +4,9 @@ package file
 
 import "os"
 
-const neverWait = 0
+const nonBlocking = 0
 
 func identify(os.FileInfo, int64) uint32 { return 0 }
 
-// mostHeld is none, because on Windows an open file cannot be rotated.
-func mostHeld() int { return 0 }
+// maxOpenFiles is none, because on Windows an open file cannot be rotated.
+func maxOpenFiles() int { return 0 }

@@ -5,13 +5,13 @@ import (
 	"slices"
 )
 
-// mostCarried bounds the part of a line that a position holds.
-const mostCarried = 32 << 10
+// maxCarried bounds the part of a line that a position holds.
+const maxCarried = 32 << 10
 
 // link joins up the new generations of a live path that still has the same file. They
 // were copied from it before it was truncated. Its writer knows nothing of that, so a
 // line that one generation leaves unfinished goes on in the next.
-func (s *survey) link(live string, generations []*cursor) {
+func (s *scan) link(live string, generations []*cursor) {
 	current := s.owner[s.byPath[live]]
 	if current == nil || current.offset > 0 || !s.keptItsFile(current) {
 		return
@@ -29,12 +29,12 @@ func (s *survey) link(live string, generations []*cursor) {
 }
 
 // keptItsFile reports whether a cursor's path has the file that it had at the last
-// survey, though that has changed.
-func (s *survey) keptItsFile(c *cursor) bool { return c.ID != 0 && c.ID == s.before[c.path].ID }
+// scan, though that has changed.
+func (s *scan) keptItsFile(c *cursor) bool { return c.ID != 0 && c.ID == s.before[c.path].ID }
 
 // unfinishedLine returns the unread text that follows a file's last line ending, and
 // where the file ends. A file with no line ending at all is taken to be whole.
-func (s *survey) unfinishedLine(c *cursor) (text string, end int64) {
+func (s *scan) unfinishedLine(c *cursor) (text string, end int64) {
 	end = c.offset
 	_ = c.file.with(c.handle, func(content *content) error { // reading it will meet any error again
 		for block, err := range s.format.Section(content.text(c.carried), c.offset, content.limit(c.file.info.Size())) {
@@ -42,7 +42,7 @@ func (s *survey) unfinishedLine(c *cursor) (text string, end int64) {
 				return err
 			}
 			end = block.Until
-			if block.Unterminated && (block.From > content.start || c.carried != "") && len(block.Bytes()) <= mostCarried {
+			if block.Unterminated && (block.From > content.start || c.carried != "") && len(block.Bytes()) <= maxCarried {
 				text = block.Bytes()
 			}
 		}

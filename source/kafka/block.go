@@ -47,9 +47,7 @@ func blockOf[T any](p fetchResult, decode decoder[T], job job) stream.Block[T] {
 			value, err := decode(ctx, r)
 			if err != nil {
 				flush()
-				if isRetriable(err) {
-					value, err = decodeAgain(ctx, job, decode, r, err)
-				}
+				value, err = decodeAgain(ctx, job, decode, r, err)
 			}
 			if err != nil {
 				failure = p.rejectIfBad(r, err, reject)
@@ -78,6 +76,9 @@ func decodeAgain[T any](ctx context.Context, job job, decode decoder[T], r *kafk
 // retryRecord calls decode, which has already failed once with first, until it succeeds or its
 // error is not worth retrying.
 func retryRecord(job job, r *kafkawire.Record, first error, decode func() error) (err error) {
+	if retry.IsBad(first) || retry.IsPermanent(first) {
+		return first
+	}
 	what := fmt.Sprintf("decoding offset %d of %s/%d", r.Offset, r.Topic, r.Partition)
 	gaveUp := job.Retry(what, func() error {
 		err = first // The attempt that has already failed counts as the first.
@@ -92,8 +93,6 @@ func retryRecord(job job, r *kafkawire.Record, first error, decode func() error)
 	})
 	return cmp.Or(gaveUp, err)
 }
-
-func isRetriable(err error) bool { return !retry.IsBad(err) && !retry.IsPermanent(err) }
 
 // rejectIfBad rejects a record that is bad, and returns any other error with its place.
 func (p fetchResult) rejectIfBad(r *kafkawire.Record, cause error, reject func(stream.BadRecord) error) error {

@@ -102,3 +102,16 @@ func (c Config) check() kafkawire.Mistakes {
 	m.Require(c.MaxBatchBytes > 0, "Config.MaxBatchBytes is %d; make it positive, or leave it out", c.MaxBatchBytes)
 	return m
 }
+
+// A SASL is a way to log in, for a source or a sink: [Plain], [ScramSHA256] or
+// [ScramSHA512]. The zero value is none. Printing one never shows its password.
+type SASL = kafkawire.SASL
+
+// Plain logs in with PLAIN, which sends the password as it is. Use it with TLS.
+func Plain(user, password string) SASL { return kafkawire.Plain(user, password) }
+
+// ScramSHA256 logs in with SCRAM-SHA-256.
+func ScramSHA256(user, password string) SASL { return kafkawire.ScramSHA256(user, password) }
+
+// ScramSHA512 logs in with SCRAM-SHA-512.
+func ScramSHA512(user, password string) SASL { return kafkawire.ScramSHA512(user, password) }

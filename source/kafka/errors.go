@@ -67,7 +67,8 @@ func checkIdentity(topic, saved, current string) error {
 // checkEpoch compares how far the job read with where that epoch ends now. A
 // leader with no record of an earlier epoch's end leaves only offsets to go by.
 func (c *cursor) checkEpoch(end int64) error {
-	p, read := c.Partition, c.furthest()
+	p := c.Partition
+	read := c.furthest()
 	if read.Offset <= end || end < 0 && read.Epoch < c.route.Epoch {
 		return nil
 	}

@@ -11,10 +11,12 @@ import (
 // verify asks a new leader whether its log holds all that the job has read.
 // Offsets alone cannot tell: a truncated log may have grown again since.
 func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (failure error) {
-	layout, epochs := kafkawire.Layout{}, map[kafkawire.Partition]int32{}
+	layout := kafkawire.Layout{}
+	epochs := map[kafkawire.Partition]int32{}
 	for _, c := range cursors {
 		if c.needsValidation() {
-			layout[c.Partition], epochs[c.Partition] = c.route, c.furthest().Epoch
+			layout[c.Partition] = c.route
+			epochs[c.Partition] = c.furthest().Epoch
 		}
 	}
 	if len(epochs) == 0 {

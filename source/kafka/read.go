@@ -110,7 +110,8 @@ func (r *reader) fresh() kafkawire.Layout {
 	_, begun := r.job.Positions()[unmatched]
 	known := map[string]bool{}
 	for p := range r.saved {
-		known[p.Topic], begun = true, true
+		known[p.Topic] = true
+		begun = true
 	}
 	fresh := kafkawire.Layout{}
 	for p, route := range r.layout {

@@ -55,8 +55,7 @@ type reader struct {
 
 // open adds a cursor for p, if at is a position in the topic as it is now.
 func (r *reader) open(p kafkawire.Partition, at position, until kafkawire.Point) error {
-	c := &cursor{at: at, until: until}
-	c.Partition, c.MaxBatchBytes, c.MaxRecords = p, r.config.MaxBatchBytes, r.pacer.turn()
+	c := &cursor{Decoder: kafkawire.Decoder{Partition: p, MaxBatchBytes: r.config.MaxBatchBytes, MaxRecords: r.pacer.turn()}, at: at, until: until}
 	c.validatedEpoch = c.furthest().Epoch
 	r.cursors[p] = c
 	return c.follow(r.layout[p])

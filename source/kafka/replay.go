@@ -44,7 +44,8 @@ func (r *reader) replayFirsts(ctx context.Context, queues map[kafkawire.Partitio
 	}
 	for p, queue := range queues {
 		s := queue[0]
-		if queues[p] = queue[1:]; len(queue) == 1 {
+		queues[p] = queue[1:]
+		if len(queue) == 1 {
 			delete(queues, p)
 		}
 		err := cmp.Or(r.open(p, s.from, s.until.Point), r.config.checkRange(p, s.from.Offset, found[p]), r.config.checkRange(p, s.until.Offset, found[p]))

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -94,11 +95,10 @@ func Committed(group string) Start {
 	}}
 }
 
+// firstTopic returns the least topic name, so that an error names the same topic each time.
 func firstTopic(layout kafkawire.Layout) (first string) {
 	for p := range layout {
-		if first == "" || p.Topic < first {
-			first = p.Topic
-		}
+		first = min(cmp.Or(first, p.Topic), p.Topic)
 	}
 	return first
 }

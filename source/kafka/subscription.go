@@ -38,7 +38,8 @@ func (s *subscription) assign(p kafkawire.Partition) {
 	if s.only == nil {
 		s.only = map[kafkawire.Partition]bool{}
 	}
-	if s.only[p] = true; !slices.Contains(s.topics, p.Topic) {
+	s.only[p] = true
+	if !slices.Contains(s.topics, p.Topic) {
 		s.topics = append(s.topics, p.Topic)
 	}
 }

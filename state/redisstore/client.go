@@ -133,6 +133,7 @@ func (l location) openSentinel(secure *tls.Config) (redis.UniversalClient, error
 	}
 	// go-redis takes the URL's user for that of the sentinels.
 	options.Username, options.Password = options.SentinelUsername, options.SentinelPassword
-	options.SentinelUsername, options.SentinelPassword, options.TLSConfig = user, password, secure
+	options.SentinelUsername, options.SentinelPassword = user, password
+	options.TLSConfig = secure
 	return redis.NewFailoverClient(options), nil
 }

@@ -48,26 +48,26 @@ func parse(address string) (location, error) {
 	return at, nil
 }
 
-// A rotation gives the library each server in turn, by name. The library's own
+// A hostProvider gives the library each server in turn, by name. The library's own
 // looks all names up once, and so fails for one that is down, or that has moved.
 // Only the connection's goroutine uses it.
-type rotation struct {
+type hostProvider struct {
 	servers     []string
 	next, tried int
 }
 
-func (r *rotation) Init(servers []string) error {
+func (r *hostProvider) Init(servers []string) error {
 	r.servers = servers
 	return nil
 }
 
-func (r *rotation) Len() int { return len(r.servers) }
+func (r *hostProvider) Len() int { return len(r.servers) }
 
 // Next also reports that every server has just failed, so it is time to pause.
-func (r *rotation) Next() (server string, allFailed bool) {
+func (r *hostProvider) Next() (server string, allFailed bool) {
 	allFailed = r.tried > 0 && r.tried%len(r.servers) == 0
 	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1
 	return r.servers[r.next], allFailed
 }
 
-func (r *rotation) Connected() { r.tried = 0 }
+func (r *hostProvider) Connected() { r.tried = 0 }

@@ -36,10 +36,11 @@ type client struct {
 func connect(at location) (_ *client, err error) {
 	c := &client{acl: zk.WorldACL(zk.PermAll)}
 	if at.user != "" {
-		c.acl, c.credentials = zk.DigestACL(zk.PermAll, at.user, at.password), []byte(at.user+":"+at.password)
+		c.acl = zk.DigestACL(zk.PermAll, at.user, at.password)
+		c.credentials = []byte(at.user + ":" + at.password)
 	}
 	c.conn, _, err = zk.Connect(at.servers, sessionTimeout,
-		zk.WithHostProvider(new(rotation)), zk.WithLogger(&c.trouble), zk.WithLogInfo(false))
+		zk.WithHostProvider(new(hostProvider)), zk.WithLogger(&c.trouble), zk.WithLogInfo(false))
 	return c, err
 }
 

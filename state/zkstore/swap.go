@@ -71,7 +71,8 @@ func (s *Store) compareHead(ctx context.Context, job string, old []byte) (versio
 }
 
 func (s *Store) replaceHead(ctx context.Context, job string, swap state.Swap, version int32) (err error) {
-	if node := s.node(job, "head"); swap.Old == nil {
+	node := s.node(job, "head")
+	if swap.Old == nil {
 		err = s.client.create(ctx, node, swap.New)
 	} else {
 		err = s.client.set(ctx, node, swap.New, version)

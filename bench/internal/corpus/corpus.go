@@ -32,7 +32,8 @@ func newCorpus(n int, word func(*rand.Rand) string) *Corpus {
 	c := &Corpus{random: rand.New(rand.NewPCG(1, uint64(n)))}
 	for seen := map[string]bool{}; len(c.words) < n; {
 		if w := word(c.random); !seen[w] {
-			seen[w], c.words = true, append(c.words, w)
+			seen[w] = true
+			c.words = append(c.words, w)
 		}
 	}
 	c.pick = func() int { return c.random.IntN(n) }
@@ -40,7 +41,8 @@ func newCorpus(n int, word func(*rand.Rand) string) *Corpus {
 }
 
 func (c *Corpus) zipf() *Corpus {
-	cumulative, total := make([]float64, len(c.words)), 0.0
+	cumulative := make([]float64, len(c.words))
+	total := 0.0
 	for k := range cumulative {
 		total += 1 / float64(k+1)
 		cumulative[k] = total

@@ -9,10 +9,10 @@ import (
 // Disorder bounds how far a bid's time is behind that of any before it.
 const Disorder = time.Second
 
-// Nexmark's events come in rounds: a new person, three new auctions, and bids.
+// Nexmark's events come in epochs: a new person, three new auctions, and bids.
 // Only the bids are made here, but the others move the ids and the time on.
 const (
-	auctionsPerRound, bidsPerRound, eventsPerRound = 3, 46, 50
+	auctionsPerEpoch, bidsPerEpoch, eventsPerEpoch = 3, 46, 50
 
 	eventsPerSecond = 10_000
 	began           = 1735689600000 // 2025-01-01
@@ -24,11 +24,11 @@ const (
 
 // Generate returns the ith bid.
 func Generate(random *rand.Rand, i int64) Bid {
-	round := i / bidsPerRound
-	event := (round+1)*eventsPerRound - bidsPerRound + i%bidsPerRound
+	epoch := i / bidsPerEpoch
+	event := (epoch+1)*eventsPerEpoch - bidsPerEpoch + i%bidsPerEpoch
 	return Bid{
-		Auction: pick(random, (round+1)*auctionsPerRound, auctionsInFlight, hotAuctionShare),
-		Bidder:  pick(random, round+1, activeBidders, hotBidderShare),
+		Auction: pick(random, (epoch+1)*auctionsPerEpoch, auctionsInFlight, hotAuctionShare),
+		Bidder:  pick(random, epoch+1, activeBidders, hotBidderShare),
 		Price:   int64(100 * math.Pow(10, 6*random.Float64())),
 		At:      began + event*1000/eventsPerSecond - random.Int64N(Disorder.Milliseconds()),
 	}

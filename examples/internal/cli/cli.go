@@ -163,3 +163,10 @@ func (a *App) Exit(err error) {
 	fmt.Fprintf(os.Stderr, "%s: %v\n", a.name, err)
 	os.Exit(1)
 }
+
+// Require ends the program unless a flag has a value that starts with prefix.
+func (a *App) Require(name, prefix string) {
+	if value := flag.Lookup(name).Value.String(); value == "" || !strings.HasPrefix(value, prefix) {
+		a.Exit(fmt.Errorf("this example needs -%s %s…; -help has the details", name, prefix))
+	}
+}

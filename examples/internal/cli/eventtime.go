@@ -46,9 +46,9 @@ func DeadLetter(line string, cause error) string {
 	return terminal.Escape(fmt.Sprintf("dead letter: %v: %s", cause, line))
 }
 
-// Report writes dead letters to standard error.
-func Report(letters stream.Stream[string]) {
-	letters.ForEachBatch(func(_ context.Context, batch stream.Batch[string]) error {
+// Report writes dead deadLetters to standard error.
+func Report(deadLetters stream.Stream[string]) {
+	deadLetters.ForEachBatch(func(_ context.Context, batch stream.Batch[string]) error {
 		if len(batch.Records) == 0 {
 			return nil
 		}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/weirstream/weir/internal/connector/mysqlurl"
 	"github.com/weirstream/weir/internal/connector/storeurl"
 	"github.com/weirstream/weir/source/file"
 	"github.com/weirstream/weir/source/kafka"
@@ -29,17 +31,10 @@ func openSource(address, encoding string) (stream.Source[string], error) {
 	case scheme == "listen":
 		return socket.Listen(rest).WithEncoding(encoding), nil
 	case scheme == "kafka":
-		return openKafka(rest, encoding)
+		config, err := kafkaConfig(rest, encoding)
+		return kafka.Read(config, kafka.Value), err
 	}
 	return nil, fmt.Errorf("-source has the unknown scheme %q; use tcp://, listen:// or kafka://", scheme)
-}
-
-func openKafka(address, encoding string) (stream.Source[string], error) {
-	config, err := kafkaConfig(address, encoding)
-	if err != nil {
-		return nil, err
-	}
-	return kafka.Read(config, kafka.Value), nil
 }
 
 func kafkaConfig(address, encoding string) (config kafka.Config, err error) {
@@ -60,4 +55,37 @@ func openStore(address string) (state.Store, error) {
 		return state.Memory(), nil
 	}
 	return storeurl.Open(address)
+}
+
+// MySQL opens the database of the -mysql flag, and runs schema's statements.
+func (a *App) MySQL(address string, schema ...string) *sql.DB {
+	db, err := mysqlurl.Open(address)
+	if err != nil {
+		a.Exit(fmt.Errorf("-mysql: %w", err))
+	}
+	for _, statement := range schema {
+		if _, err := db.Exec(statement); err != nil {
+			a.Exit(fmt.Errorf("-mysql: creating the tables: %w", err))
+		}
+	}
+	return db
+}
+
+// shardBrokers returns the brokers through which shards trade: those of the source.
+func (a *App) shardBrokers() ([]string, error) {
+	address, isKafka := strings.CutPrefix(a.source, "kafka://")
+	switch {
+	case a.cluster.Shards < 0:
+		return nil, fmt.Errorf("-shards %d is negative; try 4", a.cluster.Shards)
+	case a.cluster.Shards == 0 && Given("session"):
+		return nil, errors.New("-session needs -shards; without them, -lease says how long a silent job is waited for")
+	case a.cluster.Shards == 0:
+		return nil, nil
+	case a.cluster.SessionTimeout <= 0:
+		return nil, fmt.Errorf("-session %v is not positive; try 10s", a.cluster.SessionTimeout)
+	case !isKafka:
+		return nil, errors.New("shards cannot share a socket or a file, which is on one machine; give -source kafka://host:port/topic, or leave out -shards")
+	}
+	config, err := kafkaConfig(address, a.encoding)
+	return config.Brokers, err
 }

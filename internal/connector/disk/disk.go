@@ -13,30 +13,30 @@ import (
 )
 
 // Replace makes path a file with what write writes, in one atomic step. Each
-// call has a hidden draft of its own, so processes may race for one path.
+// call has a hidden temp of its own, so processes may race for one path.
 func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	folder := filepath.Dir(path)
-	draft := filepath.Join(folder, draftPrefix(path)+rand.Text())
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
+	temp := filepath.Join(folder, tempPrefix(path)+rand.Text())
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft))
+		return errors.Join(err, os.Remove(temp))
 	}
-	if err := os.Rename(draft, path); err != nil {
-		return errors.Join(err, os.Remove(draft))
+	if err := os.Rename(temp, path); err != nil {
+		return errors.Join(err, os.Remove(temp))
 	}
 	return SyncFolder(folder)
 }
 
-func draftPrefix(path string) string { return "." + filepath.Base(path) + "." }
+func tempPrefix(path string) string { return "." + filepath.Base(path) + "." }
 
-// RemoveDrafts removes what a crash in Replace left of path.
-func RemoveDrafts(path string) error {
+// RemoveTemps removes what a crash in Replace left of path.
+func RemoveTemps(path string) error {
 	entries, err := os.ReadDir(filepath.Dir(path))
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), draftPrefix(path)) {
+		if strings.HasPrefix(entry.Name(), tempPrefix(path)) {
 			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), entry.Name())))
 		}
 	}

@@ -62,8 +62,10 @@ func fetchRequest(wants []Want) *kmsg.FetchRequest {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: want.Partition.Topic, TopicID: want.Route.TopicID})
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.CurrentLeaderEpoch = want.Partition.Index, want.Route.Epoch
-		p.FetchOffset, p.PartitionMaxBytes = want.Offset, int32(min(cmp.Or(want.MaxBytes, partitionBytes), partitionBytes))
+		p.Partition = want.Partition.Index
+		p.CurrentLeaderEpoch = want.Route.Epoch
+		p.FetchOffset = want.Offset
+		p.PartitionMaxBytes = int32(min(cmp.Or(want.MaxBytes, partitionBytes), partitionBytes))
 		topic := &req.Topics[len(req.Topics)-1]
 		topic.Partitions = append(topic.Partitions, p)
 	}

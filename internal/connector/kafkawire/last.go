@@ -39,7 +39,8 @@ func (c *Client) awaitStable(ctx context.Context, p Partition, route Route) (Bou
 		if err != nil {
 			return err
 		}
-		if now = all[p]; goal < 0 {
+		now = all[p]
+		if goal < 0 {
 			goal = now.End
 		}
 		if now.Stable < goal {
@@ -68,7 +69,8 @@ func (c *Client) ReadOnce(ctx context.Context, want Want, until int64, yield fun
 	d := &Decoder{Partition: want.Partition, MaxBatchBytes: DefaultMaxBatchBytes}
 	spans, err := d.Split(answers[want.Partition], want.Offset, until)
 	for i := 0; err == nil && i < len(spans); i++ {
-		want.Offset, err = spans[i].Until, d.Decode(spans[i], yield)
+		want.Offset = spans[i].Until
+		err = d.Decode(spans[i], yield)
 	}
 	return want.Offset, err
 }

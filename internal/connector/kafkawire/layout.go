@@ -150,7 +150,8 @@ func byTopic[E any](partitions iter.Seq[Partition], entry func(Partition) E) map
 }
 
 func layoutOf(resp *kmsg.MetadataResponse) (Layout, error) {
-	addresses, layout := addressesIn(resp), Layout{}
+	addresses := addressesIn(resp)
+	layout := Layout{}
 	for _, topic := range resp.Topics {
 		if topic.Topic == nil {
 			return nil, errors.New("the broker described a topic without naming it")

@@ -34,7 +34,8 @@ type Producer struct {
 // its partitions. The broker aborts a transaction that outlasts timeout.
 func (c *Client) NewProducer(ctx context.Context, name string, timeout time.Duration) (*Producer, error) {
 	req := kmsg.NewPtrInitProducerIDRequest()
-	req.TransactionalID, req.TransactionTimeoutMillis = &name, int32(min(timeout.Milliseconds(), math.MaxInt32))
+	req.TransactionalID = &name
+	req.TransactionTimeoutMillis = int32(min(timeout.Milliseconds(), math.MaxInt32))
 	p := &Producer{client: c, name: name, sequences: map[Partition]int32{}}
 	err := coordinate(ctx, c, transactions(name), req, func(resp *kmsg.InitProducerIDResponse) error {
 		p.id, p.epoch = resp.ProducerID, resp.ProducerEpoch
@@ -95,13 +96,15 @@ type partitionQueue struct {
 }
 
 // Sequence numbers wrap to zero.
-func after(sequence int32, d *batchBuilder) int32 { return (sequence + d.count) & math.MaxInt32 }
+func after(sequence int32, builder *batchBuilder) int32 {
+	return (sequence + builder.count) & math.MaxInt32
+}
 
 func (p *Producer) number(txn *Transaction, partitions []Partition) (queue []partitionQueue) {
 	for _, to := range partitions {
 		queue = append(queue, partitionQueue{to, txn.builders[to], p.sequences[to]})
-		for _, d := range txn.builders[to] {
-			p.sequences[to] = after(p.sequences[to], d)
+		for _, builder := range txn.builders[to] {
+			p.sequences[to] = after(p.sequences[to], builder)
 		}
 	}
 	return queue
@@ -112,11 +115,13 @@ func (p *Producer) send(ctx context.Context, leader string, codec Codec, queue [
 	for len(queue) > 0 {
 		batches, size := map[Partition][]byte{}, 0
 		for len(queue) > 0 && size < produceBytes && batches[queue[0].to] == nil {
-			next, d := queue[0], queue[0].builders[0]
-			batches[next.to] = d.finish(codec, p.id, p.epoch, next.sequence)
-			size, queue = size+len(batches[next.to]), queue[1:]
+			next := queue[0]
+			builder := next.builders[0]
+			batches[next.to] = builder.finish(codec, p.id, p.epoch, next.sequence)
+			size = size + len(batches[next.to])
+			queue = queue[1:]
 			if len(next.builders) > 1 {
-				queue = append(queue, partitionQueue{next.to, next.builders[1:], after(next.sequence, d)})
+				queue = append(queue, partitionQueue{next.to, next.builders[1:], after(next.sequence, builder)})
 			}
 		}
 		if err := p.produce(ctx, leader, batches); err != nil {

@@ -67,9 +67,11 @@ func (d *Decoder) Split(f Fetched, from, until int64) ([]Span, error) {
 		for ; n < len(batches) && span.Size < spanBytes && span.Until < until; n++ {
 			span.Size += d.estimate(&batches[n])
 			span.Records += batches[n].count(from, until)
-			span.Until, span.Epoch = min(batches[n].end(), until), batches[n].PartitionLeaderEpoch
+			span.Until = min(batches[n].end(), until)
+			span.Epoch = batches[n].PartitionLeaderEpoch
 		}
-		span.batches, batches, from = batches[:n], batches[n:], span.Until
+		span.batches, batches = batches[:n], batches[n:]
+		from = span.Until
 		spans = append(spans, span)
 	}
 	return spans, nil

@@ -60,7 +60,8 @@ func (c *Client) Shape(ctx context.Context, topic string) (s Shape, _ error) {
 	for _, t := range cluster.Topics {
 		err = errorInTopic(topic, t.ErrorCode)
 		for _, p := range t.Partitions {
-			s.Partitions, s.Replicas = s.Partitions+1, min(cmp.Or(s.Replicas, len(p.Replicas)), len(p.Replicas))
+			s.Partitions++
+			s.Replicas = min(cmp.Or(s.Replicas, len(p.Replicas)), len(p.Replicas))
 		}
 	}
 	return s, err

@@ -22,15 +22,15 @@ func NewTransaction(codec Codec, batchBytes int) *Transaction {
 }
 
 // Add copies a record, which must have a Time, to the end of its partition.
-func (l *Transaction) Add(r *Record) {
+func (t *Transaction) Add(r *Record) {
 	p := Partition{r.Topic, int32(r.Partition)}
-	builders := l.builders[p]
-	l.scratch = appendContent(l.scratch[:0], r)
-	if len(builders) == 0 || batchHeader+len(builders[len(builders)-1].records)+recordHeader+len(l.scratch) > l.batchBytes {
+	builders := t.builders[p]
+	t.scratch = appendContent(t.scratch[:0], r)
+	if len(builders) == 0 || batchHeader+len(builders[len(builders)-1].records)+recordHeader+len(t.scratch) > t.batchBytes {
 		builders = append(builders, new(batchBuilder))
-		l.builders[p] = builders
+		t.builders[p] = builders
 	}
-	builders[len(builders)-1].add(r.Time.UnixMilli(), l.scratch)
+	builders[len(builders)-1].add(r.Time.UnixMilli(), t.scratch)
 }
 
 // The size of a batch's header, and the most that precedes a record's key.
@@ -63,30 +63,31 @@ type batchBuilder struct {
 	first, newest int64 // Timestamps.
 }
 
-func (d *batchBuilder) add(millis int64, content []byte) {
-	if d.count == 0 {
-		d.first, d.newest = millis, millis
+func (b *batchBuilder) add(millis int64, content []byte) {
+	if b.count == 0 {
+		b.first, b.newest = millis, millis
 	}
 	head := make([]byte, 1, recordHeader) // Attributes, of which none is defined.
-	head = binary.AppendVarint(binary.AppendVarint(head, millis-d.first), int64(d.count))
-	d.records = binary.AppendVarint(d.records, int64(len(head)+len(content)))
-	d.records = append(append(d.records, head...), content...)
-	d.count, d.newest = d.count+1, max(d.newest, millis)
+	head = binary.AppendVarint(binary.AppendVarint(head, millis-b.first), int64(b.count))
+	b.records = binary.AppendVarint(b.records, int64(len(head)+len(content)))
+	b.records = append(append(b.records, head...), content...)
+	b.count++
+	b.newest = max(b.newest, millis)
 }
 
 // finish lays the batchBuilder out as a batch of a producer's transaction.
-func (d *batchBuilder) finish(codec Codec, producer int64, epoch int16, sequence int32) []byte {
+func (b *batchBuilder) finish(codec Codec, producer int64, epoch int16, sequence int32) []byte {
 	return encodeBatch(kmsg.RecordBatch{
 		PartitionLeaderEpoch: NoEpoch,
 		Attributes:           transactionalBit | int16(codec),
-		LastOffsetDelta:      d.count - 1,
-		FirstTimestamp:       d.first,
-		MaxTimestamp:         d.newest,
+		LastOffsetDelta:      b.count - 1,
+		FirstTimestamp:       b.first,
+		MaxTimestamp:         b.newest,
 		ProducerID:           producer,
 		ProducerEpoch:        epoch,
 		FirstSequence:        sequence,
-		NumRecords:           d.count,
-		Records:              compress(codec, d.records),
+		NumRecords:           b.count,
+		Records:              compress(codec, b.records),
 	})
 }
 

@@ -57,11 +57,14 @@ func (b Block) Slice(from, until int64) (part Block, before int) {
 		if at >= until {
 			break
 		}
-		if end += len(line); at < from {
-			start, before = end, before+1
+		end += len(line)
+		if at < from {
+			start = end
+			before++
 		}
 	}
-	b.From, b.Until, b.data = max(origin+int64(start), b.From), origin+int64(end), b.data[start:end]
+	b.From, b.Until = max(origin+int64(start), b.From), origin+int64(end)
+	b.data = b.data[start:end]
 	return b, before
 }
 
@@ -72,14 +75,15 @@ func (b Block) Decode(scratch []string, emit func([]string), reject func(BadLine
 	if b.tooLong {
 		return reject(BadLine{Start: b.From, Offset: b.From, Err: b.whyTooLong()})
 	}
-	out, plain := chunker{scratch, emit}, 0
+	out := chunker{scratch, emit}
+	plain := 0
 	if b.format.charset.encoding == nil {
 		plain = strings.LastIndexByte(b.data[:plainPrefix(b.data)], '\n') + 1
 	}
 	if text, ok := b.format.charset.decode(b.data[plain:]); ok {
 		out.splitAtLF(b.data[:plain])
 		out.split(text)
-	} else if err := b.sift(&out, reject); err != nil {
+	} else if err := b.decodeEachLine(&out, reject); err != nil {
 		return err
 	}
 	out.flush()
@@ -94,10 +98,11 @@ func (b Block) whyTooLong() error {
 	return fmt.Errorf("%w: over %d bytes; raise the limit with WithMaxLine", ErrTooLong, b.format.maxLine)
 }
 
-// sift decodes a line at a time, to tell the good ones from the bad.
-func (b Block) sift(out *chunker, reject func(BadLine) error) error {
+// decodeEachLine decodes a line at a time, to tell the good ones from the bad.
+func (b Block) decodeEachLine(out *chunker, reject func(BadLine) error) error {
 	charset := b.format.charset
-	index, start := 0, b.Until-int64(len(b.data))
+	index := 0
+	start := b.Until - int64(len(b.data))
 	for line := range charset.lines(b.data) {
 		if text, ok := charset.decode(line); ok {
 			out.split(text)

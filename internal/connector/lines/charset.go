@@ -41,14 +41,14 @@ func charsetNamed(label string) (*charset, error) {
 	return &charset{name: name, encoding: enc, cr: "\r", lf: "\n"}, err
 }
 
-// orMarked returns the charset whose byte order mark starts head, or else c.
+// orFromBOM returns the charset whose byte order mark starts head, or else c.
 // The answer is final unless more input could complete a mark.
-func (c *charset) orMarked(head string) (_ *charset, final bool) {
-	for _, marked := range unicodeCharsets {
-		if strings.HasPrefix(head, marked.bom) {
-			return marked, true
+func (c *charset) orFromBOM(head string) (_ *charset, final bool) {
+	for _, candidate := range unicodeCharsets {
+		if strings.HasPrefix(head, candidate.bom) {
+			return candidate, true
 		}
-		if strings.HasPrefix(marked.bom, head) {
+		if strings.HasPrefix(candidate.bom, head) {
 			return c, false
 		}
 	}

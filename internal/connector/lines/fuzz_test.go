@@ -23,7 +23,7 @@ func FuzzLines(f *testing.F) {
 		require.Equal(t, want, good)
 		require.Len(t, bad, len(wantBad))
 		require.Equal(t, want, withRestart(t, text, rng, data))
-		if charset, _ := text.charset.orMarked(data); charset.encoding == nil && !strings.Contains(data, bom) {
+		if charset, _ := text.charset.orFromBOM(data); charset.encoding == nil && !strings.Contains(data, bom) {
 			require.Equal(t, naiveGood(data, text.maxLine), want)
 		}
 	})

@@ -39,7 +39,8 @@ func (r *reader) blocks(yield func(Block, error) bool) {
 			}
 		}
 	}
-	if last := r.rest(); !errors.Is(err, io.EOF) {
+	last := r.rest()
+	if !errors.Is(err, io.EOF) {
 		yield(last, err)
 	} else if last.From < last.Until {
 		yield(last, nil)
@@ -55,7 +56,7 @@ func (r *reader) span() int {
 // next cuts a block from what has been read, if it can.
 func (r *reader) next() (_ Block, ok bool) {
 	if !r.settled {
-		if r.charset, r.settled = r.charset.orMarked(r.buf.String()); !r.settled {
+		if r.charset, r.settled = r.charset.orFromBOM(r.buf.String()); !r.settled {
 			return Block{}, false
 		}
 	}
@@ -106,7 +107,8 @@ func (r *reader) rest() Block {
 // refuse returns a block that stands for the line that the next n bytes begin.
 func (r *reader) refuse(n int) Block {
 	block := r.cut(n)
-	block.data, block.tooLong, r.skipping = "", true, true
+	block.data, block.tooLong = "", true
+	r.skipping = true
 	r.buf.release()
 	r.claim(0)
 	return block
@@ -115,7 +117,8 @@ func (r *reader) refuse(n int) Block {
 // skip discards as much of a refused line as has been read.
 func (r *reader) skip() {
 	n := r.charset.firstEnd(r.buf.String())
-	if r.skipping = n == 0; r.skipping {
+	r.skipping = n == 0
+	if r.skipping {
 		n = r.charset.wholeUnits(r.buf.String())
 	}
 	r.cut(n)
@@ -128,6 +131,8 @@ func (r *reader) cut(n int) Block {
 	if r.afterCR {
 		block.data = strings.TrimPrefix(data, r.charset.lf)
 	}
-	r.offset, r.scanned, r.afterCR = block.Until, 0, strings.HasSuffix(data, r.charset.cr)
+	r.offset = block.Until
+	r.scanned = 0
+	r.afterCR = strings.HasSuffix(data, r.charset.cr)
 	return block
 }

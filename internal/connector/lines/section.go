@@ -24,7 +24,8 @@ func (f Format) Section(file File, from, until int64) iter.Seq2[Block, error] {
 		from := max(from, file.Start)
 		r := &reader{Format: f, src: io.NewSectionReader(file, from, max(until-from, 0)), offset: from, start: from}
 		if from == file.Start {
-			r.src, r.offset = io.MultiReader(strings.NewReader(file.Carried), r.src), from-int64(len(file.Carried))
+			r.src = io.MultiReader(strings.NewReader(file.Carried), r.src)
+			r.offset = from - int64(len(file.Carried))
 		} else if err := r.resume(file, until); err != nil {
 			yield(Block{}, err)
 			return
@@ -38,8 +39,9 @@ func (r *reader) resume(file File, until int64) error {
 	head, last := make([]byte, min(r.offset, int64(len(bom)))), make([]byte, min(r.offset, 2))
 	_, headErr := file.ReadAt(head, 0)
 	_, lastErr := file.ReadAt(last, r.offset-int64(len(last)))
-	r.charset, _ = r.charset.orMarked(string(head))
-	r.settled, r.afterCR = true, strings.HasSuffix(string(last), r.charset.cr)
+	r.charset, _ = r.charset.orFromBOM(string(head))
+	r.settled = true
+	r.afterCR = strings.HasSuffix(string(last), r.charset.cr)
 	atLineStart := r.afterCR || strings.HasSuffix(string(last), r.charset.lf) || r.offset == int64(len(r.charset.bom)) && strings.HasPrefix(string(head), r.charset.bom)
 	if err := errors.Join(headErr, lastErr); err != nil || atLineStart {
 		return err

@@ -75,9 +75,9 @@ func BadValue(err error) bool {
 	)
 }
 
-// incurable reports whether the same statement would fail in the same way again.
+// isPermanent reports whether the same statement would fail in the same way again.
 // An unknown error is retried, and the job logs each attempt.
-func incurable(err error) bool {
+func isPermanent(err error) bool {
 	c := CodeOf(err)
 	switch c.Number { // where MySQL's SQLSTATE misleads
 	case 1203, 1226, 1461: // out of connections, quota or prepared statements
@@ -96,7 +96,7 @@ func Explain(err error, started bool) error {
 	switch {
 	case strings.Contains(err.Error(), "connecting: cannot parse `"): // pgx quotes it, and can miss the password
 		return errBadAddress
-	case incurable(err), CodeOf(err).In("28") && !started:
+	case isPermanent(err), CodeOf(err).In("28") && !started:
 		return retry.Permanent(err)
 	}
 	return err

@@ -40,3 +40,13 @@ func Engine(ctx context.Context, db Querier, table string) error {
 	}
 	return retry.Permanent(fmt.Errorf("%s uses %s, which has no transactions; run ALTER TABLE %[1]s ENGINE=InnoDB", table, engine))
 }
+
+// A Dialect is a kind of database. The store and the sink both export this one
+// type, so that either's values serve the other. Zero is no dialect.
+type Dialect int
+
+// The kinds of database.
+const (
+	MySQL Dialect = iota + 1
+	Postgres
+)

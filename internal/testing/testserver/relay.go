@@ -60,7 +60,8 @@ func (r *Relay) pass(from, to net.Conn, edit func([]byte) []byte) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		if r.awaitFlow(); err != nil {
+		r.awaitFlow()
+		if err != nil {
 			return
 		}
 		message := buffer[:n]

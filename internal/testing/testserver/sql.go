@@ -30,7 +30,8 @@ func Postgres(t testing.TB) string {
 
 func newDatabase(t testing.TB, server, dropOptions string) string {
 	t.Helper()
-	admin, name := SQL(t, server), SQLName()
+	admin := SQL(t, server)
+	name := SQLName()
 	admin.SetMaxIdleConns(0) // parallel tests share the server's connections
 	Exec(t, admin, "CREATE DATABASE "+name)
 	t.Cleanup(func() { Exec(t, admin, "DROP DATABASE "+name+dropOptions) })

@@ -55,7 +55,8 @@ func (d *Daemon) Restart() {
 	require.NoError(d.t, err)
 	defer log.Close()
 	process := exec.Command(d.command[0], d.command[1:]...)
-	process.Dir, process.Stdout, process.Stderr = d.dir, log, log
+	process.Dir = d.dir
+	process.Stdout, process.Stderr = log, log
 	require.NoError(d.t, process.Start())
 	d.process = process
 	Await(d.t, func(c *assert.CollectT) {

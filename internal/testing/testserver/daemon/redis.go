@@ -37,7 +37,8 @@ func StartSentinel(t testing.TB, master *Redis, settings ...string) *Redis {
 
 func startRedis(t testing.TB, ready string, settings []string, flags ...string) *Redis {
 	t.Helper()
-	dir, port := t.TempDir(), Port()
+	dir := t.TempDir()
+	port := Port()
 	config := strings.Join(append(settings, "bind 127.0.0.1", "port "+port), "\n")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "redis.conf"), []byte(config), 0o600))
 	r := &Redis{Port: port, Addr: "127.0.0.1:" + port}

@@ -11,14 +11,14 @@ import (
 // A position is all that the checkpoint holds about a file, beside its name.
 type position struct {
 	place
-	facts
+	metadata
 	// carried is the beginning of the file's first line, which a rotation left at the
 	// end of the file before. It is kept until that line has been read.
 	carried string
 }
 
-// facts are stored field by field, so their order and sizes are part of the format.
-type facts struct {
+// metadata are stored field by field, so their order and sizes are part of the format.
+type metadata struct {
 	// ID stays with a file when it is renamed. It is zero if the system gives none.
 	ID uint32
 	// Scope is that of the source which last wanted the file.
@@ -31,7 +31,7 @@ type facts struct {
 	Flags        flags
 }
 
-// isBare reports whether a position was stored with just a fingerprint, and no facts.
+// isBare reports whether a position was stored with just a digest, and no metadata.
 func (p position) isBare() bool { return p.Scope == 0 }
 
 // isEmpty reports whether no text has been seen, so that only identity can find the file.
@@ -59,34 +59,35 @@ const (
 func (f flags) has(some flags) bool { return f&some != 0 }
 
 func (f *flags) set(some flags, on bool) {
-	if *f &^= some; on {
+	*f &^= some
+	if on {
 		*f |= some
 	}
 }
 
-// A mark is the fixed part of a [stream.Position]'s Mark, in little-endian bytes. Any
+// A storedPosition is the fixed part of a [stream.Position]'s Mark, in little-endian bytes. Any
 // carried text follows, and the whole is in base64.
-type mark struct {
-	Fingerprint [12]byte
-	Opening     opening
-	Facts       facts
+type storedPosition struct {
+	Digest   [12]byte
+	Opening  opening
+	Metadata metadata
 }
 
 func (p position) stored() stream.Position {
-	data, _ := binary.Append(nil, binary.LittleEndian, mark{p.fingerprint, p.opening, p.facts}) // fails only for types with no fixed size
+	data, _ := binary.Append(nil, binary.LittleEndian, storedPosition{p.digest, p.opening, p.metadata}) // fails only for types with no fixed size
 	return stream.Position{Offset: p.offset, Mark: base64.RawURLEncoding.EncodeToString(append(data, p.carried...))}
 }
 
-// parsePosition also takes the shorter mark, which is just a fingerprint in hex. With
+// parsePosition also takes the shorter storedPosition, which is just a digest in hex. With
 // any other, the position matches no file.
 func parsePosition(stored stream.Position) position {
-	var m mark
+	var m storedPosition
 	data, _ := base64.RawURLEncoding.DecodeString(stored.Mark)
 	n, err := binary.Decode(data, binary.LittleEndian, &m)
 	if err != nil {
-		fingerprint, _ := hex.DecodeString(stored.Mark)
-		copy(m.Fingerprint[:], fingerprint)
+		digest, _ := hex.DecodeString(stored.Mark)
+		copy(m.Digest[:], digest)
 		n = len(data)
 	}
-	return position{place{stored.Offset, m.Fingerprint, m.Opening}, m.Facts, string(data[n:])}
+	return position{place{stored.Offset, m.Digest, m.Opening}, m.Metadata, string(data[n:])}
 }

@@ -10,9 +10,9 @@ import (
 
 const recentBatches = 10
 
-// A journal is what the monitor remembers of a job's reports. Its lock is held
+// A recorder is what the monitor remembers of a job's reports. Its lock is held
 // only to add and to copy.
-type journal struct {
+type recorder struct {
 	job Job
 
 	mu      sync.Mutex
@@ -37,8 +37,8 @@ type tally struct {
 	published map[string]stream.Published
 }
 
-func newJournal(job Job) *journal {
-	return &journal{job: job, totals: newTally(job), history: history{interval: job.Status().Interval}}
+func newRecorder(job Job) *recorder {
+	return &recorder{job: job, totals: newTally(job), history: history{interval: job.Status().Interval}}
 }
 
 func newTally(job Job) tally {
@@ -61,30 +61,30 @@ func (t *tally) add(r stream.Report, now time.Time) {
 }
 
 // record is the job's subscriber.
-func (j *journal) record(r stream.Report) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (rec *recorder) record(r stream.Report) {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
 	now := time.Now()
-	if j.totals.Batches == 0 {
-		j.totals = newTally(j.job) // the pipeline may have grown since New
+	if rec.totals.Batches == 0 {
+		rec.totals = newTally(rec.job) // the pipeline may have grown since New
 	}
-	j.totals.add(r, now)
-	j.recent = appendBounded(j.recent, r, recentBatches)
-	j.history.add(r, now, j.job.Status)
+	rec.totals.add(r, now)
+	rec.recent = appendBounded(rec.recent, r, recentBatches)
+	rec.history.add(r, now, rec.job.Status)
 }
 
-func (j *journal) tally() tally {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	totals := j.totals
+func (rec *recorder) tally() tally {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	totals := rec.totals
 	totals.Operators = slices.Clone(totals.Operators)
 	return totals
 }
 
 // tallyAt is tally, less the state of a member that has given up all its shards
 // and so makes no report of that.
-func (j *journal) tallyAt(status stream.Status) tally {
-	totals := j.tally()
+func (rec *recorder) tallyAt(status stream.Status) tally {
+	totals := rec.tally()
 	if status.Condition == stream.Standby {
 		for i := range totals.Operators {
 			totals.Operators[i].Keys, totals.Operators[i].Bytes = 0, 0
@@ -94,11 +94,11 @@ func (j *journal) tallyAt(status stream.Status) tally {
 }
 
 // past returns the recent reports and the history up to status, oldest first.
-func (j *journal) past(status stream.Status) ([]stream.Report, []point) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.history.markStall(time.Now(), status)
-	return slices.Clone(j.recent), slices.Clone(j.history.points)
+func (rec *recorder) past(status stream.Status) ([]stream.Report, []point) {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	rec.history.addStallPoint(time.Now(), status)
+	return slices.Clone(rec.recent), slices.Clone(rec.history.points)
 }
 
 // appendBounded appends, dropping the oldest item if there would be more than limit.

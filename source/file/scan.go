@@ -6,16 +6,16 @@ import (
 	"time"
 )
 
-// A survey brings a run's cursors in line with the files that there are now. It lists
+// A scan brings a run's cursors in line with the files that there are now. It lists
 // the files, matches each cursor to the one that has its text, and gives new cursors to
 // the rest. Those that turn out to be copies or history are remembered, but not read.
-type survey struct {
+type scan struct {
 	*run
 	*matching
 	now time.Time
 	// before has the positions, by path, of the cursors whose files have changed.
 	before map[string]position
-	// arrivals are the cursors that this survey found in new files, by the live path
+	// arrivals are the cursors that this scan found in new files, by the live path
 	// of which those are generations.
 	arrivals map[string][]*cursor
 	// rotating is the result of findRotating, if there are new files.
@@ -27,22 +27,23 @@ type survey struct {
 	byOpening map[opening][]*cursor
 }
 
-// survey returns the patterns that match no file.
-func (r *run) survey() (unmatched []string, _ error) {
+// scan returns the patterns that match no file.
+func (r *run) scan() (unmatched []string, _ error) {
 	m, err := r.matchAtRest()
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{run: r, matching: m, now: time.Now(), before: map[string]position{}, arrivals: map[string][]*cursor{}, added: map[*cursor]bool{}}
+	s := &scan{run: r, matching: m, now: time.Now(), before: map[string]position{}, arrivals: map[string][]*cursor{}, added: map[*cursor]bool{}}
 	if err := s.update(); err != nil {
 		return nil, err
 	}
-	r.hasLooked, r.matchesAny = true, len(m.unmatched) < len(r.patterns)
+	r.hasLooked = true
+	r.matchesAny = len(m.unmatched) < len(r.patterns)
 	return m.unmatched, nil
 }
 
-// mostListings is how often to list files that will not keep still.
-const mostListings = 10
+// maxListings is how often to list files that will not keep still.
+const maxListings = 10
 
 // matchAtRest matches the cursors to a listing that no rotation has cut across. Listing
 // and matching take time, so a file may seem lost only because it was being moved.
@@ -50,7 +51,7 @@ func (r *run) matchAtRest() (*matching, error) {
 	l, err := r.list()
 	for listings := 1; err == nil; listings++ {
 		var m *matching
-		if m, err = match(l, r.cursors); err != nil || !m.showsRotation(r.cursors) || listings == mostListings {
+		if m, err = match(l, r.cursors); err != nil || !m.showsRotation(r.cursors) || listings == maxListings {
 			return m, err
 		}
 		if l, err = r.list(); err == nil && listings > 1 && l.hasGenerationsOf(m.listing) {
@@ -60,7 +61,7 @@ func (r *run) matchAtRest() (*matching, error) {
 	return nil, err
 }
 
-func (s *survey) update() error {
+func (s *scan) update() error {
 	changed := map[*cursor]bool{}
 	var doubtful []*cursor // those that may have become copies, or ceased to be
 	for _, c := range s.cursors {
@@ -71,9 +72,10 @@ func (s *survey) update() error {
 			s.lose(c)
 		}
 		if c.file != nil && (wasEmpty && !c.isEmpty() || c.isUncheckedCopy()) {
-			doubtful, changed[c] = append(doubtful, c), c.file != file
+			doubtful = append(doubtful, c)
+			changed[c] = c.file != file
 		}
-		c.sought = true
+		c.searched = true
 	}
 	added, err := s.admitAll()
 	if err != nil {
@@ -94,15 +96,17 @@ func (s *survey) update() error {
 }
 
 // place moves a cursor to its file.
-func (s *survey) place(c *cursor, e *entry) {
-	from, isOtherFile := c.path, e.id() != c.ID
+func (s *scan) place(c *cursor, e *entry) {
+	from := c.path
+	isOtherFile := e.id() != c.ID
 	if e != c.file {
 		s.before[from] = c.position
 		c.take(e, s.now)
 		c.ID = e.id()
 		c.noteOpening()
 	}
-	c.path, c.MissingSince = e.path, 0
+	c.path = e.path
+	c.MissingSince = 0
 	c.Flags.set(folderAway, false)
 	s.label(c, from)
 	if from != e.path && !c.Flags.has(history|copied) {
@@ -114,8 +118,9 @@ func (s *survey) place(c *cursor, e *entry) {
 }
 
 // label brings a cursor's scope and flags in line with the name of its file.
-func (s *survey) label(c *cursor, from string) {
-	e, moved := c.file, from != c.path
+func (s *scan) label(c *cursor, from string) {
+	e := c.file
+	moved := from != c.path
 	isAskedFor := e.matched || e.live != "" && !e.excluded
 	if isAskedFor || moved && c.isBare() {
 		c.Scope = s.scope
@@ -132,7 +137,8 @@ func (s *survey) label(c *cursor, from string) {
 
 // noteOpening takes the opening of a cursor that has none, or has yet to be read.
 func (c *cursor) noteOpening() {
-	if head := c.file.head; c.offset == 0 {
+	head := c.file.head
+	if c.offset == 0 {
 		c.opening = openingOf(head)
 		c.Flags.set(unread, len(head) > 0)
 	} else if c.opening.Length == 0 {
@@ -142,7 +148,7 @@ func (c *cursor) noteOpening() {
 
 // order sorts the cursors for reading: earlier generations, oldest first, and then the
 // files that the patterns match, as they were listed.
-func (s *survey) order() {
+func (s *scan) order() {
 	var earlier, idle []*cursor
 	for _, c := range s.cursors {
 		switch {
