@@ -21,7 +21,7 @@ type collector struct {
 }
 
 func newCollector(job Job, recorder *recorder) *collector {
-	labels := prometheus.Labels{"weir_job": labelValue(job.Status().Job)} // Prometheus keeps "job" for itself
+	labels := prometheus.Labels{"weir_job": labelValue(job.Status().Job)} // Prometheus reserves the label "job".
 	c := &collector{job: job, recorder: recorder, descs: map[*metric]*prometheus.Desc{}}
 	for _, m := range catalogue {
 		c.descs[m] = prometheus.NewDesc(m.name, m.help, m.labels, labels)

@@ -10,7 +10,7 @@ import (
 	"math"
 )
 
-// The most JSON that one record may take, in a sample and when it is looked up.
+// These are the most bytes of JSON that one record may take, in a sample and when it is looked up.
 const (
 	sampledBytes = 4 << 10
 	foundBytes   = 1 << 20
@@ -22,7 +22,7 @@ var lenient = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsontext.EscapeForHTML
 // nameNonFinite writes NaN and the infinities, which JSON lacks, as strings.
 func nameNonFinite[F float32 | float64](out *jsontext.Encoder, f F) error {
 	if !math.IsNaN(float64(f)) && !math.IsInf(float64(f), 0) {
-		return errors.ErrUnsupported // which leaves it to the usual encoding
+		return errors.ErrUnsupported // This selects the usual encoding.
 	}
 	return out.WriteToken(jsontext.String(fmt.Sprint(f)))
 }

@@ -16,7 +16,7 @@ const (
 // phases names the parts of a batch's time, in the order of timesOf.
 var phases = [...]string{"wait", "finish", "emit", "commit"}
 
-// phaseTimes are in seconds.
+// phaseTimes holds the duration of each phase, in seconds.
 type phaseTimes [len(phases)]float64
 
 func timesOf(r stream.Report) phaseTimes {
@@ -45,7 +45,8 @@ type openBucket struct {
 	times            phaseTimes
 }
 
-// add calls status only when it closes a bucket, because that visits every partition.
+// add counts a batch. It calls status only when it closes a bucket, because status visits every
+// partition.
 func (h *history) add(r stream.Report, now time.Time, status func() stream.Status) {
 	if h.open.since.IsZero() {
 		h.open.since = now.Add(-h.interval)

@@ -29,8 +29,8 @@ func ownShards(status stream.Status) []int {
 	return nil
 }
 
-// elsewhere reports whether other members hold any of a published result. Each
-// shard has its own keys of a state, and the first has all of a stream's batch.
+// elsewhere reports whether other members hold any part of a published result. Each shard has its
+// own keys of a state, and shard 0 has the whole of a stream's batch.
 func elsewhere(status stream.Status, state bool) bool {
 	if state {
 		return slices.ContainsFunc(status.Members, func(m stream.Member) bool { return !m.Self && len(m.Shards) > 0 })

@@ -63,7 +63,7 @@ var conditions = []stream.Condition{
 	stream.Starting, stream.Standby, stream.Restoring, stream.KeepingUp, stream.CatchingUp, stream.Blocked, stream.Ended,
 }
 
-// A scrape takes the value of one series.
+// A scrape is a function that reports the value of one series.
 type scrape func(m *metric, value float64, labels ...string)
 
 func (put scrape) job(status stream.Status, totals tally) {

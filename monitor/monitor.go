@@ -73,7 +73,7 @@ func (m *Monitor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func writeJSON(w http.ResponseWriter, value any) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the viewer has gone
+	_ = json.NewEncoder(w).Encode(value) // It fails only if the viewer has gone.
 }
 
 func first[T any](n int, all []T) []T { return all[:min(n, len(all))] }

@@ -7,7 +7,8 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// probe answers with the job's condition, and with 503 unless that passes.
+// probe returns a handler that answers with the job's condition. The status is 503 unless passes
+// accepts it.
 func (m *Monitor) probe(passes func(stream.Status) bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		status := m.job.Status()
@@ -19,12 +20,12 @@ func (m *Monitor) probe(passes func(stream.Status) bool) http.HandlerFunc {
 	}
 }
 
-// alive fails only when a restart could help, which it cannot in an outage.
+// alive fails only when a restart could help. A restart does not help in an outage.
 func alive(s stream.Status) bool { return s.Condition != stream.Ended || s.Err == nil }
 
-// ready passes a standby, since a rolling update would otherwise never stop the
-// copy that holds the lease, nor get past a member for which there is no shard.
-// It fails a copy that has been blocked from the start.
+// ready accepts a standby. Otherwise a rolling update would never stop the copy that holds the
+// lease, nor get past a member for which there is no shard. It fails a copy that has been blocked
+// from the start.
 func (m *Monitor) ready(s stream.Status) bool {
 	switch s.Condition {
 	case stream.Standby, stream.KeepingUp, stream.CatchingUp:

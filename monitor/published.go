@@ -56,7 +56,7 @@ func sampleOf(result stream.Published, limit int, status stream.Status) sample {
 	for _, record := range taken.Records {
 		s.Records = append(s.Records, encode(record, sampledBytes))
 	}
-	if s.State { // which has no order of its own
+	if s.State { // A state has no order of its own.
 		slices.SortFunc(s.Records, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
 	}
 	return s
@@ -80,7 +80,7 @@ func serveKey(w http.ResponseWriter, result stream.Published, text string) {
 	}
 }
 
-// decodeKey takes text as it stands for a key that is a string, and as JSON for any other.
+// decodeKey uses text as it is if the key is a string, and parses it as JSON for any other key.
 func decodeKey(text string, key any) error {
 	asString, _ := json.Marshal(text) // any string can be
 	if json.Unmarshal(asString, key) == nil {

@@ -10,8 +10,8 @@ import (
 
 const recentBatches = 10
 
-// A recorder is what the monitor remembers of a job's reports. Its lock is held
-// only to add and to copy.
+// A recorder keeps the totals and the recent history of a job's reports. Its lock is held only to
+// add a report and to copy them.
 type recorder struct {
 	job Job
 
@@ -66,7 +66,7 @@ func (rec *recorder) record(r stream.Report) {
 	defer rec.mu.Unlock()
 	now := time.Now()
 	if rec.totals.Batches == 0 {
-		rec.totals = newTally(rec.job) // the pipeline may have grown since New
+		rec.totals = newTally(rec.job) // The pipeline may have grown since New.
 	}
 	rec.totals.add(r, now)
 	rec.recent = appendBounded(rec.recent, r, recentBatches)
@@ -81,8 +81,8 @@ func (rec *recorder) tally() tally {
 	return totals
 }
 
-// tallyAt is tally, less the state of a member that has given up all its shards
-// and so makes no report of that.
+// tallyAt is like tally, but shows no state for a standby. A member that has given up all its
+// shards makes no report to say that its state is gone.
 func (rec *recorder) tallyAt(status stream.Status) tally {
 	totals := rec.tally()
 	if status.Condition == stream.Standby {

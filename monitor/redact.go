@@ -11,7 +11,7 @@ const (
 	longestError = 2000
 )
 
-// secrets match a credential between two groups that are kept.
+// Each of secrets matches a credential, with a group before it and a group after it that are kept.
 var secrets = []*regexp.Regexp{
 	regexp.MustCompile(`(://)\S*(@)`),                                     // a URL's userinfo
 	regexp.MustCompile(`()[^\s"':]*:/?(?:[^/\s]\S*)?(@(?:\w+\(|\w*/\w))`), // a MySQL DSN
@@ -21,8 +21,8 @@ var secrets = []*regexp.Regexp{
 		assigned + `)(?:` + quoted + `|\S+)()`),
 }
 
-// redact returns an error's text with no credential in a form that it knows.
-// Where it cannot tell how far one goes, it hides too much.
+// redact returns an error's text with every credential that it recognises hidden. Where it cannot
+// tell how far a credential goes, it errs by hiding too much.
 func redact(err error) string {
 	if err == nil {
 		return ""

@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// An overview is all that the page shows but published results. Durations are in seconds.
+// An overview is all that the page shows, apart from published results. Durations are in seconds.
 type overview struct {
 	Job          string           `json:"job"`
 	Now          time.Time        `json:"now"`
@@ -51,7 +51,7 @@ type batch struct {
 	Time    time.Time  `json:"time"`
 	Records int        `json:"records"`
 	Phases  phaseTimes `json:"phases"`
-	// Ranges holds the first few of RangeCount.
+	// Ranges holds the first few of the batch's ranges, and RangeCount says how many there are.
 	Ranges     []offsetRange `json:"ranges,omitempty"`
 	RangeCount int           `json:"rangeCount"`
 }

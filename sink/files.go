@@ -49,7 +49,7 @@ func (f *fileSet) save(t time.Time, id int64, series string, write func(io.Write
 	if err := disk.MakeFolder(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if !f.started { // only the first batch can have been tried by another run
+	if !f.started { // Only the first batch can have been tried by an earlier run.
 		if err := disk.RemoveTemps(path); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (f *fileSet) save(t time.Time, id int64, series string, write func(io.Write
 	return disk.Replace(path, 0o666, func(w io.Writer) error {
 		file := &watchedWriter{Writer: w}
 		err := write(file)
-		return cmp.Or(file.err, err) // the file's own error can be retried, whatever encode made of it
+		return cmp.Or(file.err, err) // An error from the file can be retried, even if encode made it permanent.
 	})
 }
 

@@ -19,7 +19,7 @@ import (
 func Text[T any](w io.Writer, format func(T) string) stream.Sink[T] {
 	out := newBuffer(w)
 	return lines[T]{out, func(record T) error {
-		_, _ = out.WriteString(format(record)) // a failure sticks until Flush
+		_, _ = out.WriteString(format(record)) // A bufio.Writer returns the error again at the next write.
 		return out.WriteByte('\n')
 	}}
 }

@@ -20,7 +20,8 @@ func Dir(path string) Store { return dir(path) }
 
 type dir string
 
-// path escapes the job's name, dots included, so that it is one folder's name.
+// path returns a path in a job's folder. It escapes the job's name, dots included, so that any name
+// is exactly one folder.
 func (d dir) path(job string, elem ...string) string {
 	folder := strings.ReplaceAll(url.QueryEscape(job), ".", "%2E")
 	return filepath.Join(string(d), folder, filepath.Join(elem...))
@@ -62,7 +63,7 @@ func (d dir) Jobs(context.Context) (jobs []string, _ error) {
 func listFolder(folder string) (names []string, _ error) {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") { // left by a file browser
+		if !strings.HasPrefix(entry.Name(), ".") { // Hidden files may be left by a file browser.
 			names = append(names, entry.Name())
 		}
 	}

@@ -35,7 +35,7 @@ func (d dir) Head(_ context.Context, job string) ([]byte, error) {
 }
 
 func (d dir) readHead(job string) (head headFile, err error) {
-	const tries = 100 // another process may swap between the listing and the reading
+	const tries = 100 // Another process may swap between the listing and the reading.
 	folder := d.path(job, "head")
 	var current []string
 	for range tries {
@@ -107,8 +107,8 @@ func (d dir) createHead(job string, data []byte) error {
 	return disk.SyncFolder(d.path(job))
 }
 
-// replaceHead also removes every file that was listed with the old head, since
-// a swap that wrote one can no longer succeed.
+// replaceHead writes a new head and renames the marker. It also removes every file that was listed
+// with the old head, since a swap that wrote one of them can no longer succeed.
 func (d dir) replaceHead(job string, old headFile, data []byte) error {
 	folder := d.path(job, "head")
 	name := rand.Text()

@@ -50,9 +50,9 @@ type Store interface {
 
 // A Swap is one change of a job's head.
 //
-// Blobs are checked and deleted as part of it for the sake of a server that can
-// lose its latest writes, as in a failover. The job may then go back to an
-// earlier head, but never to one whose blobs are gone.
+// Blobs are checked and deleted as part of the swap because a server can lose its latest writes, as
+// in a failover. The job may then go back to an earlier head, but never to one whose blobs are
+// gone.
 type Swap struct {
 	// Old is the head that is expected, or nil for none, and New replaces it.
 	Old, New []byte

@@ -18,10 +18,9 @@ type selfError struct{ store Store }
 func (selfError) Error() string { return ErrNotFound.Error() }
 func (selfError) Unwrap() error { return ErrNotFound }
 
-// Unwrap returns the store that keeps a job's blobs for s, or s itself if none
-// says so. A wrapper hides a store's type and its optional methods, but it has
-// to pass Get on, so Unwrap asks that way. The stores of this module answer
-// without any I/O.
+// Unwrap returns the store that s wraps, or s itself if no store identifies itself. A wrapper hides
+// a store's type and its optional methods, but it has to pass Get on, so Unwrap asks with a Get of
+// [SelfBlob]. The stores of this module answer without any I/O.
 func Unwrap(ctx context.Context, s Store, job string) Store {
 	if s == nil {
 		return nil

@@ -5,13 +5,13 @@ import (
 	"unsafe"
 )
 
-// appendBetween appends the part of line from each bit of starts to the next of
-// ends, and returns the start that has no end, if any. Dst must have room, and
-// the bits must lie within line: checking that takes as long as the work.
+// appendBetween appends the parts of line that run from each set bit of starts to the next set bit
+// of ends. It returns the bit of the start that has no end, if any. The caller must ensure that dst
+// has room and that the bits lie within line, since checking would take as long as the work.
 func appendBetween(dst []string, line string, starts, ends uint64) ([]string, uint64) {
 	at := uintptr(len(dst)) * headerSize
 	for ; ends != 0; at += headerSize {
-		start := bits.TrailingZeros64(starts | 1<<63) // the extra bit spares a test for zero
+		start := bits.TrailingZeros64(starts | 1<<63) // The extra bit avoids a test for zero.
 		*(*header)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), at)) =
 			header{unsafe.Add(unsafe.Pointer(unsafe.StringData(line)), start), bits.TrailingZeros64(ends) - start}
 		starts &= starts - 1

@@ -32,7 +32,7 @@ func AppendWords(dst []string, line string) []string {
 			break
 		}
 
-		if starts != 0 { // the last word runs past the span
+		if starts != 0 { // The last word runs past the span.
 			if next = bits.TrailingZeros64(starts); next == 0 {
 				next = longWord(line)
 				dst = append(dst, line[:next])
@@ -46,8 +46,8 @@ func AppendWords(dst []string, line string) []string {
 	return dst
 }
 
-// addWideSpaces marks the spaces of two and three bytes that begin at leads. It
-// also returns where the span ends, which is later if it would cut one.
+// addWideSpaces adds to spaces the bits of the two- and three-byte spaces that begin at leads. It
+// also returns where the span ends, which is extended if it would cut such a space.
 func addWideSpaces(line string, spaces, leads uint64) (_ uint64, end int) {
 	end = span
 	for ; leads != 0; leads &= leads - 1 {

@@ -14,14 +14,15 @@ import (
 	"github.com/weirstream/weir/bench/internal/contest"
 )
 
-// memberVariable makes this program one process of a cluster. It holds its orders.
+// memberVariable names the environment variable that makes this program one process of a cluster.
+// Its value is that member's settings.
 const memberVariable = "WEIR_BENCH_MEMBER"
 
 // killAfter is long enough for the members to have settled.
 const killAfter = 5 * time.Second
 
-// countsAcross is counts on some processes, which share the cores. Its time is
-// that of the slowest, from before it creates the shuffle and joins the group.
+// countsAcross runs the counts workload on several processes, which share the cores. Its time is
+// that of the slowest, measured from before it creates the shuffle topic and joins the group.
 func countsAcross(args contest.Args) (result contest.Result, err error) {
 	accounts, err := runMembers(args)
 	totals := map[string]int{}

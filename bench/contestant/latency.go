@@ -44,7 +44,8 @@ type stopwatch struct {
 	result contest.Result
 }
 
-// Write charges a tick that got no batch with the whole wait for this one.
+// Write records a tick's latency. A tick that got no batch of its own is charged the whole wait for
+// this one.
 func (s *stopwatch) Write(_ context.Context, batch stream.Batch[row]) error {
 	now := time.Now()
 	if s.first.IsZero() {

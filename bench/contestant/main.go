@@ -1,5 +1,5 @@
-// Contestant holds Weir's program for each workload of bench/suite, written as a
-// user would write it, and the floors that two of them are compared with.
+// Contestant holds Weir's program for each workload of bench/suite, written as a user would write
+// it. It also holds the baselines, called floors, that two of them are compared with.
 package main
 
 import (

@@ -20,7 +20,7 @@ type memberOrders struct {
 	Job string
 }
 
-// An account is what one member saw. It is also the job's sink.
+// An account records what one member saw. It is also the job's sink.
 type account struct {
 	contest.Result
 	Totals     map[string]int
@@ -50,7 +50,8 @@ func (a *account) Write(_ context.Context, batch stream.Batch[row]) error {
 	return nil
 }
 
-// beMember reads the whole topic or, if it has ticks to run for, at a steady rate.
+// beMember runs one member. It reads the whole topic or, if it is given a number of ticks, reads at
+// a steady rate for that long.
 func beMember(encoded string) error {
 	var o memberOrders
 	if err := json.Unmarshal([]byte(encoded), &o); err != nil {

@@ -27,7 +27,7 @@ func hotItems(bids stream.Stream[nexmark.Bid], result *contest.Result) {
 
 type auctionCount = stream.Pair[int64, int]
 
-// leaders keeps all that tie for the most, of which TopN(1) would keep one.
+// leaders keeps all the auctions that tie for the most bids, where TopN(1) would keep only one.
 func leaders(batch stream.Batch[auctionCount]) []auctionCount {
 	most := 0
 	for _, count := range batch.Records {

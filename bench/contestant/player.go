@@ -24,7 +24,7 @@ type player struct {
 	committed chan stream.Report
 }
 
-// A track is a source that lends its feed to the player.
+// A track is a source whose feed the player writes to.
 type track struct {
 	parts   []string // by tick
 	feed    *stream.Feed[string]

@@ -32,6 +32,6 @@ func join(args contest.Args) (result contest.Result, err error) {
 
 func parseAmount(line string) (string, int) {
 	key, digits, _ := strings.Cut(line, " ")
-	amount, _ := strconv.Atoi(digits) // a bad one shows in the digest
+	amount, _ := strconv.Atoi(digits) // A bad number shows up in the digest.
 	return key, amount
 }

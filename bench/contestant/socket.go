@@ -24,8 +24,8 @@ func readSocket(args contest.Args) (contest.Result, error) {
 	return countLines(socket.Dial(address))
 }
 
-// socketFloor throws the same bytes away unread. If they all came, it answers
-// with the lines of the file.
+// socketFloor receives the same bytes and discards them. If they all came, its answer is the number
+// of lines in the file.
 func socketFloor(args contest.Args) (result contest.Result, err error) {
 	text, err := load(args.File)
 	if err != nil {

@@ -61,7 +61,7 @@ func (t table) chartRows() []chartRow {
 		bar := chartRow{Name: e.Contestant, Label: "failed", Ours: strings.HasPrefix(e.Contestant, weir.name)}
 		if e.Error == "" {
 			if value(e) == 0 {
-				continue // it measured only memory
+				continue // It measured only memory.
 			}
 			bar.Label = fmt.Sprintf("%.2f", value(e))
 			bar.Width = int(longestBar * value(e) * inverse(most))

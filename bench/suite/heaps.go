@@ -6,11 +6,12 @@ import (
 	"time"
 )
 
-// A JVM fills whatever heap it is given, so its peak at full speed says little
-// of what it needs. Each peer therefore also climbs this ladder until it finishes.
+// A JVM fills whatever heap it is given, so its peak at full speed says little of what it needs.
+// Each peer is therefore also run with these heap sizes, smallest first, until it finishes.
 var heapLadderMiB = []int{64, 128, 256, 512, 1024}
 
-// starvedAfter ends a rung at which the collector is all that still runs.
+// starvedAfter is the time limit for one heap size, after which only the garbage collector is
+// assumed to be running.
 const starvedAfter = 45 * time.Second
 
 // heapOptions override those of a module's jvm.options.
@@ -36,7 +37,7 @@ func (s *suite) measureRatesAndHeaps(ctx context.Context, w workload) []entry {
 		if in, err := inputFor(c); err != nil {
 			entries = append(entries, failed(c.lean(), err))
 		} else {
-			// A peer that is slow at its best is not taken for starved.
+			// A peer that is slow even with a large heap gets more time.
 			usual := time.Duration(float64(entries[i].Records) / entries[i].Median * float64(time.Second))
 			entries = append(entries, s.climb(ctx, trial{workload: w, contestant: c.lean(), input: in, runs: 1, timeout: starvedAfter + 2*usual}))
 		}
@@ -44,7 +45,8 @@ func (s *suite) measureRatesAndHeaps(ctx context.Context, w workload) []entry {
 	return entries
 }
 
-// climb reports no rate, since that of one cold and cramped pass would be unfair.
+// climb finds the smallest heap with which a peer finishes. It reports no rate, since that of one
+// cold pass in a small heap would be unfair.
 func (s *suite) climb(ctx context.Context, t trial) (e entry) {
 	for _, t.contestant.heapMiB = range heapLadderMiB {
 		if e = s.measureRate(ctx, t); e.Error == "" {

@@ -7,7 +7,7 @@ import (
 	"github.com/weirstream/weir/bench/internal/contest"
 )
 
-// An input is the keys that tell a contestant what to read, and the right answer.
+// An input holds the arguments that tell a contestant what to read, and the right answer.
 type input struct {
 	keys   []string
 	answer contest.Result

@@ -29,7 +29,7 @@ type load struct {
 	keys             []string
 }
 
-// lines is how much text the contestants go round: over two ticks' worth, and a
+// lines returns how many lines the contestants cycle through. It is over two ticks' worth, and a
 // power of two so that the cache is likely to have it.
 func (l load) lines() int {
 	words := float64(l.rate) * l.interval.Seconds()

@@ -67,7 +67,7 @@ func newSuite(ctx context.Context, args []string) (*suite, error) {
 
 func (s *suite) flags() *flag.FlagSet {
 	all := regexp.MustCompile(".")
-	cache, _ := os.UserCacheDir() // or else under the working folder
+	cache, _ := os.UserCacheDir() // Without one, the cache is under the working folder.
 	flags := flag.NewFlagSet("suite", flag.ExitOnError)
 	flags.TextVar(&s.workloads, "workloads", all, "run the workloads that match this `regexp`")
 	flags.TextVar(&s.contestants, "contestants", all, "run the contestants that match this `regexp`")

@@ -61,7 +61,8 @@ func (s *suite) measureRate(ctx context.Context, t trial) entry {
 	return e
 }
 
-// check lets a pass leave some records out of its time, but none out of its answer.
+// check verifies a pass. A pass may leave some records out of its timing, but none out of its
+// answer.
 func check(pass, answer contest.Result) error {
 	if pass.Digest != answer.Digest {
 		return fmt.Errorf("wrong answer: digest %d, not %d", pass.Digest, answer.Digest)

@@ -30,7 +30,7 @@ func pinTo(n int) []string {
 // shrink frees this process's memory and resets its peak, which Linux would
 // otherwise pass on to a child as the child's own.
 func shrink() {
-	runtime.GC() // the first of two, which is what empties a sync.Pool
+	runtime.GC() // It takes two collections to empty a sync.Pool.
 	debug.FreeOSMemory()
 	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
 		log.Printf("peak memory may be overstated: %v", err)

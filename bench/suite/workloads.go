@@ -11,9 +11,9 @@ type workload struct {
 	// kind is the contestants' name for it.
 	kind  string
 	input preparer
-	// jvmShare, unless it is zero, is how much of the input the JVM peers get. It
-	// is set only where that leaves them several batches of their best size, and so
-	// never for a word count, which Spark does best in one.
+	// jvmShare, unless it is zero, is the fraction of the input that the JVM peers get. It is set
+	// only where that leaves them several batches of their best size. It is therefore never set for
+	// a word count, which Spark does best in one batch.
 	jvmShare float64
 	// longPasses says that one pass is enough to warm a JVM up.
 	longPasses  bool
@@ -35,7 +35,7 @@ const (
 	zipfLines   = 8_000_000
 	countsLines = 20_000_000
 	bidLines    = 30_000_000
-	heavyLines  = 4_000_000 // so that the second process's joining is a small part
+	heavyLines  = 4_000_000 // This is enough that the time for the second process to join is a small part.
 	heavyMap    = "hashes=200"
 )
 
@@ -49,8 +49,8 @@ var zipfWords = workload{
 	},
 }
 
-// The sizes give Weir passes of half a second or more, and of several
-// checkpoints where it makes them.
+// The input sizes make each of Weir's passes last half a second or more, and span several
+// checkpoints in the workloads that have them.
 var workloads = []workload{
 	zipfWords,
 	{

@@ -40,13 +40,13 @@ type count = stream.Pair[string, int]
 func main() {
 	app := cli.Parse("exactlyonce", 0)
 	app.Require("source", "kafka://")
-	app.Require("checkpoint", "") // without one, a restart would count the topic again
+	app.Require("checkpoint", "") // Without one, a restart would count the topic again.
 	tables := sqlsink.New(app.MySQL(*address, schema...), sqlsink.MySQL, save)
 
 	app.Run(func(job *stream.Job) {
 		counts := app.Lines(job).
 			FlatMapAppend(text.AppendWords).
-			Filter(func(word string) bool { return len(word) <= 255 }). // what the column holds
+			Filter(func(word string) bool { return len(word) <= 255 }). // The column holds 255 bytes.
 			MapToPair(func(word string) (string, int) { return word, 1 }).
 			ReduceByKey(stream.Sum)
 

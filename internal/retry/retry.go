@@ -24,8 +24,8 @@ func (b *Backoff) Wait(ctx context.Context) error {
 	return Pause(ctx, b.delay-jitter(b.delay/4))
 }
 
-// jitter returns a duration below limit. It is drawn from the clock's nanoseconds,
-// which set real processes apart and let a run on a fake clock repeat exactly.
+// jitter returns a duration below limit. It is seeded from the clock's nanoseconds, so real
+// processes get different delays while a run on a fake clock repeats exactly.
 func jitter(limit time.Duration) time.Duration {
 	random := rand.New(rand.NewPCG(uint64(time.Now().UnixNano()), 0))
 	return time.Duration(random.Int64N(int64(limit)))
@@ -48,7 +48,7 @@ type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
 
-// Permanent marks err as one that another attempt cannot cure.
+// Permanent wraps err to say that another attempt would fail in the same way.
 func Permanent(err error) error {
 	if err == nil {
 		return nil
@@ -66,7 +66,7 @@ type bad struct{ error }
 
 func (b bad) Unwrap() error { return b.error }
 
-// Bad marks err as the fault of one record, which the job can go on without.
+// Bad wraps err to say that it is the fault of one record, which the job can go on without.
 func Bad(err error) error {
 	if err == nil {
 		return nil
@@ -80,8 +80,8 @@ func IsBad(err error) bool {
 	return ok && !IsPermanent(err)
 }
 
-// Do calls attempt until it succeeds, it fails permanently or ctx ends. It logs
-// each failure, and the recovery, as news of what.
+// Do calls attempt, with backoff, until it succeeds, it fails permanently or ctx ends. It logs each
+// failure, and a success that follows one. The log names the action as what.
 func Do(ctx context.Context, log *slog.Logger, what string, attempt func() error) error {
 	var backoff Backoff
 	for failures := 0; ; failures++ {

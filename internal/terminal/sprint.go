@@ -5,7 +5,7 @@ import (
 	"reflect"
 )
 
-// deepest is how many maps, slices and structs within one another are shown.
+// deepest is the deepest nesting of maps, slices and structs that is shown.
 const deepest = 1000
 
 // Sprint is fmt.Sprint for a user's value. Fmt follows a map or a slice that
@@ -17,8 +17,8 @@ func Sprint(value any) string {
 	return fmt.Sprint(value)
 }
 
-// tooDeep looks only where fmt would: not behind a pointer, unless that is the
-// whole value, nor into a value that formats itself.
+// tooDeep reports whether v is nested too deeply to print. It looks only where fmt would: it
+// follows no pointer but the outermost, and does not enter a value that formats itself.
 func tooDeep(v reflect.Value, depth int) bool {
 	switch kind := v.Kind(); {
 	case !canNest(kind) || formatsItself(v):

@@ -37,8 +37,8 @@ type Config struct {
 	// one, but one that starts then waits for the others' open transactions.
 	LedgerTopic string
 
-	// Timeout is how long a broker may take over anything but records, and how
-	// long replicas may take to copy them. The default is 10 s.
+	// Timeout is how long a broker may take to answer a request that carries no records, and how
+	// long replicas may take to copy records. The default is 10 s.
 	Timeout time.Duration
 
 	// TransactionTimeout is how long one batch may take to write. It is also how
@@ -50,7 +50,7 @@ type Config struct {
 // A Compression is a way to compress record batches.
 type Compression string
 
-// The values of Java's compression.type.
+// These are the values of Java's compression.type.
 const (
 	None   Compression = "none"
 	Gzip   Compression = "gzip"

@@ -75,7 +75,7 @@ func (s *writer) Close() error {
 // an earlier run left open.
 func (s *writer) Ledger(ctx context.Context, key string) (ledger []byte, err error) {
 	err = s.withLedger(ctx, key, func(l *ledgerState) error {
-		// The output comes first, so that a typo there leaves no topic behind.
+		// The output topic is checked first, so that a typo in its name creates no ledger topic.
 		if _, err := s.client.Layout(ctx, []string{s.config.Topic}); err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (s *writer) write(ctx context.Context, swap stream.LedgerSwap, out output) 
 		if err != nil {
 			return err
 		}
-		// Being fenced does not say that the ledger has changed, so look.
+		// A fenced producer does not prove that the ledger has changed, so commit reads it again.
 		return s.client.RetryWhile(ctx, kafkawire.Fenced, func() error { return s.commit(ctx, l, swap, layout, txn) })
 	})
 }
@@ -141,16 +141,16 @@ func (s *writer) commit(ctx context.Context, l *ledgerState, swap stream.LedgerS
 	return nil
 }
 
-// abort ends a transaction that no retry will, so that readers need not wait
-// for it to time out. If that fails, they do.
+// abort ends a transaction that will not be retried, so that readers need not wait for it to time
+// out. If aborting fails, they do wait.
 func (s *writer) abort(ctx context.Context, key string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
 	_, _ = s.client.NewProducer(ctx, transactionalID(key), s.config.TransactionTimeout)
 }
 
-// withLedger runs work alone on a ledger, and tells the job whether its error is worth
-// a retry.
+// withLedger runs work while it holds the lock of a ledger key. It makes the error permanent unless
+// a retry could help.
 func (s *writer) withLedger(ctx context.Context, key string, work func(*ledgerState) error) error {
 	if s.mistakes != nil {
 		return stream.Permanent(fmt.Errorf("kafkasink: %w", s.mistakes))

@@ -14,10 +14,10 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// A ledgerState is what the calls with one ledger key share.
+// A ledgerState is shared by the calls that have the same ledger key.
 type ledgerState struct {
 	lock    *semaphore.Weighted // Guards session.
-	session *session            // Nil at first, and after any error.
+	session *session            // It is nil at first, and after any error.
 }
 
 func (s *writer) stateOf(key string) *ledgerState {
@@ -25,14 +25,14 @@ func (s *writer) stateOf(key string) *ledgerState {
 	return l.(*ledgerState)
 }
 
-// A session is the right to change one ledger. Kafka has no compare-and-swap, but
-// it lets only the newest producer of a transactional id commit. So the ledger
-// that a new producer reads is the ledger until that producer commits or is fenced.
+// A session is a producer, with the ledger that was read after it was created. Kafka has no
+// compare-and-swap, but only the newest producer of a transactional id can commit. So that ledger
+// stays current until the producer commits or is fenced.
 type session struct {
 	producer *kafkawire.Producer
 	ledger   []byte
-	// route is where the ledger was read. A leader that had been deposed may
-	// have given an old one, so the session is good only for a write to that leader.
+	// route is where the ledger was read. A broker that was no longer the leader may have given an
+	// old ledger, so the session is valid only for a write to that same leader.
 	route kafkawire.Route
 }
 
@@ -48,7 +48,7 @@ func (c Config) ledgerPartition(key string) kafkawire.Partition {
 	return kafkawire.Partition{Topic: cmp.Or(c.LedgerTopic, kafkawire.TopicFor(kafkawire.LedgerPrefix, key))}
 }
 
-// newSession fences whoever holds a ledger, and then reads it.
+// newSession fences every earlier producer of a ledger, and then reads the ledger.
 func (s *writer) newSession(ctx context.Context, key string, layout kafkawire.Layout) (*session, error) {
 	producer, err := s.client.NewProducer(ctx, transactionalID(key), s.config.TransactionTimeout)
 	if err != nil {

@@ -34,14 +34,14 @@ func JSON[T any](value T) (Record, error) {
 	return Record{Value: encoded}, err
 }
 
-// stickyBytes of records with no key go to one partition before the next has
-// its turn, so that they compress well.
+// stickyBytes is how many bytes of records with no key go to one partition before the next
+// partition has its turn, so that they compress well.
 const stickyBytes = 16 << 10
 
 // A partitioner picks the partitions of one batch's records.
 type partitioner struct {
 	indexes []int
-	unkeyed int64 // Bytes so far, from a start that differs by batch and by shard.
+	unkeyed int64 // The bytes of records with no key so far, from a start that differs by batch and by shard.
 }
 
 func newPartitioner(layout kafkawire.Layout, topic string, firstTurn int64) *partitioner {

@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// A plan is what a batch does to each key.
+// A plan holds the change that a batch makes to each key.
 type plan map[string]change
 
 // A change is one of the commands that the script knows, and its arguments.
@@ -31,7 +31,8 @@ var commitSource string
 
 var commitScript = redis.NewScript(commitSource)
 
-// refusals words what the script finds wrong, given the details that it returns.
+// refusals has an error format for each problem that the script reports. The script returns the
+// arguments.
 var refusals = map[string]string{
 	"type":     "key %q holds a %s, not a %s; delete it, or choose another prefix",
 	"integer":  "field %q of %q is not a 64-bit integer; correct or delete it",

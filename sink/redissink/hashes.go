@@ -47,7 +47,8 @@ func Counters[T any](client redis.UniversalClient, prefix string, add func(T) (k
 
 type counter struct{ key, field string }
 
-// A tally makes one addition of each counter's many, which the script can check.
+// A tally sums a batch's additions to each counter, so that the script has only one to check for
+// overflow.
 type tally map[counter]int64
 
 func (t tally) add(c counter, by int64) error {

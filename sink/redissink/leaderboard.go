@@ -55,8 +55,9 @@ func (p plan) rank(key, member string, score float64) error {
 	return nil
 }
 
-// replaceBoards makes the plan's boards the only ones in a list. The list can be
-// read ahead of the script, because it changes only when the ledger does.
+// replaceBoards extends the plan so that it deletes the listed boards that it does not write, and
+// updates the list. The list can be read before the script runs, because it changes only when the
+// ledger does.
 func (p plan) replaceBoards(ctx context.Context, client redis.Cmdable, list string) error {
 	before, err := client.SMembers(ctx, list).Result()
 	if err != nil {

@@ -28,7 +28,7 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// reserved starts the keys of checkpoints, ledgers and lists of boards.
+// reserved is the prefix of the keys of checkpoints, ledgers and lists of boards.
 const reserved = "weir:"
 
 type sink[T any] struct {
@@ -57,7 +57,8 @@ type destination struct {
 	prefix string
 }
 
-// ownKey names a key in the same slot as the output, whose hash tag it repeats.
+// ownKey returns the name of one of the sink's own keys. It repeats the output's hash tag, so that
+// both are in the same cluster slot.
 func ownKey(kind, prefix string) string { return reserved + kind + ":" + prefix }
 
 func (s destination) ledgerKey(key string) string { return ownKey("ledger", s.prefix) + ":" + key }

@@ -16,7 +16,7 @@ import (
 const (
 	// none stands for the absence of a ledger.
 	none = ""
-	// patience bounds the retries of one call. Only a failing sink reaches it.
+	// patience bounds the retries of one call. Only a broken sink uses it all.
 	patience = 2 * time.Minute
 )
 
@@ -27,7 +27,8 @@ type destination struct {
 	key string
 }
 
-// A started sink has had its first call. Its methods retry as a job does.
+// A started is a sink whose Ledger has been called once, as a job does first. Its methods retry as
+// a job does.
 type started struct {
 	stream.TransactionalSink[int]
 	destination
@@ -66,7 +67,7 @@ func (s started) batch(old, next string, records ...int) stream.Batch[int] {
 	return stream.Batch[int]{ID: 1, Series: "sinktest", Time: time.Now(), Ledger: swap, Records: records}
 }
 
-// repeat repeats a call until it succeeds, conflicts or fails permanently.
+// repeat retries a call until it succeeds, conflicts or fails permanently.
 func (s started) repeat(call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	defer cancel()

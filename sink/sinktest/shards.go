@@ -28,7 +28,7 @@ func shardsAreExact(t *testing.T, d destination) {
 	for _, tick := range []func() error{h.Tick, h.CrashBeforeCommit, h.Tick} {
 		for _, in := range inputs {
 			in.Add(sum + 1)
-			sum += sum + 1 // each record is a bit of the sum
+			sum += sum + 1 // Each record is a different bit of the sum.
 		}
 		require.NoError(t, tick())
 	}

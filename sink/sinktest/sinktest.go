@@ -99,7 +99,7 @@ func cancelledWriteIsAllOrNothing(t *testing.T, d destination) {
 	require.NoError(t, s.swap(none, "first"))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_ = s.Write(ctx, s.batch("first", "second", 1)) // it may land even so
+	_ = s.Write(ctx, s.batch("first", "second", 1)) // The write may be committed even so.
 	if err := s.write("first", "second", 1); err != nil {
 		requireConflict(t, err)
 	}
@@ -158,7 +158,7 @@ func staleSinkCannotWrite(t *testing.T, d destination) {
 
 func anyLedgerComesBack(t *testing.T, d destination) {
 	large := make([]byte, 256<<10)
-	_, _ = rand.Read(large) // which never fails
+	_, _ = rand.Read(large) // It never fails.
 	old := none
 	for i, ledger := range []string{"\x00\xff'\"\\\n ", string(large), string(large[1:]), "small"} {
 		require.NoError(t, d.start().write(old, ledger, 1))

@@ -11,7 +11,7 @@ import (
 // A Dialect is [MySQL] or [Postgres]. Package sqlstore has the same type and values.
 type Dialect = sqlcheck.Dialect
 
-// The kinds of database.
+// These are the kinds of database.
 const (
 	// MySQL is MySQL or MariaDB, through github.com/go-sql-driver/mysql.
 	MySQL Dialect = sqlcheck.MySQL
@@ -39,12 +39,11 @@ type dialect interface {
 	// checkLedgerTable refuses a table that cannot keep the ledger safe.
 	checkLedgerTable(context.Context, *sql.Tx) error
 
-	// configure returns a statement that has the server end this transaction if its
-	// client is silent for idle, and refuse values that do not fit. restore undoes
-	// whatever of that outlasts the transaction, before the connection goes back
-	// to the user's pool.
+	// configure returns a statement that makes the server refuse values that do not fit, and end
+	// this transaction if its client is silent for idle. restore undoes any of those settings that
+	// outlast the transaction, before the connection goes back to the user's pool.
 	configure(idle time.Duration) string
 	restore(context.Context, *sql.Conn)
-	// supervise runs the user's statements, and fails if they escaped tx.
+	// supervise runs the user's statements, and fails if any of their changes were made outside tx.
 	supervise(ctx context.Context, tx *sql.Tx, statements func() error) error
 }

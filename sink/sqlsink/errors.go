@@ -17,7 +17,7 @@ var (
 		"a collation that ignores case, accents or trailing spaces (a VARBINARY key does not)"))
 )
 
-// MySQL's error numbers.
+// These are MySQL's error numbers.
 const (
 	incompleteRollback = 1196
 	noSuchSavepoint    = 1305

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// identity is the same for values that a driver sends alike: a number and a
-// pointer to it, say, or one instant in two time zones.
+// identity returns a string that is equal for values that a driver sends alike, such as a number
+// and a pointer to it, or one instant in two time zones.
 func identity(values Row) string {
 	var id []byte
 	for _, value := range values {
@@ -26,7 +26,7 @@ func identity(values Row) string {
 func byKey(rows []Row, keyWidth int) []Row {
 	groups := make(map[string][]Row, len(rows))
 	for _, row := range rows {
-		key := identity(row[:min(keyWidth, len(row))]) // a short row is reported later
+		key := identity(row[:min(keyWidth, len(row))]) // A row that is too short is reported later.
 		groups[key] = append(groups[key], row)
 	}
 	sorted := make([]Row, 0, len(rows))

@@ -15,7 +15,7 @@ import (
 // inside the transaction that adds the row.
 const ledgerTable = "weir_ledger"
 
-// start makes sure of the ledger table.
+// start checks the ledger table, and creates it if it is missing.
 func (s *database) start(ctx context.Context) error {
 	if s.db == nil || dialects[s.dialect] == nil || !s.hasWrite {
 		return stream.Permanent(errors.New("New needs a database, a dialect and a function, but one is nil or zero"))
@@ -31,9 +31,9 @@ func (s *database) start(ctx context.Context) error {
 	return sqlcheck.EnsureTable(ctx, s.db, dialects[s.dialect].createLedgerTable(), look)
 }
 
-// swap runs output in a transaction that swaps a ledger. The row is locked
-// first, so a deposed owner does nothing. It changes last, so a transaction that
-// output ends early cannot record the batch as written.
+// swap runs output in a transaction that swaps a ledger. The ledger's row is locked first, so a job
+// that has lost its lease writes nothing. The row is changed last, so if output ends the
+// transaction early, the batch is not recorded as written.
 func (s *database) swap(ctx context.Context, swap stream.LedgerSwap, output func(*sql.Tx) error) error {
 	return s.explain(s.transact(ctx, func(tx *sql.Tx) error {
 		if err := s.expect(ctx, tx, swap); err != nil {
@@ -50,7 +50,7 @@ func (s *database) swap(ctx context.Context, swap stream.LedgerSwap, output func
 // expect locks a ledger and checks it. The comparison is made here, since what
 // an UPDATE matches and reports depends on collations and the driver's settings.
 func (s *database) expect(ctx context.Context, tx *sql.Tx, swap stream.LedgerSwap) error {
-	if swap.Old == nil { // only a row that exists can be locked
+	if swap.Old == nil { // Only a row that exists can be locked.
 		claim := Upsert{Dialect: s.dialect, Table: ledgerTable, Key: []string{"name"}}
 		if err := claim.run(ctx, tx, []Row{{swap.Key}}); err != nil {
 			return err

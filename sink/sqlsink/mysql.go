@@ -50,7 +50,8 @@ func isKeyClash(err error) bool {
 	return sqlcheck.CodeOf(err).Number == outOfRange && strings.Contains(err.Error(), largestInteger+" +")
 }
 
-// MariaDB stores a NaN as 0 in a DECIMAL, and as the least value of a BIGINT.
+// checkValue refuses NaN and the infinities. MariaDB would store a NaN as 0 in a DECIMAL, and as
+// the least value of a BIGINT.
 func (mysql) checkValue(value any) error {
 	if f, ok := value.(float64); ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
 		return errors.New("MySQL has no such number")
@@ -60,8 +61,8 @@ func (mysql) checkValue(value any) error {
 
 func (mysql) passes(rows []Row, _ int) [][]Row { return [][]Row{rows} }
 
-// The server's default engine may have no transactions, and its default
-// collation ignores case.
+// createLedgerTable names the engine and uses a binary key, because the server's default engine may
+// have no transactions and its default collation ignores case.
 func (mysql) createLedgerTable() string {
 	return "CREATE TABLE IF NOT EXISTS " + ledgerTable + " (name VARBINARY(200) PRIMARY KEY, ledger LONGBLOB) ENGINE=InnoDB"
 }
@@ -70,8 +71,8 @@ func (mysql) checkLedgerTable(ctx context.Context, tx *sql.Tx) error {
 	return sqlcheck.Engine(ctx, tx, ledgerTable)
 }
 
-// MySQL has no settings for a transaction alone, so these are the connection's. A
-// server that is not strict cuts a value down to fit, with only a warning.
+// configure changes the connection's settings, since MySQL has none for one transaction. It turns
+// strict mode on, without which the server cuts a value down to fit with only a warning.
 func (mysql) configure(idle time.Duration) string {
 	return fmt.Sprintf("SET @weir_wait_timeout = @@SESSION.wait_timeout, @weir_sql_mode = @@SESSION.sql_mode, SESSION wait_timeout = %d, "+
 		"SESSION sql_mode = CONCAT_WS(',', NULLIF(@@SESSION.sql_mode, ''), 'STRICT_ALL_TABLES')", idle/time.Second)
@@ -79,12 +80,13 @@ func (mysql) configure(idle time.Duration) string {
 
 func (mysql) restore(ctx context.Context, conn *sql.Conn) {
 	if _, err := conn.ExecContext(ctx, "SET SESSION wait_timeout = @weir_wait_timeout, SESSION sql_mode = @weir_sql_mode"); err != nil {
-		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // which takes it out of the pool
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn }) // This error takes the connection out of the pool.
 	}
 }
 
-// MySQL commits silently at TRUNCATE and other DDL, and carries on outside the
-// transaction after a deadlock. Either way the savepoint is gone.
+// supervise uses a savepoint to detect the end of the transaction. MySQL commits silently at
+// TRUNCATE and other DDL, and carries on outside the transaction after a deadlock. Either way the
+// savepoint is gone.
 func (mysql) supervise(ctx context.Context, tx *sql.Tx, statements func() error) error {
 	if _, err := tx.ExecContext(ctx, "SAVEPOINT weir"); err != nil {
 		return err

@@ -40,7 +40,8 @@ func (postgres) passes(rows []Row, keyWidth int) (passes [][]Row) {
 	return passes
 }
 
-// The driver wraps a time that is far outside the server's range around, into it.
+// checkValue refuses a time outside the server's range. The driver would wrap a distant one around
+// into that range.
 func (postgres) checkValue(value any) error { return checkYear(value, -4713, 294276) }
 
 func (postgres) createLedgerTable() string {
@@ -55,7 +56,8 @@ func (postgres) configure(idle time.Duration) string {
 
 func (postgres) restore(context.Context, *sql.Conn) {}
 
-// DDL is transactional, and a transaction that has met an error cannot commit.
+// supervise has nothing to check: DDL is transactional, and a transaction that has met an error
+// cannot commit.
 func (postgres) supervise(_ context.Context, _ *sql.Tx, statements func() error) error {
 	return statements()
 }

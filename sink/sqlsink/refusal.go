@@ -14,7 +14,7 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// A refusal is an upsert's failure that one of some rows is to blame for.
+// A refusal is an upsert's failure that was caused by one of the given rows.
 type refusal struct {
 	upsert Upsert
 	rows   []Row
@@ -23,7 +23,7 @@ type refusal struct {
 
 func (r *refusal) Unwrap() error { return r.cause }
 
-// Error puts the cause first, so that no key can pass for the server's code.
+// Error puts the cause first, so that text in a key cannot be mistaken for the server's error code.
 func (r *refusal) Error() string {
 	culprit := fmt.Sprintf("one of %d rows", len(r.rows))
 	if len(r.rows) == 1 {
@@ -32,7 +32,7 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("%v, in %s; change the column, or correct or leave out such rows", r.cause, culprit)
 }
 
-// blame makes a refusal of a statement's error, if one of its rows is at fault.
+// blame wraps a statement's error in a refusal, if one of its rows is at fault.
 func (u Upsert) blame(rows []Row, err error) error {
 	switch {
 	case isKeyClash(err):
@@ -84,8 +84,8 @@ func (s *database) pinpoint(ctx context.Context, swap stream.LedgerSwap, write f
 	return err
 }
 
-// suspects holds the identities of the keys that get a statement each. A context
-// has them under suspectsKey while a refused row is being looked for.
+// suspects holds the identities of the keys whose rows are sent in a statement each. A context
+// carries it under suspectsKey while pinpoint looks for a refused row.
 type (
 	suspects    map[string]bool
 	suspectsKey struct{}

@@ -75,7 +75,7 @@ func (s *Sink[T]) Write(ctx context.Context, batch stream.Batch[T]) error {
 	return s.commit(ctx, batch.Ledger, func(ctx context.Context, tx *sql.Tx) error { return s.write(ctx, tx, batch) })
 }
 
-// Adds implements [stream.AddingSink]. It knows only of [Upsert.Sink], so
+// Adds implements [stream.AddingSink]. It can be true only for a sink from [Upsert.Sink], so
 // [Upsert.Exec] makes its own check.
 func (s *database) Adds() bool { return s.adds }
 

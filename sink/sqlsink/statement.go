@@ -34,7 +34,7 @@ func (u Upsert) quoted(names []string) []string {
 	return quoted
 }
 
-// assignments returns what an upsert does to a row that exists. offered is the
+// assignments returns the SET list that an upsert applies to a row that exists. offered is the
 // format in which a dialect names a column's new value.
 func assignments(table, offered string, replace, add []string) string {
 	var changes []string

@@ -110,11 +110,11 @@ func (u Upsert) validate(rows []Row) error {
 	return nil
 }
 
-// What one statement may hold.
+// These are the limits of one statement.
 const (
 	maxRows       = 1024
-	maxParameters = 1<<16 - 1 // both protocols count them in 16 bits
-	maxBytes      = 1 << 20   // well under MySQL's max_allowed_packet
+	maxParameters = 1<<16 - 1 // Both protocols count parameters in 16 bits.
+	maxBytes      = 1 << 20   // This is well under MySQL's max_allowed_packet.
 )
 
 // fitting returns how many of rows go in the next statement. It is a power of

@@ -38,8 +38,8 @@ func isUint64(f float64) bool { return isInt64(f) || f >= 1<<63 && f < 1<<64 }
 
 func fitsFloat32(f float64) bool { return math.IsInf(f, 0) || !math.IsInf(float64(float32(f)), 0) }
 
-// misfits has, for each of narrowTypes, a row whose float in one column that type
-// would change, or nil. It is nil itself if there are none.
+// misfits describes one column. For each of narrowTypes, it has a row whose float that type would
+// change, or nil. The slice itself is nil if there is no such row.
 type misfits []Row
 
 func (m *misfits) note(row Row, f float64) {
@@ -74,7 +74,7 @@ func (u Upsert) checkValues(ctx context.Context, tx *sql.Tx, rows []Row) error {
 // in it that only some columns can.
 func (u Upsert) checkValue(value any, note func(float64)) error {
 	switch value.(type) {
-	case nil, []byte, int, int64, bool: // the commonest, without reflection
+	case nil, []byte, int, int64, bool: // The commonest types need no reflection.
 		return nil
 	case string:
 	default:
@@ -86,7 +86,7 @@ func (u Upsert) checkValue(value any, note func(float64)) error {
 		return dialects[u.Dialect].checkValue(value)
 	case time.Time:
 		return dialects[u.Dialect].checkValue(value)
-	case string: // as most decimal types are sent
+	case string: // Most decimal types are sent as text.
 		if f, ok := fraction(v); ok {
 			note(f)
 		}
@@ -106,7 +106,7 @@ func noteEach[F float32 | float64](numbers []F, note func(float64)) {
 
 // fraction returns the number that a text spells, if that is not whole.
 func fraction(text string) (_ float64, ok bool) {
-	if text == "" || text[0] > '9' || !strings.ContainsAny(text, ".eE") { // which spares parsing most text
+	if text == "" || text[0] > '9' || !strings.ContainsAny(text, ".eE") { // This avoids parsing most text.
 		return 0, false
 	}
 	f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
@@ -121,8 +121,8 @@ func checkYear(value any, first, last int) error {
 	return nil
 }
 
-// checkColumns refuses a misfit whose column has the type that would change it. It
-// asks the server only about columns that have misfits.
+// checkColumns refuses a row in misfits if its column has the type that would change its value. It
+// asks the server only for the types of columns that have such rows.
 func (u Upsert) checkColumns(ctx context.Context, tx *sql.Tx, byColumn []misfits) error {
 	var indexes []int
 	var names []string

@@ -40,7 +40,7 @@ func (s *scan) admitAll() (added []*cursor, _ error) {
 	return added, nil
 }
 
-// admit returns a cursor at the start of a file, or nil if it is to be passed over for now.
+// admit returns a cursor at the start of a file, or nil if the file is to be ignored for now.
 func (s *scan) admit(e *entry) (*cursor, error) {
 	wanted := e.matched || s.passedUnseen(e)
 	switch err := e.peek(nil); {
@@ -67,14 +67,16 @@ func (s *scan) admit(e *entry) (*cursor, error) {
 
 // A rotation is the evidence that a live path is rotated.
 type rotation struct {
-	// isSeen says that one of its texts has been followed into a generation, now or before.
+	// isSeen is set if a cursor has followed a text from the path into a generation, in this scan
+	// or an earlier one.
 	isSeen bool
-	// oldest, unless it is nil, is the generation before which unknown ones are history.
+	// oldest, unless it is nil, is a known generation. Unknown generations that are older count as
+	// history.
 	oldest *entry
 }
 
-// findRotating returns the live paths that have been seen to be rotated, and those that
-// were empty and so left no text to follow.
+// findRotating returns the live paths that have been seen to be rotated. It adds those whose files
+// were empty, since an empty file leaves no text to show a rotation.
 func (s *scan) findRotating() map[string]rotation {
 	rotating := map[string]rotation{}
 	for path, was := range s.before {
@@ -86,7 +88,7 @@ func (s *scan) findRotating() map[string]rotation {
 		switch {
 		case c.Scope != s.scope || c.Flags.has(history) || c.file == nil:
 		case c.Flags.has(rotated) && c.saved.isBare():
-			rotating[s.liveOf(c.path)] = rotation{true, c.file} // a bare position came with no record of history
+			rotating[s.liveOf(c.path)] = rotation{true, c.file} // A bare position does not say which generations are history.
 		case c.Flags.has(rotated), c.isMissing() && c.handle != nil && s.hasArchive(c):
 			rotating[cmp.Or(s.liveOf(c.path), c.path)] = rotation{isSeen: true}
 		}
@@ -101,9 +103,9 @@ func (s *scan) hasArchive(c *cursor) bool {
 	})
 }
 
-// passedUnseen reports whether an unknown generation was written and rotated between
-// two looks. That takes more than its name, and the live path must hold a file of which
-// nothing has been read.
+// passedUnseen reports whether an unknown generation was written and rotated between two scans. Its
+// name alone is not enough evidence, and nothing must have been read from the file that is now at
+// the live path.
 func (s *scan) passedUnseen(e *entry) bool {
 	known, isKnown := s.rotating[e.live]
 	current := s.owner[s.byPath[e.live]]
@@ -118,9 +120,9 @@ func (s *scan) passedUnseen(e *entry) bool {
 	return current.offset == 0 && (s.targets[shape(e.path)] == "" || byAge(e, current.file) < 0)
 }
 
-// isPlainlyRotated judges a generation of a log whose last text has left no trace. The
-// kubelet's names mean nothing else. A suffix after the whole name will do if the live
-// file has just been replaced, and not by a copy of this one.
+// isPlainlyRotated reports whether e is a generation of a log whose previous text cannot be found.
+// A name in the kubelet's form is proof enough. A suffix after the whole live name is enough if the
+// live file has just been replaced, and not by a copy of e.
 func (s *scan) isPlainlyRotated(e *entry, current *cursor) bool {
 	if s.hasLooked && kubeletsName.MatchString(e.path) {
 		return true
@@ -132,8 +134,8 @@ func (s *scan) isPlainlyRotated(e *entry, current *cursor) bool {
 	return current == nil || current.opening != openingOf(e.head) || current.file.info.Size() != e.info.Size()
 }
 
-// classify puts a new generation that is to be read in line before its live file, and
-// says what becomes of one that no pattern matches.
+// classify queues a new generation that is to be read before its live file. If no pattern matches
+// the file, it logs whether it will be read.
 func (s *scan) classify(c *cursor) {
 	live := s.liveOf(c.path)
 	if _, isKnown := s.rotating[live]; s.wants(c) && c.Flags.has(rotated) && (isKnown || !c.file.matched) {
@@ -148,8 +150,8 @@ func (s *scan) classify(c *cursor) {
 	}
 }
 
-// arrive notes that a cursor's file is a generation of a live path. It opens that at
-// once, since the next step of a rotation may delete it.
+// arrive records that a cursor's file is a generation of a live path. It opens a new file at once,
+// since the next step of a rotation may delete it.
 func (s *scan) arrive(c *cursor, live string, isNewFile bool) {
 	c.succeeded = live
 	if isNewFile && !c.isEmpty() {

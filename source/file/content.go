@@ -14,7 +14,8 @@ import (
 	"github.com/weirstream/weir/internal/connector/lines"
 )
 
-// sampleSize is part of the checkpoint format: changing it disowns every mark.
+// sampleSize is how many bytes a digest covers at each end of a text. It is part of the checkpoint
+// format: with another value, no stored position would match its file.
 const sampleSize = 1 << 10
 
 // errChanged means that a file no longer holds the bytes that were read from it.
@@ -37,10 +38,11 @@ type content struct {
 	// start is past any NULs that begin the file. Truncating a file leaves such a
 	// hole if its writer does not append.
 	start int64
-	head  []byte // the first sampleSize bytes from there, or all if there are fewer
+	head  []byte // the first sampleSize bytes from start, or all if there are fewer
 }
 
-// newContent takes the size of the encoding's code unit, of which a hole is a multiple.
+// newContent reads the head of a file. unit is the size of the encoding's code unit, and a hole is
+// a multiple of it.
 func newContent(f *os.File, unit int) (*content, error) {
 	c := &content{ReaderAt: f, file: f}
 	err := c.readHead()
@@ -93,7 +95,8 @@ func (c *content) skipHole(unit int64) error {
 	}
 }
 
-// text returns the content as lines, of which the first may begin elsewhere.
+// text returns the content for reading as lines. carried is the start of its first line, if that is
+// in another file.
 func (c *content) text(carried string) lines.File {
 	return lines.File{ReaderAt: c, Start: c.start, Carried: carried}
 }
@@ -115,8 +118,8 @@ func (c *content) length(size int64) (int64, error) {
 	return c.start + n, unlessEnd(err)
 }
 
-// placeAt returns the place at an offset. Its digest samples both ends of the
-// text before that, because different files often share a header.
+// placeAt returns the place at an offset. Its digest covers both ends of the text before the
+// offset, because different files often share a header.
 func (c *content) placeAt(offset int64) (place, error) {
 	n := min(offset-c.start, sampleSize)
 	if n <= 0 {
@@ -167,15 +170,15 @@ func (c *content) verifyLength(length int64) error {
 	return err
 }
 
-// A place is an offset in a text, with the means to tell that text from others.
+// A place is an offset in a text, with checksums that tell that text from others.
 type place struct {
 	offset  int64
 	digest  [12]byte // zero at the start
 	opening opening
 }
 
-// An opening sums up how a text begins: the part before a place, or at the start of
-// the text all that it then had, up to sampleSize bytes.
+// An opening is a checksum of how a text begins. It covers up to sampleSize bytes: those before a
+// place or, for a place at the start, those that the text had at the time.
 type opening struct {
 	Length         uint16
 	Sum, FirstLine uint32

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// checkCopy flags a cursor whose file has only text that another cursor accounts for.
-// Such files are made by logrotate's copytruncate and by compressing, and for a while
-// they stand beside their originals. If an original goes, its cursor takes the copy over.
-// A copy that comes to have more than its original is read from the end of what it shares.
+// checkCopy flags a cursor as a copy if another cursor covers all the text of its file. Such files
+// are made by logrotate's copytruncate and by compression, and for a while they exist beside their
+// originals. If an original goes, its cursor moves to the copy. A copy that grows beyond its
+// original is read from the end of the text that they share.
 func (s *scan) checkCopy(c *cursor, hasChanged bool) {
 	if c.isEmpty() || c.file.peek(c.handle) != nil {
 		return
@@ -22,18 +22,18 @@ func (s *scan) checkCopy(c *cursor, hasChanged bool) {
 	switch {
 	case len(originals) == 0:
 		c.Flags.set(copied, false)
-	case isArchive && c.Flags.has(history): // it is not read either way, so it is not worth decompressing
+	case isArchive && c.Flags.has(history): // It is not read either way, so it is not worth decompressing.
 		c.flagAsCopy(head, c.file.info.Size())
 	case isArchive && s.follows && hasChanged:
-		// Decompressing all of it at each look, while it is being written, would hold the
-		// others up. It is taken for a copy until it has come to rest.
+		// Decompressing all of it at each scan, while it is being written, would delay the other
+		// files. It is assumed to be a copy until it stops changing.
 		c.flagAsCopy(c.place, 0)
 	default:
 		s.compare(c, originals)
 	}
 }
 
-// compare goes through a file to its end, to see whether some original has it all.
+// compare reads a file to its end, and flags it as a copy if some original has all of its text.
 func (s *scan) compare(c *cursor, originals []*cursor) {
 	end, err := c.file.end()
 	if errors.Is(err, errChanged) {
@@ -57,8 +57,8 @@ func (s *scan) compare(c *cursor, originals []*cursor) {
 	originals[i].hasSnapshot = originals[i].file == nil
 }
 
-// flagAsCopy takes the size at which the file was checked, or zero to have the next
-// scan check it again.
+// flagAsCopy records that the cursor's file is a copy. size is its size when it was checked, or
+// zero to have the next scan check it again.
 func (c *cursor) flagAsCopy(at place, size int64) {
 	c.place = at
 	c.Size = uint32(size)
@@ -71,7 +71,7 @@ func (s *scan) accountsFor(original *cursor, end place) bool {
 		// It may have been copied, then written to and read, and then truncated.
 		return end == original.place || end.offset < original.offset && slices.Contains(s.lost, original)
 	}
-	// One that was truncated or removed just now will need its copy at the next scan.
+	// An original that has just been truncated or removed will need its copy at the next scan.
 	return original.has(end) || !original.has(original.place)
 }
 
@@ -90,8 +90,9 @@ func (s *scan) relatives(c *cursor) []*cursor {
 	return slices.DeleteFunc(named, func(other *cursor) bool { return !s.mayBeOriginal(other, c) })
 }
 
-// compressedFrom returns the plain files that a compressed one, whatever its name, begins
-// as. A short text could be there by chance, so it needs the same name up to the first dot.
+// compressedFrom returns the cursors of the uncompressed files that begin with the same text as a
+// compressed one, whatever its name. A short text could match by chance, so in that case the names
+// must also be equal up to the first dot.
 func (s *scan) compressedFrom(c *cursor, head opening) []*cursor {
 	if !c.file.compressed || !c.file.matched {
 		return nil
@@ -114,7 +115,7 @@ func (s *scan) mayBeOriginal(other, c *cursor) bool {
 	case other.isEmpty() || !s.isGeneration(c.file, other):
 		return false
 	case c.file.matched && (other.Scope != s.scope || other.Flags.has(history)):
-		return false // c is asked for, and the other is not read
+		return false // The patterns match c, and the other is not read.
 	case other.archive != nil && other.archive != c, other.isMissing() && other.Flags.has(copied) && !areTwins(c, other):
 		return false
 	case s.added[other] && !s.keptItsFile(other):

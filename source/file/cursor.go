@@ -5,17 +5,17 @@ import (
 	"time"
 )
 
-// A cursor follows one text from file to file, as that is renamed, copied and compressed.
+// A cursor follows one text from file to file, as it is renamed, copied and compressed.
 //
 // Each scan leaves it in one of three states:
 //
 //   - It is placed if a listed file has its text.
-//   - It is a detachedFile if its file has left the listing but can still be read, through its
+//   - It is detached if its file has left the listing but can still be read, through its
 //     handle or under another name. It is read on until it has been quiet for a while.
 //   - It is lost if it has no file. It is remembered for a while, and then forgotten.
 //
-// In the last two it is missing. Apart from that, it is read only if the run wants it: its
-// scope is the run's, and it is neither history nor a copy.
+// In the last two states the cursor is called missing. In any state it is read only if the run
+// wants it, which means that its scope is the run's and that it is neither history nor a copy.
 type cursor struct {
 	position
 	// path is where the text was last listed.
@@ -26,10 +26,12 @@ type cursor struct {
 	// handle keeps file readable whatever becomes of its name. It may be nil.
 	handle *os.File
 
-	// partition is its name in the checkpoint, where it has the position saved.
+	// partition is the cursor's name in the checkpoint, and saved is the position last given to the
+	// job.
 	partition string
 	saved     position
-	// succeeded is the live path that it was rotated from, until it has been read to its end.
+	// succeeded is the live path that the file was rotated from. It is cleared once the file has
+	// been read to its end.
 	succeeded string
 
 	progress
@@ -37,13 +39,14 @@ type cursor struct {
 
 // progress is what a run has learnt of a cursor's file by watching and reading it.
 type progress struct {
-	// searched says that the file has been looked for, so one that is still missing
-	// was not just lost.
+	// searched is set once a scan has looked for the file. If it is still missing, that is not
+	// news.
 	searched bool
-	// watched says that this run saw the file before it was lost, and hasSnapshot
-	// that an earlier copy of it was found then.
+	// watched is set if this run saw the file before it was lost, and hasSnapshot if an earlier
+	// copy of it was found then.
 	watched, hasSnapshot bool
-	// archive is the copy that was made of a missing file. Another with the same text is new.
+	// archive is the copy that was made of a missing file. Any other file with the same text is new
+	// input.
 	archive *cursor
 	// changed is when the file was last seen to change, and grew whether it is
 	// known to have been appended to.
@@ -53,7 +56,7 @@ type progress struct {
 	// may have left a last line that is unterminated, or compressed data that is cut short.
 	read                   *entry
 	unterminated, cutShort bool
-	waitLogged             bool // that either is being waited for
+	waitLogged             bool // The wait for the rest of either has been logged.
 	// expected is where its text should start if the file starts with a hole.
 	expected int64
 }

@@ -15,7 +15,7 @@ func (r *run) emitSection(c *cursor, content *content, until int64, wanted func(
 	if err := content.verify(c.place); err != nil {
 		return err
 	}
-	file := *c.file // for the workers, which must not share the cursor's
+	file := *c.file // The workers get a copy, since the cursor's entry may change.
 	for block, err := range r.format.Section(content.text(c.carried), c.offset, until) {
 		if err != nil || !wanted(block) {
 			return orChanged(err)
@@ -48,7 +48,8 @@ type input struct {
 	linesBefore func() int
 }
 
-// block numbers its lines from those before it, and those that were sliced off.
+// block converts a block of lines for the job. sliced is how many lines were cut from its front,
+// which the line numbers in errors must include.
 func (in input) block(block lines.Block, sliced int) stream.Block[string] {
 	decode := func(_ context.Context, scratch []string, emit func([]string), reject func(stream.BadRecord) error) error {
 		return block.Decode(scratch, emit, func(bad lines.BadLine) error {
@@ -73,8 +74,8 @@ func (in input) line(index int) string {
 	return in.name
 }
 
-// countLines reads a file again to count its lines before an offset, or returns -1.
-// That is slow once, for an error, so that reading is never slowed by counting.
+// countLines reads a file again to count its lines before an offset, or returns -1. That is slow,
+// but it happens only for an error, and saves counting lines during normal reading.
 func countLines(format lines.Format, file entry, offset int64) (n int) {
 	err := file.with(nil, func(content *content) error {
 		for block, err := range format.Section(content.text(""), 0, offset) {

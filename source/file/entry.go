@@ -20,7 +20,7 @@ type entry struct {
 	live     string
 	excluded bool
 
-	// These are found out when they are first needed.
+	// These fields are filled in when they are first needed.
 	identity   uint32
 	head       []byte // as in content, and dropped once a scan is over
 	compressed bool
@@ -68,7 +68,7 @@ func (e *entry) openAt(path string) (*os.File, error) {
 	return f, nil
 }
 
-// with calls use with the file's content. It opens the file unless it is given it open.
+// with calls use with the file's content. It opens the file itself if f is nil.
 func (e *entry) with(f *os.File, use func(*content) error) (err error) {
 	if f == nil {
 		if f, err = e.open(); err != nil {
@@ -85,7 +85,7 @@ func (e *entry) with(f *os.File, use func(*content) error) (err error) {
 	return use(c)
 }
 
-// peek loads the head.
+// peek reads the start of the file's text into e.head, unless that has been done.
 func (e *entry) peek(f *os.File) error {
 	if e.head != nil {
 		return nil
@@ -99,7 +99,7 @@ func (e *entry) verify(f *os.File, at position) error {
 		return cmp.Or(err, errChanged)
 	}
 	if at.offset == 0 || e.compressed && at.ID == e.id() && at.Size == uint32(e.info.Size()) {
-		return nil // which spares decompressing every finished file at each start
+		return nil // This avoids decompressing every finished file at each start.
 	}
 	return e.with(f, func(c *content) error { return c.verify(at.place) })
 }

@@ -13,6 +13,14 @@
 // cannot be read again, so the job saves its lines instead.
 package file
 
+// The comments in this package use these terms:
+//
+//   - A text is the decompressed content of a file. It may move from one file to another.
+//   - A live path is one that a program writes to, such as app.log.
+//   - A generation is a file that rotation made from a live path, such as app.log.1.gz.
+//   - History is the generations that were there before the job started, which it does not read.
+//   - A scan is one listing of the files, and the update of the cursors that follows it.
+
 import (
 	"context"
 	"errors"
@@ -26,10 +34,10 @@ import (
 )
 
 var (
-	// ErrInvalidText marks a line that is not text in the source's encoding.
-	// See [Source.WithEncoding].
+	// ErrInvalidText means that a line is not text in the source's encoding. See
+	// [Source.WithEncoding].
 	ErrInvalidText = lines.ErrInvalidText
-	// ErrTooLong marks a line that is over the limit. See [Source.WithMaxLine].
+	// ErrTooLong means that a line is over the limit. See [Source.WithMaxLine].
 	ErrTooLong = lines.ErrTooLong
 )
 
@@ -111,8 +119,8 @@ func (s *Source) Replay(_ context.Context, ranges []stream.Range, feed *stream.F
 type run struct {
 	selection
 	scope uint16
-	// growing says that the files are taken to be still being written, and follows that
-	// the run goes on looking at them.
+	// growing is set if the files may still be being written, and follows if the run keeps polling
+	// them.
 	growing, follows bool
 	format           lines.Format
 	feed             *stream.Feed[string]
@@ -120,8 +128,8 @@ type run struct {
 	cursors    []*cursor // in the order in which to read them
 	partitions partitions
 	listed     map[string]*entry // by path, at the last scan
-	// hasLooked says that this run or an earlier one has made a scan, hasSaved that this
-	// one has saved its cursors, and matchesAny that the patterns last matched some file.
+	// hasLooked is set once this run or an earlier one has made a scan, and hasSaved once this run
+	// has saved its cursors. matchesAny is set if the patterns matched some file at the last scan.
 	hasLooked, hasSaved, matchesAny bool
 }
 
@@ -131,7 +139,7 @@ func (s *Source) with(feed *stream.Feed[string], do func(*run) error) error {
 		err = do(&run{selection: s.selection, scope: s.selection.scope(), format: format, feed: feed})
 	}
 	if err == nil || errors.Is(err, ErrInvalidText) || errors.Is(err, ErrTooLong) {
-		return err // a bad line has named the package
+		return err // The error for a bad line already names the package.
 	}
 	return fmt.Errorf("file: %w", err)
 }

@@ -30,7 +30,7 @@ func decompressorFor(head []byte) decompressor {
 	return nil
 }
 
-// bzip2Start matches the first block or the end of the stream too, as the name alone could be text.
+// bzip2Start includes the magic number that follows the header, since "BZh" alone could be text.
 var bzip2Start = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
 
 // startsAs allows for a file of which only the first few bytes have been written.
@@ -51,11 +51,11 @@ func openXZ(r io.Reader) (io.ReadCloser, error) {
 	return io.NopCloser(stream), err
 }
 
-// An xzInput ends cleanly only after a footer, whose last bytes are YZ, and any padding.
-// The decoder would take a file that stops between two blocks for a whole one.
+// An xzInput returns io.EOF only after a stream's footer, which ends in "YZ", and any padding. The
+// decoder alone would accept a file that is cut off between two xz blocks.
 type xzInput struct {
 	io.Reader
-	last [2]byte // that are not zero
+	last [2]byte // the last two bytes that were not zero
 }
 
 func (x *xzInput) Read(p []byte) (int, error) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// An index finds files by what is known of a lost one, so that losing many costs no
-// more for each than losing one.
+// An index looks files up by what is known of a lost one, so that the search for each lost file
+// takes no longer when many are lost.
 type index struct {
 	all                              []*entry // by path
 	byID                             map[uint32][]*entry

@@ -20,7 +20,7 @@ type inflater struct {
 	open decompressor
 
 	stream io.ReadCloser // nil until it is needed
-	err    error         // with which the stream ended
+	err    error         // the error with which the stream ended
 	window []byte        // the bytes that it gave last
 	from   int64         // the offset of window
 	behind int64         // how many bytes before a read stay in the window
@@ -57,7 +57,7 @@ func (z *inflater) ReadAt(p []byte, offset int64) (int, error) {
 	return n, nil
 }
 
-// slide lets go of the bytes before an offset, once they are most of the window.
+// slide drops the bytes before an offset, once they are most of the window.
 func (z *inflater) slide(offset int64) {
 	if n := min(offset-z.from, int64(len(z.window))); n > int64(len(z.window))*3/4 {
 		z.window, z.from = z.window[:copy(z.window, z.window[n:])], z.from+n

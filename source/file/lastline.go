@@ -24,8 +24,8 @@ func (c *cursor) quietPeriod() time.Duration {
 	return quietFile
 }
 
-// takesLastLine reports whether to read a line with no ending now. If not, it notes
-// that the line waits, unless it goes on in the next generation.
+// takesLastLine reports whether to read a line with no ending now. If not, it records that the line
+// is waiting, unless the line continues in the next generation.
 func (r *run) takesLastLine(c *cursor, content *content, line lines.Block, now time.Time) bool {
 	if c.Flags.has(cut) {
 		return false

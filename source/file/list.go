@@ -14,14 +14,14 @@ import (
 type listing struct {
 	selection
 	unit    int
-	earlier map[string]*entry // of the listing before
+	earlier map[string]*entry // the files of the previous listing, by path
 
 	files  []*entry // the matched ones first, in the order of the patterns and then by name
 	byPath map[string]*entry
 	// unmatched are the patterns that match no file.
 	unmatched []string
-	// live has the paths that writers write to, and targets those of them that a
-	// symbolic link points to, by their shape.
+	// live has the paths that writers write to. targets has those that a symbolic link points to,
+	// keyed by the result of shape.
 	live    map[string]bool
 	targets map[string]string
 
@@ -91,7 +91,7 @@ func (l *listing) addName(name string, mayBeFolder bool) (int, error) {
 		l.live[path] = true
 		l.add(e)
 	}
-	if isLink && shape(filepath.Base(name)) != shape(filepath.Base(path)) { // or each file has a link of its own
+	if isLink && shape(filepath.Base(name)) != shape(filepath.Base(path)) { // Otherwise each file has a link of its own.
 		l.targets[shape(path)] = path
 	}
 	return 1, nil
@@ -115,7 +115,7 @@ func (l *listing) addFolder(dir, path string) (matches int, _ error) {
 	return matches, nil
 }
 
-// resolve follows symbolic links, and those of a folder only once.
+// resolve follows the symbolic links in a name. It caches the result for each folder.
 func (l *listing) resolve(name string) (path string, info os.FileInfo, isLink bool, err error) {
 	dir, base := filepath.Split(name)
 	if l.realDirs[dir] == "" {
@@ -145,7 +145,7 @@ func isGone(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// A folder is the result of reading one.
+// A folder is the cached result of listing a folder.
 type folder struct {
 	names []string
 	err   error

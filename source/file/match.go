@@ -29,7 +29,7 @@ func newMatching(l *listing) *matching {
 	}
 }
 
-// searches are the places to look for a text that is not where it was, surest first.
+// searches returns the ways to look for a text that is not where it was, the most reliable first.
 func (m *matching) searches() []func(*cursor) []*entry {
 	return []func(*cursor) []*entry{m.renamed, m.setAside, m.generations, m.beside, m.elsewhere}
 }
@@ -46,8 +46,9 @@ func (m *matching) find(c *cursor) *entry {
 	return nil
 }
 
-// match tries the surest evidence first, for all cursors, before any that is weaker.
-// A copy or an empty file yields to a cursor that has more to lose.
+// match pairs cursors with files. It tries the strongest evidence for all cursors before any that
+// is weaker. The cursors of copies and empty files are paired last, since the others have more to
+// lose.
 func match(l *listing, cursors []*cursor) (*matching, error) {
 	m := newMatching(l)
 	var firm, yielding []*cursor
@@ -79,8 +80,8 @@ func (m *matching) pairAll(cursors []*cursor) {
 	}
 }
 
-// followCopies moves each cursor whose file was copied, truncated and written again
-// with the same text, as one of identical lines is, to the copy.
+// followCopies moves a cursor to the copy of its file if the file was copied, truncated and then
+// written again with the same text. That happens to a log whose lines are all the same.
 func (m *matching) followCopies(cursors []*cursor) {
 	for _, c := range cursors {
 		live := m.fileOf[c]
@@ -120,7 +121,7 @@ func (m *matching) holds(e *entry, c *cursor) bool {
 		m.err = cmp.Or(m.err, fmt.Errorf("%q: %w", e.path, err))
 	}
 	if err == nil && c.Flags.has(history|copied) && e.id() != c.ID {
-		return openingOf(e.head) == c.opening // or a longer text would be passed over with it
+		return openingOf(e.head) == c.opening // Otherwise a longer text would be skipped too.
 	}
 	return err == nil
 }
@@ -145,7 +146,7 @@ func (m *matching) detachedFile(c *cursor) *entry {
 	return e
 }
 
-// free returns the listed files that had no cursor when one was first found lost.
+// free returns an index of the listed files that had no cursor when it was first called.
 func (m *matching) free() *index {
 	if m.index == nil {
 		m.index = newIndex(m.unowned())
@@ -157,9 +158,9 @@ func (m *matching) unowned() []*entry {
 	return slices.DeleteFunc(slices.Clone(m.files), func(e *entry) bool { return m.owner[e] != nil })
 }
 
-// showsRotation reports whether a cursor has just lost its place in the listing or
-// changed files, or an unknown generation has turned up. It takes a look at those
-// now, so that a later listing can show that they were still there.
+// showsRotation reports whether a cursor has just dropped out of the listing or changed files, or
+// an unknown generation has appeared. It reads the heads of those generations now, so that a later
+// listing can show that they were still there.
 func (m *matching) showsRotation(cursors []*cursor) bool {
 	shows := slices.ContainsFunc(cursors, func(c *cursor) bool {
 		e := m.fileOf[c]

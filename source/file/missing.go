@@ -14,7 +14,7 @@ const (
 	folderMemory = time.Hour
 )
 
-// lose notes that a cursor has no file in the listing.
+// lose records that a cursor has no file in the listing.
 func (s *scan) lose(c *cursor) {
 	if !c.isMissing() {
 		s.before[c.path] = c.position
@@ -45,7 +45,7 @@ func (s *scan) isAway(dir string) bool {
 	return isGone(err)
 }
 
-// reportLost says what is known of the files that have just been lost.
+// reportLost logs the files that have just been lost, and counts any input that was lost with them.
 func (s *scan) reportLost() {
 	var removed []string
 	for _, c := range s.lost {
@@ -100,8 +100,8 @@ func (c *cursor) absence(now time.Time) time.Duration {
 	return now.Sub(time.Unix(int64(c.MissingSince), 0))
 }
 
-// expires reports whether it is time to forget a cursor. While the patterns match
-// nothing at all, their disk may be unmounted, and nothing new is being remembered.
+// expires reports whether it is time to forget a cursor. None expires while the patterns match
+// nothing at all, since their disk may be unmounted and no new cursors are piling up.
 func (r *run) expires(c *cursor, now time.Time) bool {
 	switch {
 	case !c.isMissing() || c.file != nil || !r.matchesAny:

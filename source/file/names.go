@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// A name only says where to look for a file's earlier generations. Its identity and
-// its text say which of them is which.
+// A name only suggests where to look for a file's earlier generations. Each file's identity and
+// text decide which generation it is.
 
-// These are what logrotate, the kubelet, Log4j and lumberjack add to a name. A date that
-// does not start with its year is no guide to order, so it ranks as a counter.
+// These match the suffixes that logrotate, the kubelet, Log4j and lumberjack add to a name. A date
+// that does not start with its year does not sort by age, so it is treated as a counter.
 const (
 	counter = `\.(?:\d+|old)|-\d\d-\d\d-\d{4}`
 	date    = `[._-]\d{4}[.-]?\d\d[\d._:TZ+-]*`
@@ -21,7 +21,8 @@ const (
 var (
 	rotatedName = regexp.MustCompile(`^(.+?)(?:` + date + `|` + counter + `)(\.[A-Za-z]\w*)?$`)
 	datedName   = regexp.MustCompile(date)
-	// The kubelet gives a rotated log such a name. It compresses that to one which ends in .tmp.
+	// The kubelet gives a rotated log such a name. While it compresses the log, the output's name
+	// ends in .tmp.
 	kubeletsName = regexp.MustCompile(`\d\.log\.\d{8}-\d{6}(\.gz|\.tmp)?$`)
 	digits       = regexp.MustCompile(`\d+`)
 )
@@ -41,7 +42,7 @@ func stem(path string) string {
 	return name
 }
 
-// isBackup picks out the names under which editors and patch keep a file as it was.
+// isBackup reports whether a name is of the kind that editors and patch give to a backup.
 func isBackup(path string) bool {
 	return strings.HasSuffix(path, "~") || filepath.Ext(path) == ".bak" || filepath.Ext(path) == ".orig"
 }
@@ -50,7 +51,7 @@ func isBackup(path string) bool {
 // by its name. Those of app.log.2.gz and app-2026-03-08.log are both app.log.
 func origin(path string) string {
 	dir, name := filepath.Split(uncompressed(path))
-	if !hasNumberedPart(name) && !strings.Contains(name, ".old") { // which spares most names the regular expression
+	if !hasNumberedPart(name) && !strings.Contains(name, ".old") { // Most names need no regular expression.
 		return dir + name
 	}
 	if parts := rotatedName.FindStringSubmatch(name); parts != nil {
@@ -73,7 +74,7 @@ func hasCounter(path string) bool {
 	return origin(path) != uncompressed(path) && !datedName.MatchString(filepath.Base(path))
 }
 
-// shape is the same for paths whose names differ only in their numbers, as do the
+// shape returns a key that is equal for paths whose names differ only in their numbers, such as the
 // files to which a symbolic link is pointed in turn.
 func shape(path string) string {
 	dir, name := filepath.Split(uncompressed(path))
@@ -85,7 +86,7 @@ func shape(path string) string {
 func byAge(a, b *entry) int {
 	nameA, nameB := filepath.Base(uncompressed(a.path)), filepath.Base(uncompressed(b.path))
 	if nameA == nameB {
-		return cmp.Compare(a.path, b.path) // the uncompressed one, which is sure to be whole
+		return cmp.Compare(a.path, b.path) // The uncompressed file comes first, since it is sure to be whole.
 	}
 	if datedName.MatchString(nameA) && datedName.MatchString(nameB) {
 		return cmp.Compare(nameA, nameB)
@@ -97,7 +98,7 @@ func byAge(a, b *entry) int {
 	return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), byNumber)
 }
 
-// hidden picks out the names that writers give to unfinished and side files.
+// hidden reports whether a name is of the kind that writers give to unfinished and auxiliary files.
 func hidden(path string) bool {
 	name := filepath.Base(path)
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")

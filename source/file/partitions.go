@@ -17,11 +17,11 @@ const separator = "//"
 // partitions are the cursors by their names in the checkpoint.
 type partitions struct {
 	byName map[string]*cursor
-	// changed has the names that the job has yet to be waitLogged about.
+	// changed has the names that the job has yet to be told about.
 	changed map[string]bool
 }
 
-// load makes a cursor of each position, but for those of another kind of source.
+// load makes a cursor for each stored position, except those of another kind of source.
 func (r *run) load() {
 	r.partitions = partitions{map[string]*cursor{}, map[string]bool{}}
 	positions := r.feed.Positions()
@@ -41,7 +41,7 @@ func newCursor(partition string, stored stream.Position) *cursor {
 	return &cursor{position: at, saved: at, path: path, partition: partition}
 }
 
-// rename gives a cursor a partition, and any other that has it a spare one.
+// rename gives a cursor a partition name. If another cursor has that name, it gets a spare one.
 func (p partitions) rename(c *cursor, name string) {
 	if c.partition == name {
 		return
@@ -84,7 +84,8 @@ func (r *run) saveAll() error {
 		}
 	}
 	r.hasSaved = true
-	// Which generations were there before the job is stored at once, so that a crash cannot change it.
+	// The first positions say which generations were there before the job. They are stored at once,
+	// so that a crash cannot change that.
 	if isFirst && len(r.cursors) > 0 {
 		positions, _ := r.partitions.takeChanges()
 		return r.feed.Start(positions)
@@ -115,9 +116,9 @@ func (p partitions) takeChanges() (positions map[string]stream.Position, forgott
 // inflation is a guess at how much larger a compressed file's text is.
 const inflation = 10
 
-// reportEnds tells the job where files end. One that has been read ends at its
-// position, even if a line is unfinished there. Event time need not wait for one
-// that is no longer live.
+// reportEnds tells the job where each file ends. A file that has been read ends at its position,
+// even if a line is unfinished there. A file that is no longer live is reported as gone, so that
+// event time does not wait for it.
 func (r *run) reportEnds() {
 	ends := make(map[string]int64, len(r.cursors))
 	for _, c := range r.cursors {

@@ -25,13 +25,14 @@ func (s selection) check() error {
 	return nil
 }
 
-// scope is a sum of the selection, and is never zero. It tells a file that has left
-// the patterns, which must still be finished, from one that they no longer ask for.
+// scope returns a checksum of the selection, which is never zero. It tells a file that was renamed
+// out of the patterns, and must still be finished, from one that changed patterns no longer match.
 func (s selection) scope() uint16 {
 	return uint16(crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %q", s.patterns, s.excludes))%0xffff) + 1
 }
 
-// leavesOut matches a pattern that has no folder in it against the file's name alone.
+// leavesOut reports whether path is excluded. A pattern with no folder in it is matched against the
+// file's name alone.
 func (s selection) leavesOut(path string) bool {
 	return slices.ContainsFunc(s.excludes, func(pattern string) bool {
 		name := filepath.Base(path)
@@ -68,7 +69,7 @@ func checkUnmatched(pattern string, moreToCome bool) error {
 	}
 	stat := os.Stat
 	if moreToCome {
-		stat = os.Lstat // a link may be pointed at a file that is yet to be made
+		stat = os.Lstat // A link may point to a file that does not exist yet.
 	}
 	if _, err := stat(needed); err != nil {
 		return fmt.Errorf("no file matches %q; check the path: %w", pattern, errors.Unwrap(err))

@@ -19,8 +19,8 @@ func (r *run) pipes() (paths []string) {
 	return paths
 }
 
-// isPipe includes devices, and files with no name of their own, such as a
-// here-document behind /dev/stdin.
+// isPipe reports whether path can be read only once. That includes devices, and files with no name
+// of their own, such as a here-document behind /dev/stdin.
 func isPipe(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -51,7 +51,8 @@ func copyFile(dst io.Writer, path string) error {
 	return err
 }
 
-// readStream counts lines as it goes, since it cannot go back to number a bad one.
+// readStream emits the lines of src. It counts them as it goes, since it cannot go back to find the
+// number of a bad one.
 func (r *run) readStream(ctx context.Context, name string, src io.Reader) error {
 	count := 0
 	drop := func(err error) { r.feed.Reject(fmt.Errorf("file: %s: %w", name, err)) }

@@ -118,7 +118,7 @@ func (r *run) readAll(ctx context.Context) error {
 			return nil
 		}
 		switch err := r.read(ctx, c, now); {
-		case errors.Is(err, errChanged) && r.follows: // the next scan works out what became of it
+		case errors.Is(err, errChanged) && r.follows: // The next scan works out what became of the file.
 		case errors.Is(err, errChanged):
 			return fmt.Errorf("%q: %w during the run; run again to read on, or use Follow, without Once, for files that rotate", c.file.path, err)
 		case err != nil:
@@ -148,8 +148,8 @@ func (r *run) tidy(now time.Time) error {
 	return err
 }
 
-// hold keeps files open, so that each can be read to its end even if it is deleted. If
-// the system allows too few for that, those that changed last are held.
+// hold keeps files open, so that each can be read to its end even if it is deleted. If the system
+// allows too few open files, it keeps those that changed most recently.
 func (r *run) hold() {
 	live := slices.DeleteFunc(slices.Clone(r.cursors), func(c *cursor) bool {
 		worthHolding := r.wants(c) && c.file != nil && (c.isBehind() || r.follows && !c.file.compressed)

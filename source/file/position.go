@@ -17,21 +17,21 @@ type position struct {
 	carried string
 }
 
-// metadata are stored field by field, so their order and sizes are part of the format.
+// metadata is stored field by field, so the order and sizes of its fields are part of the format.
 type metadata struct {
 	// ID stays with a file when it is renamed. It is zero if the system gives none.
 	ID uint32
-	// Scope is that of the source which last wanted the file.
+	// Scope identifies the patterns of the source that last wanted the file. See [selection.scope].
 	Scope uint16
-	// Size is the low bits of the size on disk at which a compressed file or a copy was
-	// last gone through to its end.
+	// Size is the low 32 bits of the size on disk that a compressed file or a copy had when it was
+	// last read to its end.
 	Size uint32
 	// MissingSince is a Unix time, or zero while the file is where the source looks.
 	MissingSince uint32
 	Flags        flags
 }
 
-// isBare reports whether a position was stored with just a digest, and no metadata.
+// isBare reports whether a position was stored in the older form, with a digest and no metadata.
 func (p position) isBare() bool { return p.Scope == 0 }
 
 // isEmpty reports whether no text has been seen, so that only identity can find the file.
@@ -65,8 +65,8 @@ func (f *flags) set(some flags, on bool) {
 	}
 }
 
-// A storedPosition is the fixed part of a [stream.Position]'s Mark, in little-endian bytes. Any
-// carried text follows, and the whole is in base64.
+// A storedPosition is the fixed-size part of a [stream.Position]'s fingerprint, in little-endian
+// bytes. Any carried text follows it, and the whole is in base64.
 type storedPosition struct {
 	Digest   [12]byte
 	Opening  opening
@@ -74,12 +74,12 @@ type storedPosition struct {
 }
 
 func (p position) stored() stream.Position {
-	data, _ := binary.Append(nil, binary.LittleEndian, storedPosition{p.digest, p.opening, p.metadata}) // fails only for types with no fixed size
+	data, _ := binary.Append(nil, binary.LittleEndian, storedPosition{p.digest, p.opening, p.metadata}) // It fails only for types with no fixed size.
 	return stream.Position{Offset: p.offset, Mark: base64.RawURLEncoding.EncodeToString(append(data, p.carried...))}
 }
 
-// parsePosition also takes the shorter storedPosition, which is just a digest in hex. With
-// any other, the position matches no file.
+// parsePosition also accepts the older fingerprint, which is just a digest in hex. A position with
+// any other fingerprint matches no file.
 func parsePosition(stored stream.Position) position {
 	var m storedPosition
 	data, _ := base64.RawURLEncoding.DecodeString(stored.Mark)

@@ -17,8 +17,8 @@ func (r *run) read(ctx context.Context, c *cursor, now time.Time) error {
 	if !r.isDue(c, now) {
 		return nil
 	}
-	// An earlier generation is read under the live path, which keeps the log's lines
-	// in order within a batch, and its event time in one place.
+	// An earlier generation is read under the live path's partition. That keeps the log's lines in
+	// order within a batch, and gives the log a single event time.
 	if !c.isMissing() || c.succeeded != "" {
 		r.partitions.rename(c, cmp.Or(c.succeeded, c.path))
 	}
@@ -35,8 +35,8 @@ func (r *run) read(ctx context.Context, c *cursor, now time.Time) error {
 	return err
 }
 
-// isDue lets compressed data that was cut short come to rest before it is tried again,
-// since each try starts from its beginning.
+// isDue reports whether to read a cursor's file now. Compressed data that was cut short must stop
+// changing before it is tried again, since each attempt starts from its beginning.
 func (r *run) isDue(c *cursor, now time.Time) bool {
 	switch {
 	case !r.wants(c) || c.file == nil:

@@ -20,7 +20,7 @@ func (r *run) replay(ranges []stream.Range) error {
 	finder := finder{run: r}
 	for i, span := range ranges {
 		if span.From.Offset == span.Until.Offset {
-			continue // it only moves a position
+			continue // The range only moves a position.
 		}
 		c := newCursor(span.Partition, span.From)
 		var err error
@@ -42,7 +42,7 @@ func (r *run) replayRange(c *cursor, until int64) error {
 	})
 }
 
-// A finder keeps one listing for as long as that has the files it is asked for.
+// A finder opens the files of a replay. It lists the files again only if one is not in its listing.
 type finder struct {
 	*run
 	*matching

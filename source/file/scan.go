@@ -42,11 +42,11 @@ func (r *run) scan() (unmatched []string, _ error) {
 	return m.unmatched, nil
 }
 
-// maxListings is how often to list files that will not keep still.
+// maxListings is the most times to list files that keep changing.
 const maxListings = 10
 
-// matchAtRest matches the cursors to a listing that no rotation has cut across. Listing
-// and matching take time, so a file may seem lost only because it was being moved.
+// matchAtRest matches the cursors to a listing during which no rotation happened. Listing and
+// matching take time, so a file may seem lost only because it was being moved.
 func (r *run) matchAtRest() (*matching, error) {
 	l, err := r.list()
 	for listings := 1; err == nil; listings++ {
@@ -63,7 +63,7 @@ func (r *run) matchAtRest() (*matching, error) {
 
 func (s *scan) update() error {
 	changed := map[*cursor]bool{}
-	var doubtful []*cursor // those that may have become copies, or ceased to be
+	var doubtful []*cursor // These may have become copies, or ceased to be.
 	for _, c := range s.cursors {
 		file, wasEmpty := c.file, c.isEmpty()
 		if e := s.fileOf[c]; e != nil {
@@ -127,15 +127,15 @@ func (s *scan) label(c *cursor, from string) {
 	}
 	if e.matched && c.Flags.has(history) {
 		c.Flags.set(history, false)
-		c.Size = 0 // if it was taken for a copy, that now needs checking
+		c.Size = 0 // If it was assumed to be a copy, that must now be checked.
 	}
-	// Taking a name apart is slow, so it is spared the many that are matched and stay put.
+	// Parsing a name is slow, so it is skipped for the many files that match and have not moved.
 	if moved || !e.matched || c.Flags.has(rotated) {
 		c.Flags.set(rotated, s.isRotated(e))
 	}
 }
 
-// noteOpening takes the opening of a cursor that has none, or has yet to be read.
+// noteOpening records the opening of a cursor that has none, or that has not been read yet.
 func (c *cursor) noteOpening() {
 	head := c.file.head
 	if c.offset == 0 {
@@ -171,7 +171,7 @@ func (s *scan) order() {
 	}
 }
 
-// byGeneration puts a text that has been begun before those that came after it.
+// byGeneration sorts a text that has been partly read first, and the others by age.
 func byGeneration(a, b *cursor) int {
 	return cmp.Or(cmp.Compare(min(b.offset, 1), min(a.offset, 1)), byAge(a.file, b.file))
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Each search offers the files that may have a cursor's text, likeliest first.
+// Each search in this file returns the files that may have a cursor's text, the likeliest first.
 
-// inPlace offers the file at the cursor's path, unless that is known to be another.
+// inPlace returns the file at the cursor's path, unless that is known to be another file.
 func (m *matching) inPlace(c *cursor) []*entry {
 	if e := m.byPath[c.path]; e != nil && (e == c.file || c.ID == 0 || c.ID == e.id()) {
 		return []*entry{e}
@@ -16,8 +16,8 @@ func (m *matching) inPlace(c *cursor) []*entry {
 	return nil
 }
 
-// renamed offers the listed file with the cursor's identity. One that has become NAME.old
-// may have been put aside for a longer version of itself, which is then the text.
+// renamed returns the listed file with the cursor's identity. It leaves out a file that has become
+// NAME.old if NAME is a longer version of it, since the cursor should then stay with NAME.
 func (m *matching) renamed(c *cursor) []*entry {
 	return slices.DeleteFunc(slices.Clone(m.free().byID[c.ID]), func(e *entry) bool {
 		return e.path == c.path+".old" && continues(m.byPath[c.path], e)
@@ -30,9 +30,9 @@ func continues(successor, e *entry) bool {
 	return err == nil && successor != nil && successor.verify(nil, position{place: end}) == nil
 }
 
-// setAside offers the cursor's own file, under a name that is not listed, if the file
-// that has taken its place may only share a header with it. An editor's backup is
-// different: there the new file is the text, corrected.
+// setAside returns the cursor's own file under a name that is not listed, in case the file that has
+// replaced it only shares a header with it. It leaves out an editor's backup, since the new file is
+// then a corrected version of the same text.
 func (m *matching) setAside(c *cursor) []*entry {
 	successor := m.byPath[c.path]
 	if successor == nil || c.isMissing() || c.opening.isLong() {
@@ -43,9 +43,8 @@ func (m *matching) setAside(c *cursor) []*entry {
 	})
 }
 
-// generations offers the files that rotation or compression may have made of the
-// cursor's, oldest first, and then whatever has taken its place. Copies come last, since
-// they may be incomplete.
+// generations returns the files that rotation or compression may have made of the cursor's, oldest
+// first, and then whatever has taken its place. Copies come last, since they may be incomplete.
 func (m *matching) generations(c *cursor) []*entry {
 	if c.isEmpty() || len(m.free().all) == 0 {
 		return nil
@@ -63,7 +62,9 @@ func (m *matching) generations(c *cursor) []*entry {
 	}
 	isHeld := c.handle != nil && c.stillReadable() != nil
 	if isHeld && len(fresh) > 0 {
-		return nil // its writer may not have let go of it yet, so it is read on, and they are copies
+		// The writer may still have the held file open, so that is read on and the others count as
+		// copies.
+		return nil
 	}
 	if isHeld || c.wasSearchedFor() {
 		copies = nil
@@ -83,8 +84,8 @@ func (m *matching) named(c *cursor) []*entry {
 	return slices.Compact(files)
 }
 
-// isGeneration reports whether e is named as if it came from the cursor's file. Sharing
-// an origin is not enough unless that is live: files that are named by their dates do too.
+// isGeneration reports whether e is named as if it came from the cursor's file. Sharing an origin
+// is enough only if the origin is live, since unrelated files that are named by date share one too.
 func (m *matching) isGeneration(e *entry, c *cursor) bool {
 	if e.path == c.path || uncompressed(e.path) == uncompressed(c.path) {
 		return e.path != c.path
@@ -100,8 +101,8 @@ func (m *matching) isLikelyCopy(e *entry, c *cursor) bool {
 	return m.copies[e.path] || e.path == c.path+".old" && continues(m.byPath[c.path], e) || plain != e.path && plain != c.path && m.byPath[plain] != nil
 }
 
-// beside offers the files in the cursor's folder that are not listed: its own under
-// any name, and those whose names start alike. That is tried once, when it is lost.
+// beside returns the unlisted files in the cursor's folder that have its identity, or whose names
+// start like its own. It is tried only once, when the file is lost.
 func (m *matching) beside(c *cursor) []*entry {
 	if c.wasSearchedFor() {
 		return nil
@@ -127,9 +128,9 @@ func (m *matching) neighboursOf(c *cursor) *index {
 	return m.neighbours[dir]
 }
 
-// elsewhere offers the files that a move to another disk may have made of the cursor's.
-// A short text could be there by chance, so that must have the same name, and turn up
-// just as the cursor's file goes.
+// elsewhere returns the files that a move to another disk may have made of the cursor's. A short
+// text could match by chance, so such a file must have the same name, and appear just as the
+// cursor's file goes.
 func (m *matching) elsewhere(c *cursor) []*entry {
 	var files []*entry
 	switch {
@@ -145,12 +146,12 @@ func (m *matching) elsewhere(c *cursor) []*entry {
 	if len(files) == 0 {
 		return nil
 	}
-	live := origin(c.path) // which rotation never moves a text to
+	live := origin(c.path) // Rotation never moves a text to the live path.
 	return slices.DeleteFunc(slices.Clone(files), func(e *entry) bool { return e.path == live || m.isGeneration(e, c) })
 }
 
-// wasRemoved reports whether the file was seen to be gone from a folder that stayed.
-// One that comes later with the same text is then delivered anew.
+// wasRemoved reports whether the file was seen to be gone from a folder that still exists. A file
+// that appears later with the same text is then new input.
 func (c *cursor) wasRemoved() bool { return c.isMissing() && !c.Flags.has(folderAway) }
 
 // wasSearchedFor reports whether an earlier scan of this run found the file missing.

@@ -46,7 +46,7 @@ func hasWriter(f *os.File) bool {
 	}
 	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	if err == nil {
-		_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // closing the file also ends it
+		_, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // Closing the file also ends the lease.
 	}
 	return errors.Is(err, unix.EAGAIN)
 }

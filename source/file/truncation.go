@@ -8,9 +8,9 @@ import (
 // maxCarried bounds the part of a line that a position holds.
 const maxCarried = 32 << 10
 
-// link joins up the new generations of a live path that still has the same file. They
-// were copied from it before it was truncated. Its writer knows nothing of that, so a
-// line that one generation leaves unfinished goes on in the next.
+// link handles the new generations of a live path that still has the same file, which means that
+// they were copied from it before it was truncated. The writer knows nothing of that, so a line
+// that one generation leaves unfinished continues in the next.
 func (s *scan) link(live string, generations []*cursor) {
 	current := s.owner[s.byPath[live]]
 	if current == nil || current.offset > 0 || !s.keptItsFile(current) {
@@ -36,7 +36,7 @@ func (s *scan) keptItsFile(c *cursor) bool { return c.ID != 0 && c.ID == s.befor
 // where the file ends. A file with no line ending at all is taken to be whole.
 func (s *scan) unfinishedLine(c *cursor) (text string, end int64) {
 	end = c.offset
-	_ = c.file.with(c.handle, func(content *content) error { // reading it will meet any error again
+	_ = c.file.with(c.handle, func(content *content) error { // Any error comes up again when the file is read.
 		for block, err := range s.format.Section(content.text(c.carried), c.offset, content.limit(c.file.info.Size())) {
 			if err != nil {
 				return err
@@ -51,8 +51,8 @@ func (s *scan) unfinishedLine(c *cursor) (text string, end int64) {
 	return text, end
 }
 
-// checkHole reports a loss if a truncated file's text starts later than that of the
-// generation before ended. A writer that does not append keeps its offset, so it shows.
+// checkHole reports a loss if a truncated file's text starts at a later offset than the previous
+// generation ended at. That can be seen because a writer that does not append keeps its offset.
 func (r *run) checkHole(c *cursor, content *content) {
 	if len(content.head) == 0 {
 		return

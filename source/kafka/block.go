@@ -11,20 +11,20 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// A fetchResult is a part of one partition, fetched but not yet decoded.
+// A fetchResult is a range of one partition that has been fetched but not yet decoded.
 type fetchResult struct {
 	covers  stream.Range
 	span    kafkawire.Span
-	decoder *kafkawire.Decoder // Nil if the fetchResult only notes a position.
-	// ends, if they are set, are all that the fetchResult holds. They keep their place
-	// among the results, since a partition has caught up only once the job has it all.
+	decoder *kafkawire.Decoder // It is nil if the result only moves a position.
+	// If ends is set, the result holds nothing but these end offsets. They are queued in order with
+	// the records, since a partition has caught up only once the job has all its records.
 	ends map[string]int64
 }
 
 // A decoder's error is [stream.Bad], [stream.Permanent], or else worth retrying.
 type decoder[T any] func(context.Context, *kafkawire.Record) (T, error)
 
-// blockOf leaves all of a fetchResult's decoding to the job's workers.
+// blockOf returns the block of a fetch result. All its decoding is left to the job's workers.
 func blockOf[T any](p fetchResult, decode decoder[T], job job) stream.Block[T] {
 	block := stream.Block[T]{Range: p.covers, Size: p.span.Size}
 	if p.decoder == nil {
@@ -64,7 +64,7 @@ func blockOf[T any](p fetchResult, decode decoder[T], job job) stream.Block[T] {
 	return block
 }
 
-// decodeAgain is apart from blockOf so that the value escapes to the heap only after a failure.
+// decodeAgain is separate from blockOf so that a value escapes to the heap only after a failure.
 func decodeAgain[T any](ctx context.Context, job job, decode decoder[T], r *kafkawire.Record, first error) (value T, err error) {
 	err = retryRecord(job, r, first, func() (err error) {
 		value, err = decode(ctx, r)

@@ -8,16 +8,17 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// never is the end of a partition that is followed for ever.
+// never is the end offset of a partition that is followed for ever.
 const never = math.MaxInt64
 
-// upTo returns an end that the job has not been to.
+// upTo returns an end offset that the job has not reached before, and whose epoch is therefore
+// unknown.
 func upTo(offset int64) kafkawire.Point {
 	return kafkawire.Point{Offset: offset, Epoch: kafkawire.NoEpoch}
 }
 
-// A cursor is the reader's place in one partition. One goroutine owns it at a
-// time: the fetch loop of the partition's leader, while that runs.
+// A cursor is the reader's position in one partition. One goroutine owns it at a time: the fetcher
+// for the partition's leader, while that runs.
 type cursor struct {
 	kafkawire.Decoder
 	at    position
@@ -29,7 +30,7 @@ type cursor struct {
 
 func (c *cursor) done() bool { return c.at.Offset >= c.until.Offset }
 
-// end returns what the job is told of the partition, given its high watermark.
+// end returns the end offset to report to the job, given the partition's high watermark.
 func (c *cursor) end(high int64) int64 {
 	if c.done() {
 		return stream.Finished
@@ -50,7 +51,8 @@ func (c *cursor) needsValidation() bool {
 	return c.validatedEpoch != c.route.Epoch && c.route.Epoch != kafkawire.NoEpoch && c.furthest().Epoch != kafkawire.NoEpoch
 }
 
-// follow takes a route, unless it leads to another topic or is out of date.
+// follow updates the cursor's route, unless the new one is out of date. It fails if the topic has
+// been created again.
 func (c *cursor) follow(route kafkawire.Route) error {
 	current := route.TopicID.String()
 	if current != "" && route.TopicID == c.route.TopicID && route.Epoch < c.route.Epoch {

@@ -8,18 +8,18 @@ import (
 )
 
 var (
-	// ErrNoTopic marks a topic that does not exist, or no longer does.
+	// ErrNoTopic means that a topic does not exist, or no longer does.
 	ErrNoTopic = kafkawire.ErrNoTopic
-	// ErrLogin marks a SASL login that a broker refused.
+	// ErrLogin means that a broker refused a SASL login.
 	ErrLogin = kafkawire.ErrLogin
-	// ErrNoPosition marks a partition for which [Config.Start] gives no offset.
+	// ErrNoPosition means that [Config.Start] gives no offset for a partition.
 	ErrNoPosition = errors.New("there is no position to start from")
-	// ErrRecreated marks a topic that is not the one the job was reading, though
-	// it has the same name.
+	// ErrRecreated means that a topic is not the one that the job was reading, though it has the
+	// same name.
 	ErrRecreated = errors.New("it was deleted and created again, or this is another cluster")
-	// ErrTruncated marks a partition that has lost records which the job has read.
+	// ErrTruncated means that a partition has lost records which the job has read.
 	ErrTruncated = errors.New("it was truncated or replaced")
-	// ErrCorrupt marks a record batch that is damaged.
+	// ErrCorrupt means that a record batch is damaged.
 	ErrCorrupt = kafkawire.ErrCorrupt
 )
 
@@ -45,10 +45,11 @@ func (e *OutOfRangeError) Error() string {
 	return fmt.Sprintf("%s but the log runs from %d to %d, so %v; %s", place, e.Earliest, e.End, ErrTruncated, startOver)
 }
 
-// Is serves [errors.Is].
+// Is makes the error match [ErrTruncated] if the saved offset is past the partition's end.
 func (e *OutOfRangeError) Is(target error) bool { return target == ErrTruncated && e.Saved > e.End }
 
-// checkRange lets an offset that has expired pass if the config says to skip.
+// checkRange fails if an offset is outside a partition's bounds. It accepts one that retention has
+// removed if SkipLost is set.
 func (c Config) checkRange(p kafkawire.Partition, offset int64, b kafkawire.Bounds) error {
 	if (b.Earliest <= offset || c.SkipLost) && offset <= b.End {
 		return nil
@@ -64,8 +65,8 @@ func checkIdentity(topic, saved, current string) error {
 	return fmt.Errorf("topic %q had the id %s and now has %s: %w; %s", topic, saved, current, ErrRecreated, startOver)
 }
 
-// checkEpoch compares how far the job read with where that epoch ends now. A
-// leader with no record of an earlier epoch's end leaves only offsets to go by.
+// checkEpoch fails if the job has read past the offset at which its last leader epoch now ends. If
+// the leader does not know where an earlier epoch ended, only the offsets can be checked.
 func (c *cursor) checkEpoch(end int64) error {
 	p := c.Partition
 	read := c.furthest()

@@ -12,8 +12,8 @@ import (
 	"github.com/weirstream/weir/internal/retry"
 )
 
-// runFetcher reads the partitions that one broker leads, until they are done or
-// ctx ends. Those with no leader have a loop too, which only ever fails.
+// runFetcher reads the partitions that one broker leads, until they are done or ctx ends. The
+// partitions that have no leader get a fetcher too, which keeps failing until they have one.
 func (r *reader) runFetcher(ctx context.Context, leader string, cursors []*cursor) error {
 	var backoff retry.Backoff
 	for failing := false; len(cursors) > 0 && ctx.Err() == nil; {
@@ -28,8 +28,9 @@ func (r *reader) runFetcher(ctx context.Context, leader string, cursors []*curso
 			return nil
 		case len(moved) == 0:
 			r.report(err)
-			_ = backoff.Wait(ctx) // The loop's condition sees to ctx.
-		case !failing: // One partition's failure neither slows the others nor floods the log.
+			_ = backoff.Wait(ctx) // If ctx has ended, the loop's condition stops it.
+		// Other partitions moved, so there is no backoff, and only the first failure is logged.
+		case !failing:
 			r.report(err)
 		}
 		failing = err != nil
@@ -37,13 +38,13 @@ func (r *reader) runFetcher(ctx context.Context, leader string, cursors []*curso
 	return nil
 }
 
-// fatal leaves out an offset that a fetch refused but the partition's bounds
-// allow, as happens while a leader changes.
+// fatal reports whether err must stop the job. That excludes an offset that a fetch refused but
+// that is within the partition's bounds, as happens while a leader changes.
 func fatal(err error) bool {
 	return err != nil && !kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrOffsetOutOfRange)
 }
 
-// report logs a transient failure and has the watcher look at the layout.
+// report logs a transient failure, and tells watch to refresh the layout.
 func (r *reader) report(err error) {
 	r.job.Logger().Warn("fetching from Kafka failed; retrying", "error", err)
 	select {
@@ -52,8 +53,8 @@ func (r *reader) report(err error) {
 	}
 }
 
-// requeue sends the cursors that moved to the back, so that those a full reply
-// had no room for come first in the next. It drops those that are done.
+// requeue moves the cursors that advanced to the back, so that the partitions for which a full
+// response had no room come first in the next request. It drops the cursors that are done.
 func requeue(cursors []*cursor, moved map[*cursor]bool) []*cursor {
 	var front, back []*cursor
 	for _, c := range cursors {
@@ -101,7 +102,7 @@ func (r *reader) fetch(ctx context.Context, leader string, cursors []*cursor) (m
 	return moved, failure
 }
 
-// aheadPause is how long a loop waits when all its partitions are ahead.
+// aheadPause is how long a fetcher waits when all its partitions are far ahead in event time.
 const aheadPause = 10 * time.Millisecond
 
 // behind leaves out the partitions that are far ahead in event time.
@@ -110,7 +111,7 @@ func (r *reader) behind(ctx context.Context, cursors []*cursor) []*cursor {
 		cursors = slices.DeleteFunc(cursors, func(c *cursor) bool { return ahead[c.Partition.String()] })
 	}
 	if len(cursors) == 0 {
-		_ = retry.Pause(ctx, aheadPause) // The fetch loop sees to ctx.
+		_ = retry.Pause(ctx, aheadPause) // If ctx has ended, runFetcher stops.
 	}
 	return cursors
 }

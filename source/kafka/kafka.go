@@ -9,8 +9,8 @@
 //		Topics:  []string{"queries"},
 //	}, kafka.Value))
 //
-// A job rides out leader moves and broker restarts. It stops, and says why,
-// rather than skip records or read a different log of the same name.
+// A job keeps running through leader changes and broker restarts. It stops, and says why, rather
+// than skip records or read a different log of the same name.
 package kafka
 
 import (
@@ -119,7 +119,7 @@ func (s *consumer) newReader(job job, emit func(fetchResult) error) *reader {
 	}
 }
 
-// use runs work, which needs the client and a config with no mistakes.
+// use runs work if the config has no mistakes, and keeps the client's connections open meanwhile.
 func (s *consumer) use(work func() error) error {
 	s.users.Add(1)
 	defer func() {

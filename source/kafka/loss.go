@@ -40,7 +40,7 @@ func (r *reader) verify(ctx context.Context, leader string, cursors []*cursor) (
 	return failure
 }
 
-// outOfRange finds out why a fetch was refused, and skips ahead if it may.
+// outOfRange finds out why a fetch was refused, and skips the deleted records if SkipLost is set.
 func (r *reader) outOfRange(ctx context.Context, c *cursor, refusal error) error {
 	found, err := r.client.Bounds(ctx, kafkawire.Layout{c.Partition: c.route})
 	if err != nil {

@@ -13,11 +13,11 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// unmatched stands in the checkpoint for the positions of a pattern that matched
-// nothing, so that topics created before the next run count as added.
+// unmatched is stored in the checkpoint, in place of any position, for a pattern that matched
+// nothing. Topics that are created before the next run then count as added, and are read in full.
 const unmatched = "kafka:unmatched"
 
-// read follows the subscription, in a job that is not repeating a batch.
+// read reads the subscribed partitions from their stored positions on.
 func (r *reader) read(ctx context.Context) error {
 	r.discovers = !r.job.Once()
 	r.pacer = newPacer((r.config.MaxRate + r.job.Shards() - 1) / r.job.Shards())
@@ -104,8 +104,8 @@ func (r *reader) locate(ctx context.Context, found bounds) (positions, error) {
 	return starts, nil
 }
 
-// fresh returns the partitions that Config.Start applies to. The others that
-// have no position were added since the job began, and nothing of them is skipped.
+// fresh returns the partitions that Config.Start applies to. Any other partition with no position
+// was added since the job began, and is read from its start.
 func (r *reader) fresh() kafkawire.Layout {
 	_, begun := r.job.Positions()[unmatched]
 	known := map[string]bool{}
@@ -144,9 +144,9 @@ func (r *reader) loadBounds(ctx context.Context) (found bounds, err error) {
 	return found, err
 }
 
-// retryAtStart retries a question at the start of a run. A job that has just started
-// is more likely misconfigured than unlucky, so it waits for leaders only for
-// Config.Timeout, and not at all for a cluster or a topic that is not there.
+// retryAtStart retries a request at the start of a run. A failure then is more likely to be a
+// mistake in the config than an outage. It therefore waits for leaders only for Config.Timeout, and
+// does not wait at all for a cluster or a topic that is not there.
 func (r *reader) retryAtStart(ctx context.Context, ask func() error) error {
 	retriable := func(err error) bool { return kafkawire.Transient(err) && !errors.Is(err, kafkawire.ErrNoCluster) }
 	deadline := time.Now().Add(r.config.Timeout)

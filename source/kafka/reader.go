@@ -15,7 +15,7 @@ import (
 // that the workers have something to do during the next.
 const readAhead = 24
 
-// A job is a [stream.Feed], less what depends on the type of its records.
+// A job is the methods of a [stream.Feed] that do not depend on the type of its records.
 type job interface {
 	Positions() map[string]stream.Position
 	Start(map[string]stream.Position) error
@@ -30,9 +30,8 @@ type job interface {
 	Retry(what string, attempt func() error) error
 }
 
-// A reader moves cursors forward, with one fetch loop for each broker. When the
-// cluster's layout changes it stops them all and deals the cursors out again,
-// so the loops share no cursor.
+// A reader moves cursors forward, with one fetcher for each broker. When the cluster's layout
+// changes, it stops all the fetchers and assigns the cursors again, so no two fetchers share one.
 type reader struct {
 	config       Config
 	subscription subscription
@@ -40,16 +39,16 @@ type reader struct {
 	job          job
 	emit         func(fetchResult) error
 	pacer        pacer
-	// results takes whatever a cursor has passed, until run returns.
+	// results queues the fetched ranges for the job, until run returns.
 	results chan fetchResult
-	// fetchFailed tells the watcher that a fetch failed, so the layout may be stale.
+	// fetchFailed tells watch that a fetch failed, so the layout may be stale.
 	fetchFailed chan struct{}
 
 	layout  kafkawire.Layout
 	cursors map[kafkawire.Partition]*cursor
-	// saved is where the partitions that the job knew at its start resume.
+	// saved has the positions that were stored when the run started.
 	saved positions
-	// discovers is whether partitions that appear get cursors.
+	// discovers is set if partitions that appear during the run are read too.
 	discovers bool
 }
 
@@ -61,8 +60,8 @@ func (r *reader) open(p kafkawire.Partition, at position, until kafkawire.Point)
 	return c.follow(r.layout[p])
 }
 
-// run reads until ctx ends or, unless r is discovers, every cursor is done. Neither
-// is an error. What is still waiting when ctx ends is left for the next run.
+// run reads until ctx ends or, if r does not discover partitions, until every cursor is done.
+// Neither is an error. Results that are still queued when ctx ends are left for the next run.
 func (r *reader) run(ctx context.Context) error {
 	r.results = make(chan fetchResult, readAhead)
 	ctx, stop := context.WithCancel(ctx)
@@ -105,7 +104,7 @@ func (r *reader) fetchUntilChange(ctx context.Context) (kafkawire.Layout, error)
 	for leader, cursors := range r.byLeader() {
 		loops.Go(func() error { return r.runFetcher(ctx, leader, cursors) })
 	}
-	if r.discovers { // Even with nothing to read, there may be something later.
+	if r.discovers { // Keep watching even with nothing to read, since partitions may appear.
 		loops.Go(func() error { <-ctx.Done(); return nil })
 	}
 	ended := make(chan error)

@@ -36,7 +36,7 @@ func (r *reader) replay(ctx context.Context, ranges []stream.Range) error {
 	return nil
 }
 
-// replayFirsts takes the first replayRange from each queue, and reads it.
+// replayFirsts takes the first range from each queue, and reads it.
 func (r *reader) replayFirsts(ctx context.Context, queues map[kafkawire.Partition][]replayRange) error {
 	found, err := r.loadBounds(ctx)
 	if err != nil {

@@ -14,11 +14,11 @@ import (
 // A subscription says which partitions to read.
 type subscription struct {
 	topics  []string
-	only    map[kafkawire.Partition]bool // Of those topics, unless it is empty.
-	pattern *regexp.Regexp               // In place of topics.
+	only    map[kafkawire.Partition]bool // If it is set, only these partitions of topics are read.
+	pattern *regexp.Regexp               // If it is set, it is used in place of topics.
 }
 
-// subscription needs a Config with no mistakes.
+// subscription returns what c says to read. The config must have no mistakes.
 func (c Config) subscription() subscription {
 	if c.Pattern != "" {
 		pattern := regexp.MustCompile(c.Pattern)
@@ -73,7 +73,7 @@ func (s subscription) layout(ctx context.Context, client *kafkawire.Client) (kaf
 	return layout, nil
 }
 
-// points returns what a group is told: the positions of the partitions that s has.
+// points returns the offsets to commit to a consumer group: those of the partitions that s has.
 func (s subscription) points(all positions) map[kafkawire.Partition]kafkawire.Point {
 	points := map[kafkawire.Partition]kafkawire.Point{}
 	for p, at := range all {

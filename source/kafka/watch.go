@@ -13,8 +13,8 @@ import (
 	"github.com/weirstream/weir/stream"
 )
 
-// watch returns the cluster's layout once that differs from r.layout, or nil
-// once ctx ends. It looks now and then, and whenever a fetch has failed.
+// watch returns the cluster's layout once that differs from r.layout, or nil once ctx ends. It
+// checks every Config.Refresh, and whenever a fetch has failed.
 func (r *reader) watch(ctx context.Context) (kafkawire.Layout, error) {
 	for {
 		select {
@@ -46,8 +46,8 @@ func (r *reader) refresh(ctx context.Context) (layout kafkawire.Layout, err erro
 	return layout, err
 }
 
-// gone reports whether a pattern has stopped matching p. Its cursor stays, in
-// case a broker was only behind, or another topic takes the name.
+// gone reports whether a pattern has stopped matching p. Its cursor is kept, in case a broker's
+// metadata was only behind, or another topic takes the name.
 func (r *reader) gone(p kafkawire.Partition, layout kafkawire.Layout) bool {
 	_, exists := layout[p]
 	return !exists && r.subscription.pattern != nil

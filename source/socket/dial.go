@@ -28,7 +28,7 @@ type dialer struct {
 	receiver
 	addr      string
 	backoff   retry.Backoff
-	connected bool // at least once, which proves the address
+	connected bool // It has connected at least once, so the address is right.
 }
 
 func (d *dialer) run(ctx context.Context) error {
@@ -44,11 +44,11 @@ func (d *dialer) run(ctx context.Context) error {
 		if err != nil || d.feed.Once() || ctx.Err() != nil {
 			return err
 		}
-		if heard { // a server that only hangs up is tried less and less often
+		if heard { // A server that only hangs up is tried less and less often.
 			d.backoff.Reset()
 		}
 		d.log.Warn("connection ended; reconnecting", "addr", d.addr)
-		_ = d.backoff.Wait(ctx) // connect notices a stop
+		_ = d.backoff.Wait(ctx) // If ctx has ended, connect returns at once.
 	}
 }
 
@@ -66,7 +66,7 @@ func (d *dialer) connect(ctx context.Context) (net.Conn, error) {
 		case attempt%10 == 1 && ctx.Err() == nil:
 			d.log.Warn("waiting for the server", "addr", d.addr, "cause", err)
 		}
-		_ = d.backoff.Wait(ctx) // the loop notices a stop
+		_ = d.backoff.Wait(ctx) // If ctx has ended, the loop's condition stops it.
 	}
 	return nil, nil
 }

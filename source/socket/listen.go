@@ -41,7 +41,7 @@ type server struct {
 	receiver
 	listener net.Listener
 	clients  atomic.Int64
-	warned   time.Time // of a client that was turned away
+	warned   time.Time // When the last warning of a refused client was logged.
 }
 
 func (s *server) run(ctx context.Context) error {
@@ -64,8 +64,8 @@ func (s *server) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// accept returns the next client, or nil when there will be no more. It outlasts
-// passing failures, such as running out of file descriptors.
+// accept returns the next client, or nil when there will be no more. It retries temporary failures,
+// such as running out of file descriptors.
 func (s *server) accept(ctx context.Context) net.Conn {
 	var backoff retry.Backoff
 	for {
@@ -91,7 +91,8 @@ func (s *server) turnAway(conn net.Conn) {
 	conn.Close()
 }
 
-// leave ends a single pass after its last client, unless another is at the door.
+// leave counts a client out. With Config.Once it closes the listener after the last client, unless
+// another connects within the grace period.
 func (s *server) leave() {
 	if s.clients.Add(-1) == 0 && s.feed.Once() {
 		time.AfterFunc(lines.Grace, func() {

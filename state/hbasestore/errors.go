@@ -29,7 +29,7 @@ func permanent(format string, args ...any) error {
 
 func explainTransport(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err // without the long URL
+		err = failure.Err // This drops the long URL.
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return permanent("%w; name the host as its certificate does, and trust its authority with SSL_CERT_FILE or hbasestore.OpenWith", err)
@@ -43,10 +43,10 @@ func explainTransport(err error) error {
 // exception finds the first line of the Java stack trace in a gateway's refusal.
 var exception = regexp.MustCompile(`(?m)^[\w.]+Exception\b[^\r\n]{0,300}`)
 
-// explainStatus never returns state.ErrNotFound. The store asks nothing to which
-// a gateway with a sound table says 404.
+// explainStatus turns a failed response into an error, which is never state.ErrNotFound. The store
+// makes no request that a gateway with a sound table answers with 404.
 func explainStatus(response *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status alone will do
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // If this fails, the status alone is enough.
 	cause := string(exception.Find(body))
 	status := strings.TrimSpace(response.Status + " " + cause)
 	switch code := response.StatusCode; {

@@ -16,11 +16,11 @@ import (
 const (
 	requestTimeout  = 30 * time.Second
 	greetingTimeout = 5 * time.Second
-	idleTimeout     = 20 * time.Second // under the gateway's own, of 30 s
+	idleTimeout     = 20 * time.Second // This is under the gateway's own timeout of 30 s.
 	connections     = 8
 )
 
-// A gateway exchanges JSON with HBase's REST server.
+// A gateway sends JSON requests to HBase's REST server.
 type gateway struct {
 	client *http.Client
 	root   string // a URL with no user or path
@@ -76,7 +76,7 @@ func (g gateway) request(ctx context.Context, method, path string, body any) (*h
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Cache-Control", "no-cache")
-	request.Header.Set("Accept-Encoding", "identity") // or the gateway spends its time on gzip
+	request.Header.Set("Accept-Encoding", "identity") // Otherwise the gateway spends its time on gzip.
 	if g.user != nil {
 		password, _ := g.user.Password()
 		request.SetBasicAuth(g.user.Username(), password)
@@ -84,8 +84,8 @@ func (g gateway) request(ctx context.Context, method, path string, body any) (*h
 	return request, nil
 }
 
-// decode expects no content if reply is nil. The gateway answers a write with
-// none, which tells it from a proxy's login page.
+// decode reads a response into reply, and requires an empty body if reply is nil. The gateway
+// answers a write with no body, which tells it from a proxy's login page.
 func decode(body io.Reader, reply any) error {
 	content, err := io.ReadAll(body)
 	switch {
@@ -98,5 +98,5 @@ func decode(body io.Reader, reply any) error {
 	case !bytes.HasPrefix(content, []byte("{")):
 		return errNotGateway
 	}
-	return json.Unmarshal(content, reply) // which fails on a reply that was cut short
+	return json.Unmarshal(content, reply) // This fails on a reply that was cut short.
 }

@@ -28,8 +28,8 @@ func headKey(job string) string { return heads + escape(job) }
 
 func blobKey(job, name string) string { return "blob:" + escape(job) + ":" + name }
 
-// escape is percent-encoding with = for %, which leaves nothing that the
-// gateway or a proxy would decode or take for syntax.
+// escape percent-encodes a job's name with = in place of %, which leaves nothing that the gateway
+// or a proxy would decode or take for syntax.
 func escape(job string) string { return escaper.Replace(url.QueryEscape(job)) }
 
 var escaper = strings.NewReplacer("%", "=", "+", "=20")
@@ -79,8 +79,9 @@ func (s store) names(ctx context.Context, prefix string) (names []string, err er
 	return names, err
 }
 
-// Swap takes three steps, since HBase is atomic only within a row. A needed blob
-// cannot go between the first two: only a swap frees it, and this one then loses.
+// Swap checks the needed blobs, replaces the head and frees blobs in three steps, since HBase is
+// atomic only within a row. A needed blob cannot vanish between the first two: only another swap
+// frees blobs, and this swap then fails with a conflict.
 func (s store) Swap(ctx context.Context, job string, swap state.Swap) error {
 	return s.use(ctx, func() error {
 		if err := s.checkNeeds(ctx, job, swap); err != nil {
@@ -96,8 +97,8 @@ func (s store) Swap(ctx context.Context, job string, swap state.Swap) error {
 	})
 }
 
-// explainConflict tells a swap that lost from one that can never win, because the
-// head is the expected one and its sum is missing or wrong.
+// explainConflict tells an ordinary conflict from a swap that can never succeed, because the head
+// is the expected one but its checksum is missing or wrong.
 func (s store) explainConflict(ctx context.Context, job string, old []byte) error {
 	head, err := s.get(ctx, headKey(job), valueColumn)
 	switch {

@@ -40,7 +40,7 @@ func OpenWith(address string, client *http.Client) (state.Store, error) {
 		return nil, errTableName
 	}
 	own := *cmp.Or(client, defaultClient)
-	// A redirect can turn a PUT into a GET, whose 200 would pass for a commit.
+	// A redirect can turn a PUT into a GET, whose 200 would look like a commit.
 	own.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return store{&table{
 		gateway:  gateway{client: &own, root: schemes[u.Scheme] + "://" + u.Host, user: u.User},

@@ -73,7 +73,7 @@ func (t *table) delete(ctx context.Context, key string) error {
 // get scans for one row. Asking for the row itself would not do: the gateway
 // says 404 alike for a missing row, a missing table and a damaged file.
 func (t *table) get(ctx context.Context, key, column string) ([]byte, error) {
-	rows, err := t.scan(ctx, key, key+"!", column) // which sorts before all that a key may hold
+	rows, err := t.scan(ctx, key, key+"!", column) // "!" sorts before any character that a key may hold.
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,7 +103,7 @@ func (t *table) scan(ctx context.Context, start, end, column string) ([]row, err
 	if err := t.call(ctx, http.MethodGet, t.path("*?"+query.Encode()), nil, &found); err != nil {
 		return nil, t.explainScan(ctx, err)
 	}
-	if found.Rows == nil { // as against empty
+	if found.Rows == nil { // A gateway sends an empty list when it finds no rows.
 		return nil, errNotGateway
 	}
 	return found.Rows, nil

@@ -14,8 +14,8 @@ import (
 	"github.com/weirstream/weir/internal/retry"
 )
 
-// A table is checked, and created if need be, before its first use. It is never
-// created later, when its loss would pass for a job with no checkpoint.
+// A table is checked, and created if need be, before its first use. It is never created later,
+// because a lost table would then look like a job with no checkpoint.
 type table struct {
 	gateway
 	name string
@@ -78,7 +78,7 @@ func (t *table) prepare(ctx context.Context) error {
 		err = t.create(ctx)
 	}
 	if err == nil {
-		_, err = t.scan(ctx, "!", "!!", sumColumn) // which finds nothing, once the table is online
+		_, err = t.scan(ctx, "!", "!!", sumColumn) // This finds nothing, but succeeds only once the table is online.
 	}
 	if err == nil {
 		t.found.Store(true)

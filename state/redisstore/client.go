@@ -44,8 +44,8 @@ func NewClient(address string) (redis.UniversalClient, error) {
 
 var errMalformed = errors.New("the URL is malformed; write redis://user:password@host:port/db, and percent-encode punctuation in the password")
 
-// A location is a URL whose options are being taken out, so that those which
-// remain are go-redis's.
+// A location is a URL from which Weir's options are taken one by one, so that only go-redis's
+// remain.
 type location struct {
 	url   *url.URL
 	query url.Values
@@ -122,7 +122,7 @@ func (l location) openSentinel(secure *tls.Config) (redis.UniversalClient, error
 	user, password := l.take("sentinel_username"), l.take("sentinel_password")
 	options, err := redis.ParseFailoverURL(l.rest())
 	switch {
-	case err != nil && secret: // it may quote what follows an & in the password
+	case err != nil && secret: // The error may quote what follows an & in the password.
 		return nil, errors.New("the URL has a wrong option or database; check them, and percent-encode punctuation in sentinel_password")
 	case err != nil:
 		return nil, err

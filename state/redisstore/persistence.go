@@ -30,12 +30,12 @@ func AcceptLoss(client redis.UniversalClient) redis.UniversalClient {
 	return client
 }
 
-// lossAccepted marks a client. It is a hook because a client has no other place
-// for a setting of ours, and wrapping the client would hide its type.
+// lossAccepted is the hook that records [AcceptLoss] on a client. A client has no other place for a
+// setting of ours, and wrapping the client would hide its type.
 type lossAccepted struct{}
 
 func acceptsLoss(ctx context.Context, client redis.UniversalClient) (accepts bool) {
-	client.Ping(context.WithValue(ctx, lossAccepted{}, &accepts)) // only a hook's answer matters
+	client.Ping(context.WithValue(ctx, lossAccepted{}, &accepts)) // Only the hook's answer matters.
 	return accepts
 }
 

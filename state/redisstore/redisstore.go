@@ -62,7 +62,7 @@ func (s store) Head(ctx context.Context, job string) ([]byte, error) {
 // Jobs scans every key of the server, or of each master in a cluster.
 func (s store) Jobs(ctx context.Context) ([]string, error) {
 	var mu sync.Mutex
-	jobs := map[string]bool{} // a scan may give a key twice
+	jobs := map[string]bool{} // A scan may give a key twice.
 	err := redischeck.EachMaster(ctx, s.client, func(ctx context.Context, server redis.Cmdable, _ string) error {
 		keys := server.Scan(ctx, 0, "weir:{*}:head", 10_000).Iterator()
 		for found := range keys.Vals(ctx) {
@@ -78,12 +78,12 @@ func (s store) Jobs(ctx context.Context) ([]string, error) {
 	return slices.Collect(maps.Keys(jobs)), wrap(err)
 }
 
-// The arguments are the old head, the new one, how many blobs are needed, their
-// names, and the names of those to delete. A script is not rolled back, so this
-// one checks first.
+// swapScript takes the old head, the new head, the number of needed blobs, their names, and the
+// names of the blobs to delete. Redis does not roll a script back, so this one checks before it
+// writes.
 //
-// Its first HDEL deletes nothing. A full server lets a script finish if its first
-// write needs no memory, and a swap should: it keeps the lease, and frees blobs.
+// Its first HDEL deletes nothing. A server that is out of memory lets a script finish if its first
+// write needs none. A swap should finish even then, since it renews the lease and frees blobs.
 var swapScript = redis.NewScript(`
 if (redis.call('GET', KEYS[1]) or '') ~= ARGV[1] then return 'conflict' end
 local needs = 3 + tonumber(ARGV[3])

@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/connector/tlsfiles"
 )
 
-// takeTLS returns nil for a URL without TLS.
+// takeTLS takes the TLS options out of the URL. It returns nil for a URL without TLS.
 func (l location) takeTLS() (*tls.Config, error) {
 	ca, cert, key, name := l.take("tls_ca"), l.take("tls_cert"), l.take("tls_key"), l.take("tls_server_name")
 	if !strings.HasPrefix(l.url.Scheme, "rediss") {

@@ -10,7 +10,7 @@ import (
 // A Dialect is [MySQL] or [Postgres]. Package sqlsink has the same type and values.
 type Dialect = sqlcheck.Dialect
 
-// The kinds of database.
+// These are the kinds of database.
 const (
 	// MySQL is MySQL or MariaDB, through github.com/go-sql-driver/mysql.
 	MySQL Dialect = sqlcheck.MySQL
@@ -28,7 +28,8 @@ type dialect interface {
 
 	// placeholders rewrites a query whose parameters are question marks.
 	placeholders(query string) string
-	// bind returns what stands for data in a swap, and any argument that it takes.
+	// bind returns the SQL expression for data in a swap, and any argument that the expression
+	// takes.
 	bind(data []byte) (expression string, args []any)
 	// digest returns an expression for a column's SHA-256, in lower-case hex.
 	digest(column string) string

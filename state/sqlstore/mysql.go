@@ -12,7 +12,7 @@ import (
 
 type mysql struct{}
 
-// The server's default engine may not survive a crash.
+// tables names InnoDB, since the server's default engine may not survive a crash.
 func (mysql) tables() []table {
 	return []table{
 		{"weir_heads", "(job_id BINARY(64) PRIMARY KEY, job LONGBLOB NOT NULL, head LONGBLOB NOT NULL, swaps BIGINT NOT NULL) ENGINE=InnoDB"},
@@ -20,7 +20,7 @@ func (mysql) tables() []table {
 	}
 }
 
-// minPacket holds a blob even if the driver escapes every byte of it.
+// minPacket is a packet size that holds a blob even if the driver escapes every byte of it.
 const minPacket = 4 << 20
 
 func (m mysql) check(ctx context.Context, conn *sql.Conn) (maxPacket int64, _ error) {

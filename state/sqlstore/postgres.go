@@ -18,7 +18,7 @@ func (postgres) tables() []table {
 	}
 }
 
-// The protocol ends a message at 1 GiB.
+// check returns 1 GiB, which is the protocol's limit on a message.
 func (postgres) check(context.Context, *sql.Conn) (int64, error) { return 1 << 30, nil }
 
 func (postgres) placeholders(query string) string {
@@ -28,8 +28,8 @@ func (postgres) placeholders(query string) string {
 	return query
 }
 
-// A statement with parameters keeps its locks until a later message, Sync,
-// which a frozen client may never send. One without them is a single message.
+// bind writes data as a literal. A statement with parameters keeps its locks until a later Sync
+// message, which a frozen client may never send. A statement without them is a single message.
 func (postgres) bind(data []byte) (string, []any) {
 	return fmt.Sprintf("decode('%x', 'hex')", data), nil
 }

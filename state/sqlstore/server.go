@@ -39,7 +39,7 @@ func (s *store) connect(ctx context.Context) (*sql.Conn, error) {
 	return conn, nil
 }
 
-// prepare makes sure of the server and the tables, before the first write.
+// prepare checks the server and creates any missing tables, before the first write.
 func (s *store) prepare(ctx context.Context) error {
 	if s.prepared.Load() {
 		return nil
@@ -72,8 +72,8 @@ func (s *store) write(ctx context.Context, statement string, args ...any) (int64
 	return result.RowsAffected()
 }
 
-// checkSize refuses what MySQL would answer by hanging up, which would pass for
-// an outage.
+// checkSize refuses a statement that is too large. MySQL would close the connection, which would
+// look like an outage.
 func (s *store) checkSize(statement string, args []any) error {
 	const framing = 1 << 10
 	size := framing + len(statement)

@@ -33,8 +33,8 @@ type store struct {
 	maxStatement atomic.Int64
 }
 
-// digest is SHA-256 in hex. It stands for a job in keys, so that no collation
-// or index limits job names, and for the old head in a swap.
+// digest returns a SHA-256 in hex. It stands for a job in keys, so that no collation or index
+// limits job names. It also stands for the old head in a swap.
 func digest[T string | []byte](value T) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(value)))
 }
@@ -44,7 +44,7 @@ func (s *store) Put(ctx context.Context, job, name string, data []byte) error {
 		return s.explain(err)
 	}
 	if data == nil {
-		data = []byte{} // which is not NULL
+		data = []byte{} // A nil slice would be stored as NULL.
 	}
 	_, err := s.write(ctx, s.dialect.putBlob(), digest(job), name, data)
 	return s.explain(err)

@@ -36,7 +36,8 @@ func (s *store) Swap(ctx context.Context, job string, swap state.Swap) error {
 	return s.explain(s.free(ctx, job, swap.Frees))
 }
 
-// The count of swaps makes MySQL report a change even when the head is the same.
+// swapStatement returns the statement that replaces or creates a head. It increments a count of
+// swaps, so that MySQL reports a changed row even when the head is the same.
 func (s *store) swapStatement(job string, swap state.Swap) (statement string, args []any) {
 	head, headArgs := s.dialect.bind(swap.New)
 	if swap.Old != nil {
@@ -76,8 +77,8 @@ func allExist(job string, names []string) string {
 	return fmt.Sprintf("(SELECT COUNT(*) %s) = %d", fromBlobs(job, names), len(names))
 }
 
-// fromBlobs spells out names that have passed checkNames. As parameters they
-// would be limited in number, and each number would be another statement to prepare.
+// fromBlobs writes names, which must have passed checkNames, as literals. Parameters are limited in
+// number, and each count of them would be another statement to prepare.
 func fromBlobs(job string, names []string) string {
 	return fmt.Sprintf("FROM weir_blobs WHERE job_id = '%s' AND name IN ('%s')", digest(job), strings.Join(names, "', '"))
 }

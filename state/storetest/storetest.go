@@ -44,7 +44,7 @@ func unknownJobIsEmpty(t *testing.T, store state.Store, job string) {
 
 func blobsComeBack(t *testing.T, store state.Store, job string) {
 	large := make([]byte, state.MaxBlob)
-	_, _ = rand.Read(large) // which never fails
+	_, _ = rand.Read(large) // It never fails.
 	for name, want := range map[string][]byte{"small-1": {0, 0xff, '\n'}, "large-2": large, "empty-3": {}} {
 		require.NoError(t, store.Put(t.Context(), job, name, []byte("replaced")))
 		for range 2 {

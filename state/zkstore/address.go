@@ -8,13 +8,13 @@ import (
 	"strings"
 )
 
-// A location is what a URL says.
+// A location is a parsed zk:// URL.
 type location struct {
 	servers              []string
 	user, password, root string
 }
 
-// Package url refuses a list of hosts.
+// The URL is parsed with regular expressions, because package url refuses a list of hosts.
 var (
 	urlParts    = regexp.MustCompile(`^zk://(?:([^:/?#@]+):([^/?#]*)@)?([^/?#@]+)(/[^?#@]*)?$`)
 	hostAndPort = regexp.MustCompile(`^([\w.-]+(:\d{1,5})?|\[[\w:.]+\]:\d{1,5})$`)
@@ -48,9 +48,9 @@ func parse(address string) (location, error) {
 	return at, nil
 }
 
-// A hostProvider gives the library each server in turn, by name. The library's own
-// looks all names up once, and so fails for one that is down, or that has moved.
-// Only the connection's goroutine uses it.
+// A hostProvider gives the library each server in turn, by name. The library's own provider
+// resolves all names once, and so fails for a server that is down or has moved. Only the
+// connection's goroutine uses it.
 type hostProvider struct {
 	servers     []string
 	next, tried int
@@ -63,7 +63,8 @@ func (r *hostProvider) Init(servers []string) error {
 
 func (r *hostProvider) Len() int { return len(r.servers) }
 
-// Next also reports that every server has just failed, so it is time to pause.
+// Next returns the next server, and whether every server has just failed, so that it is time to
+// pause.
 func (r *hostProvider) Next() (server string, allFailed bool) {
 	allFailed = r.tried > 0 && r.tried%len(r.servers) == 0
 	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1

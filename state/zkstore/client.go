@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// The library leaves a server that is silent for two thirds of a session.
+	// The library abandons a server that is silent for two thirds of the session timeout.
 	sessionTimeout = 10 * time.Second
 	requestTimeout = 20 * time.Second
 )
@@ -44,7 +44,8 @@ func connect(at location) (_ *client, err error) {
 	return c, err
 }
 
-// logIn is needed once: the library repeats it on each new connection.
+// logIn authenticates the first time that it is called. The library repeats that on each new
+// connection.
 func (c *client) logIn() (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

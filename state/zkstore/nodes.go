@@ -20,7 +20,7 @@ const (
 
 const anyVersion = -1
 
-// The content of a node.
+// A content is a node's data and version.
 type content struct {
 	data    []byte
 	version int32
@@ -57,7 +57,7 @@ func (c *client) children(ctx context.Context, node string) ([]string, error) {
 
 // create makes a node, and any of its ancestors that are missing.
 func (c *client) create(ctx context.Context, node string, data []byte) error {
-	kept := bytes.Clone(data) // the request may outlive the call
+	kept := bytes.Clone(data) // The request may outlive the call.
 	request := func() (string, error) { return c.conn.Create(node, kept, zk.FlagPersistent, c.acl) }
 	if _, err := c.call(ctx, node, request); !errors.Is(err, state.ErrNotFound) {
 		return err

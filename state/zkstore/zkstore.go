@@ -62,7 +62,8 @@ func (s *Store) node(job string, elem ...string) string {
 	return path.Join(s.root, jobPrefix+url.QueryEscape(job), path.Join(elem...))
 }
 
-// Put writes a tail last, so that none is ever left without its blob.
+// Put implements [state.Store]. It writes a blob's tail node last, so that no tail is ever left
+// without its first node.
 func (s *Store) Put(ctx context.Context, job, name string, data []byte) error {
 	if len(data) > state.MaxBlob {
 		return named(retry.Permanent(fmt.Errorf("a blob has %d bytes; cut it into parts of at most state.MaxBlob", len(data))))
@@ -100,7 +101,7 @@ func (s *Store) Head(ctx context.Context, job string) ([]byte, error) {
 	return head.data, named(err)
 }
 
-// Jobs passes over nodes that are not a job's.
+// Jobs implements [state.Store]. It ignores nodes that are not a job's.
 func (s *Store) Jobs(ctx context.Context) (jobs []string, _ error) {
 	nodes, err := s.client.children(ctx, s.root)
 	if err != nil {

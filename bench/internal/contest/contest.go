@@ -50,7 +50,7 @@ func compete(pass Pass, args Args) error {
 
 func repeat(n int, pass Pass, args Args, report func(any) error) error {
 	for i := range n {
-		runtime.GC() // so that no pass pays for the last one's garbage
+		runtime.GC() // No pass should pay for the previous one's garbage.
 		result, err := pass(args)
 		if err == nil {
 			err = report(result)

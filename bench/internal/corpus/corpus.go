@@ -12,7 +12,7 @@ import (
 // WordsPerLine is about that of prose wrapped at 100 columns.
 const WordsPerLine = 13
 
-// A Corpus is a way to draw words.
+// A Corpus draws random words from a vocabulary.
 type Corpus struct {
 	random *rand.Rand
 	words  []string

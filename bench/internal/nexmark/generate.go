@@ -19,7 +19,7 @@ const (
 
 	auctionsInFlight, hotAuctionShare = 100, 0.5
 	activeBidders, hotBidderShare     = 1000, 0.75
-	hotEvery                          = 100 // one id in so many has a turn at being hot
+	hotEvery                          = 100 // One id in this many has a turn at being hot.
 )
 
 // Generate returns the ith bid.

@@ -59,8 +59,9 @@ func WindowJSON(w io.Writer) func(context.Context, Batch) error {
 	})
 }
 
-// jsonLines puts a batch's shared members between each key and value. It appends
-// the text itself, because marshalling a large batch would take longer than counting it.
+// jsonLines writes each batch as a line, with the JSON members that shared returns between each
+// record's key and value. It builds the text itself, because marshalling a large batch would take
+// longer than counting it.
 func jsonLines(w io.Writer, shared func(Batch) string) func(context.Context, Batch) error {
 	var line []byte
 	return func(_ context.Context, batch Batch) error {

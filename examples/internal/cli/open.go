@@ -71,7 +71,8 @@ func (a *App) MySQL(address string, schema ...string) *sql.DB {
 	return db
 }
 
-// shardBrokers returns the brokers through which shards trade: those of the source.
+// shardBrokers returns the brokers through which shards send messages, which are those of the
+// source.
 func (a *App) shardBrokers() ([]string, error) {
 	address, isKafka := strings.CutPrefix(a.source, "kafka://")
 	switch {

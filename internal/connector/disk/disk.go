@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// Replace makes path a file with what write writes, in one atomic step. Each
-// call has a hidden temp of its own, so processes may race for one path.
+// Replace atomically makes path a file that holds what write writes. Each call has a hidden
+// temporary file of its own, so several processes may replace one path at once.
 func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 	folder := filepath.Dir(path)
 	temp := filepath.Join(folder, tempPrefix(path)+rand.Text())
@@ -32,7 +32,7 @@ func Replace(path string, perm fs.FileMode, write func(io.Writer) error) error {
 
 func tempPrefix(path string) string { return "." + filepath.Base(path) + "." }
 
-// RemoveTemps removes what a crash in Replace left of path.
+// RemoveTemps removes the temporary files that a crash in Replace left for path.
 func RemoveTemps(path string) error {
 	entries, err := os.ReadDir(filepath.Dir(path))
 	for _, entry := range entries {
@@ -60,7 +60,7 @@ func MakeFolder(path string, perm fs.FileMode) error {
 
 // SyncFolder makes the names in a folder durable.
 func SyncFolder(path string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a folder
+	if runtime.GOOS == "windows" { // Windows cannot sync a folder.
 		return nil
 	}
 	folder, err := os.Open(path)

@@ -37,7 +37,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type batch struct {
 	kmsg.RecordBatch
 	raw    []byte
-	hidden bool // It is a transaction marker, or its transaction was aborted.
+	hidden bool // The batch is a transaction marker, or its transaction was aborted.
 }
 
 // end returns the offset after the batch. Compaction keeps it as it was, even
@@ -97,7 +97,9 @@ func (f Fetched) readBatches(p Partition, from int64) ([]batch, error) {
 		case err == nil && b.FirstOffset < previousEnd:
 			err = corrupt("its offsets run backwards")
 		case err == nil && b.end() <= from:
-			err = b.verify() // No span will hold it, and its end may be what is damaged.
+			// No span will hold this batch, so it is verified here: its end offset may be what is
+			// damaged.
+			err = b.verify()
 		case err == nil:
 			b.hidden = aborts.hide(&b)
 			batches = append(batches, b)
@@ -109,11 +111,11 @@ func (f Fetched) readBatches(p Partition, from int64) ([]batch, error) {
 	}
 }
 
-// aborts follows aborted transactions through the batches of one reply. The
-// broker says where each starts; it ends at its producer's next marker.
+// An aborts tracks the aborted transactions through the batches of one response. The broker says
+// where each one starts, and it ends at its producer's next transaction marker.
 type aborts struct {
 	ahead []kmsg.FetchResponseTopicPartitionAbortedTransaction
-	open  map[int64]bool // By producer.
+	open  map[int64]bool // The key is a producer id.
 }
 
 func newAborts(listed []kmsg.FetchResponseTopicPartitionAbortedTransaction) aborts {
@@ -123,7 +125,7 @@ func newAborts(listed []kmsg.FetchResponseTopicPartitionAbortedTransaction) abor
 	return aborts{ahead: slices.SortedFunc(slices.Values(listed), byStart), open: map[int64]bool{}}
 }
 
-// hide must see every batch, in order.
+// hide reports whether consumers must not see b. It must be called with every batch, in order.
 func (a *aborts) hide(b *batch) bool {
 	for len(a.ahead) > 0 && a.ahead[0].FirstOffset < b.end() {
 		a.open[a.ahead[0].ProducerID] = true
@@ -136,7 +138,7 @@ func (a *aborts) hide(b *batch) bool {
 	return b.is(transactionalBit) && a.open[b.ProducerID]
 }
 
-// ErrCorrupt marks a record batch that is damaged.
+// ErrCorrupt is wrapped by the error for a damaged record batch.
 var ErrCorrupt = errors.New("it is corrupt")
 
 func corrupt(how string) error { return fmt.Errorf("%w: %s", ErrCorrupt, how) }

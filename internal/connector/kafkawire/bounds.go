@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Isolation levels, and the timestamps that stand for a log's two ends.
+// These are Kafka's isolation levels, and the timestamps that stand for a log's two ends.
 const (
 	readUncommitted, readCommitted = 0, 1
 	earliest, latest               = -2, -1
@@ -18,7 +18,7 @@ const (
 
 // Bounds are the offsets that delimit a partition.
 type Bounds struct {
-	Earliest int64 // The first that retention has kept.
+	Earliest int64 // The first offset that retention has kept.
 	Stable   int64 // Where the oldest open transaction starts, or else End.
 	End      int64 // The high watermark.
 }

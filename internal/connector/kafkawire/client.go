@@ -5,8 +5,8 @@
 // through it as raw bytes, laid out by kmsg, and record batches are read and
 // written here.
 //
-// A call waits briefly for what is routine, such as a coordinator that is busy.
-// Outages are the caller's to retry: [Transient] says which errors are worth it.
+// A call retries routine conditions for a short time, such as a coordinator that is busy. The
+// caller must retry outages, and [Transient] says which errors are worth retrying.
 package kafkawire
 
 import (
@@ -26,14 +26,14 @@ const clientID = "weir"
 // A versions is a range of versions of one request, both ends included.
 type versions struct{ oldest, newest int16 }
 
-// supportedVersions lists the requests that the client makes.
+// supportedVersions lists the requests that the client makes, with the versions that it can use.
 var supportedVersions = map[kmsg.Key]versions{
 	kmsg.Fetch:       {4, 13}, // 4 reads committed records, 13 names topics by id.
 	kmsg.ListOffsets: {2, 7},  // 2 knows the last stable offset.
 	kmsg.Metadata:    {4, 12}, // 4 can forbid topic creation, 10 gives topic ids.
 
 	kmsg.OffsetForLeaderEpoch: {2, 4}, // 2 is fenced by the leader's epoch.
-	kmsg.FindCoordinator:      {1, 3}, // 1 finds a transaction's.
+	kmsg.FindCoordinator:      {1, 3}, // 1 can find a transaction coordinator.
 	kmsg.OffsetCommit:         {2, 8},
 	kmsg.OffsetFetch:          {2, 7}, // 2 can ask for every topic.
 	kmsg.CreateTopics:         {4, 7},
@@ -55,8 +55,8 @@ type Client struct {
 	answered  atomic.Bool // A broker has answered, so the TLS settings are good.
 
 	mu           sync.Mutex
-	brokers      []string                         // Whom to ask for metadata, best first.
-	offered      map[string]map[kmsg.Key]versions // By broker address.
+	brokers      []string                         // The brokers to ask for metadata, best first.
+	offered      map[string]map[kmsg.Key]versions // The versions that each broker address supports.
 	coordinators map[coordinatorKey]string
 }
 
@@ -95,7 +95,7 @@ func callAny[R kmsg.Response, Q any, P interface {
 
 	failures := ErrNoCluster
 	for _, broker := range brokers {
-		attempt := *req // An abandoned roundTrip may still be reading the last one.
+		attempt := *req // The request is copied, since a cancelled round trip may still be reading it.
 		if resp, err = call[R](ctx, c, broker, c.cluster.Timeout, P(&attempt)); err == nil {
 			c.prefer(broker)
 		}
@@ -131,7 +131,7 @@ func call[R kmsg.Response](ctx context.Context, c *Client, broker string, timeou
 
 	resp, err := c.negotiateAndSend(ctx, broker, req)
 	if err != nil {
-		c.remember(broker, nil) // It may come back as another version.
+		c.remember(broker, nil) // The broker may restart with other versions.
 		var none R
 		return none, fmt.Errorf("broker %s: %w", broker, err)
 	}
@@ -154,8 +154,8 @@ func (c *Client) negotiateAndSend(ctx context.Context, broker string, req kmsg.R
 	return c.send(ctx, broker, req)
 }
 
-// versionsOf asks the broker itself, because the versions that the transport
-// negotiates stop short of topic ids.
+// versionsOf returns the request versions that a broker supports. It asks the broker itself,
+// because the versions that the transport negotiates are too old for topic ids.
 func (c *Client) versionsOf(ctx context.Context, broker string) (map[kmsg.Key]versions, error) {
 	c.mu.Lock()
 	offered := c.offered[broker]

@@ -17,15 +17,14 @@ type Cluster struct {
 	Brokers []string
 	TLS     *tls.Config
 	SASL    SASL
-	// Timeout is how long a broker may take over anything but records.
+	// Timeout is how long a broker may take to answer any request but a fetch or a produce request.
 	Timeout time.Duration
 }
 
 // DefaultTimeout is the Timeout of a Config that leaves it out.
 const DefaultTimeout = 10 * time.Second
 
-// These start the names of the topics that Weir makes: for the ledgers of sinks,
-// and for the shuffles of clusters.
+// These are the prefixes of the topics that Weir creates for sinks' ledgers and clusters' shuffles.
 const (
 	LedgerPrefix  = "weir-ledger."
 	ShufflePrefix = "weir-shuffle."
@@ -33,8 +32,9 @@ const (
 
 var notInTopicNames = regexp.MustCompile(`[^a-zA-Z0-9-]`)
 
-// TopicFor returns the name of Weir's own topic for something. It is part of the
-// format: its hash tells apart subjects that read the same in a topic's name.
+// TopicFor returns the name of Weir's own topic for a subject, such as a ledger key. The name is
+// part of the stored format. Its hash tells apart subjects that are equal once the characters that
+// Kafka forbids have been replaced.
 func TopicFor(prefix, subject string) string {
 	hash := sha256.Sum256([]byte(subject))
 	return fmt.Sprintf("%s%.200s.%x", prefix, notInTopicNames.ReplaceAllString(subject, "."), hash[:4])
@@ -84,7 +84,7 @@ func isHostPort(address string) bool {
 	return err == nil
 }
 
-// expects says what a listener must be for c to reach it.
+// expects describes, for an error message, the kind of listener that c can connect to.
 func (c Cluster) expects() string {
 	switch hasTLS, hasSASL := c.TLS != nil, c.SASL.mechanism != nil; {
 	case hasTLS && hasSASL:

@@ -28,7 +28,8 @@ type deflater interface {
 	Reset(io.Writer)
 }
 
-// The options are constants, so setting them cannot fail.
+// deflaters has a pool of compressors for each codec. The options are constants, so setting them
+// cannot fail.
 var deflaters = map[Codec]*sync.Pool{
 	Gzip: {New: func() any { return gzip.NewWriter(nil) }},
 	LZ4: {New: func() any {
@@ -51,7 +52,7 @@ func compress(c Codec, data []byte) []byte {
 	}
 	w := deflaters[c].Get().(deflater)
 	defer deflaters[c].Put(w)
-	var packed bytes.Buffer // It takes every write.
+	var packed bytes.Buffer // Writing to a buffer cannot fail.
 	w.Reset(&packed)
 	_, _ = w.Write(data)
 	_ = w.Close()

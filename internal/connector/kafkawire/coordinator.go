@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A coordinatorKey is what a coordinator looks after.
+// A coordinatorKey names a consumer group or a transactional id, each of which has a coordinator.
 type coordinatorKey struct {
 	kind int8
 	name string

@@ -14,10 +14,10 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// ErrTooLarge marks a record batch that expands past [Decoder.MaxBatchBytes].
+// ErrTooLarge is wrapped by the error for a record batch that expands past [Decoder.MaxBatchBytes].
 var ErrTooLarge = errors.New("it expands past the limit")
 
-// An inflater keeps what is costly to set up for each batch.
+// An inflater holds the decompressors and buffers, which are too costly to create for each batch.
 type inflater struct {
 	scratch bytes.Buffer
 	source  bytes.Reader
@@ -27,8 +27,8 @@ type inflater struct {
 }
 
 var inflaters = sync.Pool{New: func() any {
-	// With no reader, only a bad option can fail. One at a time means no
-	// goroutines, and so nothing to close.
+	// With a nil reader, only a bad option can fail. A decoder with a concurrency of one starts no
+	// goroutines, so it need not be closed.
 	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 	return &inflater{lz4: lz4.NewReader(nil), zstd: decoder}
 }}
@@ -38,7 +38,7 @@ func decompress(c Codec, data []byte, limit int) ([]byte, error) {
 	limit = min(limit, math.MaxInt32) // No batch is larger.
 	in := inflaters.Get().(*inflater)
 	defer inflaters.Put(in)
-	defer in.source.Reset(nil) // Or the pool would keep the whole reply alive.
+	defer in.source.Reset(nil) // Otherwise the pool would keep the whole response alive.
 
 	expanded, err := in.inflate(c, data, limit)
 	switch {
@@ -78,8 +78,8 @@ func (in *inflater) open(c Codec) (io.Reader, error) {
 	return nil, fmt.Errorf("its compression, number %d, is unknown", c)
 }
 
-// inflateSnappy reads both bare blocks and the framing of Kafka's Java client.
-// Neither is a stream, so it grows scratch until the result fits.
+// inflateSnappy reads both raw Snappy data and the framing of Kafka's Java client. Neither can be
+// read as a stream, so it grows scratch until the result fits.
 func (in *inflater) inflateSnappy(data []byte, limit int) ([]byte, error) {
 	for room := len(data); ; room = 2 * in.scratch.Cap() {
 		in.scratch.Grow(min(room, limit))

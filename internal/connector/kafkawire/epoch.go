@@ -19,7 +19,7 @@ type EpochEnd struct {
 // EpochEnds asks a broker where an epoch ends in each of some partitions that it leads.
 func (c *Client) EpochEnds(ctx context.Context, broker string, layout Layout, epochs map[Partition]int32) (map[Partition]EpochEnd, error) {
 	req := kmsg.NewPtrOffsetForLeaderEpochRequest()
-	req.ReplicaID = -1 // A consumer.
+	req.ReplicaID = -1 // The request is from a consumer, not a replica.
 	for topic, entries := range byTopic(maps.Keys(epochs), func(p Partition) kmsg.OffsetForLeaderEpochRequestTopicPartition {
 		return kmsg.OffsetForLeaderEpochRequestTopicPartition{Partition: p.Index, CurrentLeaderEpoch: layout[p].Epoch, LeaderEpoch: epochs[p]}
 	}) {

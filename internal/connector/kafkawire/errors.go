@@ -16,7 +16,7 @@ import (
 	"github.com/weirstream/weir/internal/retry"
 )
 
-// The broker's answers that callers act on.
+// These are the broker's error codes that callers act on.
 var (
 	ErrOffsetOutOfRange error = kafkago.OffsetOutOfRange
 	ErrNoLeader         error = kafkago.LeaderNotAvailable
@@ -24,15 +24,15 @@ var (
 )
 
 var (
-	// ErrNoTopic marks a topic that the cluster does not have.
+	// ErrNoTopic means that the cluster does not have a topic.
 	ErrNoTopic = errors.New("no such topic")
-	// ErrNoCluster marks a request that every known broker failed.
+	// ErrNoCluster means that a request failed on every known broker.
 	ErrNoCluster = errors.New("no broker answers")
-	// ErrLogin marks a SASL login that a broker refused.
+	// ErrLogin means that a broker refused a SASL login.
 	ErrLogin = errors.New("it refused the login")
 )
 
-// transientCodes lists the answers of a cluster that is changing or restarting.
+// transientCodes lists the errors of a cluster that is changing or restarting.
 var transientCodes = []kafkago.Error{
 	kafkago.Unknown,
 	kafkago.UnknownTopicOrPartition,
@@ -55,7 +55,8 @@ var transientCodes = []kafkago.Error{
 	kafkago.ThrottlingQuotaExceeded,
 }
 
-// busyCodes lists the answers of a coordinator that did nothing, and soon will.
+// busyCodes lists the errors of a coordinator that has not acted on a request, but will soon be
+// able to.
 var busyCodes = []kafkago.Error{
 	kafkago.GroupLoadInProgress,
 	kafkago.GroupCoordinatorNotAvailable,
@@ -80,8 +81,8 @@ func among(err error, codes []kafkago.Error) bool {
 	return ok && slices.Contains(codes, code)
 }
 
-// Transient reports whether err may pass with time, a fresh [Layout] and, if
-// there is one, a fresh [Producer].
+// Transient reports whether a later attempt may succeed, given a fresh [Layout] and, if the call
+// used one, a fresh [Producer].
 func Transient(err error) bool {
 	return errors.Is(err, errUnreachable) || errors.Is(err, errUnstable) || among(err, transientCodes) || among(err, busyCodes) || Fenced(err)
 }
@@ -111,7 +112,7 @@ func errorFor(code int16) error {
 	return kafkago.Error(code)
 }
 
-// errorIn is errorFor with the place named.
+// errorIn is like errorFor, but its error names the partition.
 func errorIn(p Partition, code int16) error {
 	if code == 0 {
 		return nil
@@ -121,9 +122,9 @@ func errorIn(p Partition, code int16) error {
 
 var errUnreachable = errors.New("unreachable")
 
-// explain says why a round trip failed, in plainer words where the cause has
-// none, and marks it as transient unless it is a matter of TLS or SASL settings.
-// Once a broker has answered the client, a TLS alert is only a broken connection.
+// explain says why a round trip failed, in plainer words if the cause is obscure. The result is
+// transient unless the TLS or SASL settings are at fault. Once a broker has answered the client, a
+// TLS alert counts only as a broken connection.
 func explain(cause error, answered bool) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](cause)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)

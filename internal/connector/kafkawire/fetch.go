@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	// The sizes are soft: a broker sends its first batch whole, however large.
+	// These limits are soft: a broker sends its first record batch whole, however large it is.
 	fetchBytes     = 4 << 20
 	partitionBytes = fetchBytes
 	// fetchWait is how long a broker holds a fetch while it has nothing new.
 	fetchWait = 500 * time.Millisecond
-	// bulkTimeout lets a full txn of records cross a slow link.
+	// bulkTimeout is long enough for a full fetch or produce request to cross a slow link.
 	bulkTimeout = time.Minute
 )
 
@@ -24,7 +24,7 @@ type Want struct {
 	Partition Partition
 	Route     Route
 	Offset    int64
-	// MaxBytes, unless it is zero, asks for less than usual.
+	// MaxBytes, unless it is zero, lowers the limit on the bytes to fetch from the partition.
 	MaxBytes int
 }
 
@@ -32,7 +32,7 @@ type Want struct {
 type Fetched struct {
 	Err     error
 	End     int64  // The high watermark.
-	batches []byte // The last may be cut short.
+	batches []byte // The last record batch may be cut short.
 	aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
 }
 
@@ -57,7 +57,7 @@ func fetchRequest(wants []Want) *kmsg.FetchRequest {
 	req.IsolationLevel = readCommitted
 	req.SessionEpoch = -1 // No session: every request stands alone.
 	for i, want := range wants {
-		// A topic may appear more than once, which is what keeps the order.
+		// A topic may appear more than once in the request, which keeps the partitions in order.
 		if i == 0 || want.Partition.Topic != wants[i-1].Partition.Topic {
 			req.Topics = append(req.Topics, kmsg.FetchRequestTopic{Topic: want.Partition.Topic, TopicID: want.Route.TopicID})
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A Point is an offset, with the leader epoch of the record before it or a later
-// one. The two tell whether the log up to there is still what it was.
+// A Point is an offset, with the leader epoch of the record before it or a later epoch. Together
+// they show whether the log up to that offset has since been truncated.
 type Point struct {
 	Offset int64
 	Epoch  int32
@@ -40,7 +40,7 @@ func (c *Client) Committed(ctx context.Context, name string) (map[Partition]Poin
 	return points, err
 }
 
-// Commit sets a consumer group's offsets without joining it. It passes over
+// Commit sets a consumer group's offsets without joining it. It ignores
 // partitions that no longer exist.
 func (c *Client) Commit(ctx context.Context, name string, points map[Partition]Point) error {
 	if len(points) == 0 {
@@ -75,7 +75,7 @@ func (c Cluster) Dialer(clientID string) *kafkago.Dialer {
 	return &kafkago.Dialer{ClientID: clientID, Timeout: c.Timeout, TLS: c.TLS, SASLMechanism: c.SASL.open()}
 }
 
-// A Member is one of a consumer group's.
+// A Member is a member of a consumer group.
 type Member struct {
 	ID, ClientID string
 	Partitions   []int
@@ -97,7 +97,7 @@ func (c *Client) Members(ctx context.Context, name string) (members []Member, _ 
 
 func assigned(encoded []byte) (partitions []int) {
 	var assignment kmsg.ConsumerMemberAssignment
-	_ = assignment.ReadFrom(encoded) // An empty one is none.
+	_ = assignment.ReadFrom(encoded) // An empty assignment fails to decode, and gives no partitions.
 	for _, topic := range assignment.Topics {
 		for _, p := range topic.Partitions {
 			partitions = append(partitions, int(p))

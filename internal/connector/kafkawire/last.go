@@ -9,8 +9,8 @@ import (
 
 var errUnstable = errors.New("an open transaction hides its latest records")
 
-// Last returns the value of the last committed record with a key, or nil if
-// there is none. It searches back from the end, in ever longer stretches.
+// Last returns the value of the last committed record with a key, or nil if there is none. It
+// searches back from the end of the partition, in ever longer ranges.
 func (c *Client) Last(ctx context.Context, p Partition, route Route, key string) (value []byte, err error) {
 	bounds, err := c.awaitStable(ctx, p, route)
 	if err != nil {
@@ -29,8 +29,8 @@ func (c *Client) Last(ctx context.Context, p Partition, route Route, key string)
 	return bytes.Clone(value), err
 }
 
-// awaitStable waits until all that p holds now is stable. An open transaction hides
-// whatever follows it, even what other producers have committed.
+// awaitStable waits until the last stable offset of p has reached what is now its end. An open
+// transaction hides whatever follows it, even what other producers have committed.
 func (c *Client) awaitStable(ctx context.Context, p Partition, route Route) (Bounds, error) {
 	var now Bounds
 	goal := int64(-1)

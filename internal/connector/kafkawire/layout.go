@@ -56,14 +56,14 @@ const NoEpoch = -1
 type Route struct {
 	TopicID TopicID
 	Leader  string // The broker's address, or "" while there is none.
-	Epoch   int32  // The leader's, with which a deposed one learns to refuse us.
+	Epoch   int32  // The leader's epoch. A broker that is no longer the leader refuses it.
 }
 
 // A Layout holds the route to every partition of some topics.
 type Layout map[Partition]Route
 
-// missingTopicAttempts is how many answers running must lack a topic before it counts as
-// missing, since one broker may be behind the others.
+// missingTopicAttempts is how many responses in a row must lack a topic before it counts as
+// missing, since one broker's metadata may be behind the others'.
 const missingTopicAttempts = 4
 
 // Layout asks the first broker that answers about topics. It never creates one.
@@ -78,7 +78,7 @@ func (c *Client) Layout(ctx context.Context, topics []string) (Layout, error) {
 		if !errors.Is(err, ErrNoTopic) || asked == missingTopicAttempts {
 			return layout, err
 		}
-		_ = backoff.Wait(ctx) // The next request sees to ctx.
+		_ = backoff.Wait(ctx) // If ctx has ended, the next request fails.
 	}
 }
 
@@ -95,7 +95,8 @@ func (c *Client) Matching(ctx context.Context, match func(topic string) bool) (L
 	return layoutOf(resp)
 }
 
-// topicRequests never returns nil, which would ask for every topic.
+// topicRequests returns the topics of a metadata request. It never returns nil, which would ask for
+// every topic.
 func topicRequests(topics []string) []kmsg.MetadataRequestTopic {
 	wanted := make([]kmsg.MetadataRequestTopic, len(topics))
 	for i := range topics {
@@ -104,7 +105,8 @@ func topicRequests(topics []string) []kmsg.MetadataRequestTopic {
 	return wanted
 }
 
-// metadata also learns the brokers, and keeps the seeds in case they all move.
+// metadata makes a metadata request, and updates the list of brokers from the response. The
+// bootstrap brokers stay in that list, in case all the others move.
 func (c *Client) metadata(ctx context.Context, topics []kmsg.MetadataRequestTopic) (*kmsg.MetadataResponse, error) {
 	resp, err := callAny[*kmsg.MetadataResponse](ctx, c, &kmsg.MetadataRequest{Topics: topics, AllowAutoTopicCreation: false})
 	if err != nil {
@@ -127,7 +129,7 @@ func addressesIn(resp *kmsg.MetadataResponse) map[int32]string {
 	return addresses
 }
 
-// byLeader fails if any of partitions has no leader.
+// byLeader groups partitions by their leaders. It fails if any of them has no leader.
 func (l Layout) byLeader(partitions iter.Seq[Partition]) (map[string][]Partition, error) {
 	led := map[string][]Partition{}
 	for p := range partitions {
@@ -140,7 +142,7 @@ func (l Layout) byLeader(partitions iter.Seq[Partition]) (map[string][]Partition
 	return led, nil
 }
 
-// byTopic nests what entry makes of each partition under its topic, as requests do.
+// byTopic makes an entry for each partition and groups the entries by topic, as requests need.
 func byTopic[E any](partitions iter.Seq[Partition], entry func(Partition) E) map[string][]E {
 	topics := map[string][]E{}
 	for p := range partitions {

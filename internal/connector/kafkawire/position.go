@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// A Position is a place in one partition. A checkpoint has it under "topic/3"
-// with the fingerprint "kafka:TOPICID:EPOCH", where an old broker leaves the id empty.
+// A Position is a place in one partition. A checkpoint stores it under "topic/3" with the
+// fingerprint "kafka:TOPICID:EPOCH". The id is empty if the broker is too old to give one.
 type Position struct {
 	Point
 	TopicID string

@@ -19,8 +19,8 @@ const (
 	produceBytes = 8 << 20
 )
 
-// A Producer commits transactions, one at a time. After any error it must be
-// replaced, which settles the transaction and shuts out its late requests.
+// A Producer commits transactions, one at a time. After any error it must be replaced with a new
+// one, which completes or aborts the transaction and fences the old one's late requests.
 type Producer struct {
 	client    *Client
 	name      string
@@ -62,7 +62,8 @@ func (p *Producer) Commit(ctx context.Context, layout Layout, txn *Transaction) 
 	if err := senders.Wait(); err != nil {
 		return err
 	}
-	// Only once: a second try could be fenced although the first had committed.
+	// EndTxn is sent only once, because a second attempt could be fenced although the first had
+	// committed.
 	req := &kmsg.EndTxnRequest{TransactionalID: p.name, ProducerID: p.id, ProducerEpoch: p.epoch, Commit: true}
 	return coordinateOnce(ctx, p.client, transactions(p.name), req, func(resp *kmsg.EndTxnResponse) error {
 		return errorFor(resp.ErrorCode)
@@ -76,7 +77,9 @@ func (p *Producer) addPartitions(ctx context.Context, txn *Transaction) error {
 		req.Topics = append(req.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: indexes})
 	}
 	return coordinate(ctx, p.client, transactions(p.name), req, func(resp *kmsg.AddPartitionsToTxnResponse) error {
-		const notAttempted = int16(kafkago.BrokerAuthorizationFailed) // Misnamed: another partition was refused.
+		// kafka-go misnames this code, which is OPERATION_NOT_ATTEMPTED: another partition was
+		// refused.
+		const notAttempted = int16(kafkago.BrokerAuthorizationFailed)
 		for _, topic := range resp.Topics {
 			for _, answer := range topic.Partitions {
 				if answer.ErrorCode != 0 && answer.ErrorCode != notAttempted {
@@ -88,14 +91,14 @@ func (p *Producer) addPartitions(ctx context.Context, txn *Transaction) error {
 	})
 }
 
-// A partitionQueue is what remains to be sent to one partition.
+// A partitionQueue holds the record batches that remain to be sent to one partition.
 type partitionQueue struct {
 	to       Partition
 	builders []*batchBuilder
-	sequence int32 // Of the first record.
+	sequence int32 // The sequence number of the first record.
 }
 
-// Sequence numbers wrap to zero.
+// after returns the sequence number that follows a record batch. Sequence numbers wrap to zero.
 func after(sequence int32, builder *batchBuilder) int32 {
 	return (sequence + builder.count) & math.MaxInt32
 }
@@ -110,7 +113,8 @@ func (p *Producer) number(txn *Transaction, partitions []Partition) (queue []par
 	return queue
 }
 
-// send empties the queue of one leader. A request holds one batch a partition.
+// send produces all the queued record batches of one leader. A produce request can hold only one
+// record batch for each partition.
 func (p *Producer) send(ctx context.Context, leader string, codec Codec, queue []partitionQueue) error {
 	for len(queue) > 0 {
 		batches, size := map[Partition][]byte{}, 0

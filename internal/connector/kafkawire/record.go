@@ -36,7 +36,7 @@ type recordReader struct {
 	span   Span
 	yield  func(*Record)
 	record Record
-	slab   []Header // Unused so far.
+	slab   []Header // The part of the last allocation that is still unused.
 }
 
 // readAll reads the records of b from data, which is not compressed.
@@ -78,7 +78,7 @@ func (r *recordReader) readHeaders(s *scanner) []Header {
 	if n == 0 {
 		return nil
 	}
-	if n < 0 || n > int64(len(s.Bytes)/2) { // Each takes two bytes at least.
+	if n < 0 || n > int64(len(s.Bytes)/2) { // Each header takes at least two bytes.
 		s.Err = errMalformed
 		return nil
 	}

@@ -13,14 +13,14 @@ import (
 	"github.com/weirstream/weir/internal/data/codec"
 )
 
-// maxReply guards against a garbled length. No honest reply comes near it.
+// maxReply guards against a garbled length. No valid response comes near it.
 const maxReply = 1 << 30
 
 var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 
-// An roundTrip carries one kmsg request over a connection of kafka-go's.
+// A roundTrip carries one kmsg request over a connection of kafka-go's.
 //
-// A cancelled round trip returns while its roundTrip goes on, so response may be
+// A cancelled call of the transport returns while RawExchange is still running, so response may be
 // read only after a success.
 type roundTrip struct {
 	request  kmsg.Request

@@ -10,7 +10,7 @@ import (
 
 // A SASL is a way to log in. The zero value is none.
 type SASL struct {
-	// A closure keeps the password from anything that prints a Config.
+	// The mechanism is in a closure so that printing a Config cannot show the password.
 	mechanism func() sasl.Mechanism
 	complete  bool
 }
@@ -42,8 +42,8 @@ func ScramSHA512(user, password string) SASL {
 	return newScram("SCRAM-SHA-512", scram.SHA512, user, password)
 }
 
-// newScram takes the password as it is, like the broker. kafka-go's own
-// mechanism normalises it first, and quotes it when that fails.
+// newScram uses the password as it is, as the broker does. kafka-go's own mechanism normalises it
+// first, and quotes it in the error when that fails.
 func newScram(name string, hash scram.HashGeneratorFcn, user, password string) SASL {
 	client, _ := hash.NewClientUnprepped(user, password, "") // Only normalising can fail.
 	return newSASL(user, password, scramMechanism{name, client})

@@ -10,18 +10,17 @@ const (
 	DefaultMaxBatchBytes = 128 << 20
 	// spanBytes is the size after which a span takes no further batch.
 	spanBytes = 256 << 10
-	// firstRatio is the guess at how far batches expand, until one has.
+	// firstRatio is the compression ratio that is assumed until a batch has been decompressed.
 	firstRatio = 8
 )
 
-// A Decoder turns the replies for one partition into records, in two steps: a
-// cheap one that must see each reply whole, and a costly one that may run on
-// many goroutines at once.
+// A Decoder turns the fetch responses for one partition into records, in two steps. Split is cheap,
+// and must see each response whole. Decode is costly, and may run on many goroutines at once.
 type Decoder struct {
 	Partition Partition
 	// MaxBatchBytes is the most that one compressed batch may expand to.
 	MaxBatchBytes int
-	// MaxRecords, unless it is zero, is the most to take from one reply.
+	// MaxRecords, unless it is zero, is the most records to take from one response.
 	MaxRecords int64
 
 	ratio atomic.Int64 // How far the latest compressed batch expanded, rounded up.
@@ -33,7 +32,7 @@ type Span struct {
 	From, Until int64
 	// Size estimates the bytes that the span's records keep alive.
 	Size int
-	// Records is exact, except that compaction may have left fewer.
+	// Records is how many records the span has. It is exact, unless compaction has left fewer.
 	Records int64
 	// Epoch is that of the leader which wrote the span's last batch.
 	Epoch int32
@@ -115,7 +114,7 @@ func (d *Decoder) Decode(span Span, yield func(*Record)) error {
 }
 
 func (d *Decoder) decodeBatch(b *batch, r *recordReader) error {
-	// Hidden batches are verified too: damage may be what hid them.
+	// Hidden batches are verified too, since damage may be what made them look hidden.
 	if err := b.verify(); err != nil || b.hidden {
 		return err
 	}

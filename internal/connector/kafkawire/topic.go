@@ -38,7 +38,7 @@ func (c *Client) Setting(ctx context.Context, topic, name string) (string, error
 // A Shape is how a topic is spread over a cluster.
 type Shape struct {
 	Partitions int
-	// Replicas is the fewest that a partition has.
+	// Replicas is the lowest number of replicas that any partition has.
 	Replicas int
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A Transaction is the records of one transaction, cut into batches.
+// A Transaction holds the records to produce in one transaction, cut into record batches.
 type Transaction struct {
 	codec      Codec
 	batchBytes int
@@ -15,8 +15,8 @@ type Transaction struct {
 	scratch    []byte
 }
 
-// NewTransaction returns a txn whose batches are at most batchBytes before
-// compression, unless a single record is larger.
+// NewTransaction returns an empty transaction. Each of its record batches holds at most batchBytes
+// before compression, unless a single record is larger.
 func NewTransaction(codec Codec, batchBytes int) *Transaction {
 	return &Transaction{codec: codec, batchBytes: batchBytes, builders: map[Partition][]*batchBuilder{}}
 }
@@ -33,7 +33,7 @@ func (t *Transaction) Add(r *Record) {
 	builders[len(builders)-1].add(r.Time.UnixMilli(), t.scratch)
 }
 
-// The size of a batch's header, and the most that precedes a record's key.
+// These are the size of a record batch's header, and the most bytes that precede a record's key.
 const (
 	batchHeader  = 61
 	recordHeader = 1 + binary.MaxVarintLen64 + 2*binary.MaxVarintLen32
@@ -56,11 +56,12 @@ func appendNullable(data, field []byte) []byte {
 	return append(binary.AppendVarint(data, int64(len(field))), field...)
 }
 
-// A batchBuilder is a batch that has no producer yet, and is not yet compressed.
+// A batchBuilder collects the records of a record batch that has no producer id yet, and is not yet
+// compressed.
 type batchBuilder struct {
 	records       []byte
 	count         int32
-	first, newest int64 // Timestamps.
+	first, newest int64 // The first and the greatest timestamp.
 }
 
 func (b *batchBuilder) add(millis int64, content []byte) {
@@ -75,7 +76,7 @@ func (b *batchBuilder) add(millis int64, content []byte) {
 	b.newest = max(b.newest, millis)
 }
 
-// finish lays the batchBuilder out as a batch of a producer's transaction.
+// finish compresses the records, and encodes them as a record batch of a producer's transaction.
 func (b *batchBuilder) finish(codec Codec, producer int64, epoch int16, sequence int32) []byte {
 	return encodeBatch(kmsg.RecordBatch{
 		PartitionLeaderEpoch: NoEpoch,
@@ -91,7 +92,7 @@ func (b *batchBuilder) finish(codec Codec, producer int64, epoch int16, sequence
 	})
 }
 
-// encodeBatch lays b out with its length and checksum.
+// encodeBatch encodes b, and fills in its length and checksum.
 func encodeBatch(b kmsg.RecordBatch) []byte {
 	b.Magic = 2
 	raw := b.AppendTo(make([]byte, 0, batchHeader+len(b.Records)))

@@ -7,14 +7,16 @@ import (
 
 // A Block is a run of whole lines that have not been decoded yet.
 type Block struct {
-	From, Until int64 // its place in the input
+	From, Until int64 // The block's offsets in the input.
 	// Unterminated is set on the input's last line if that has no line ending.
 	Unterminated bool
 
-	format  Format
-	data    string // ends at Until, but may start after From with a CRLF, or before it with a carried line
-	tooLong bool   // the block stands for one line over the limit, and has no data
-	crowded bool   // that limit was the room which readers share
+	format Format
+	// data ends at Until. It starts after From if the LF of a CRLF was dropped, and before From if
+	// it begins with a carried line.
+	data    string
+	tooLong bool // The block stands for one line over the limit, and has no data.
+	crowded bool // That limit was the memory that readers share.
 }
 
 // Size estimates how many bytes the block's lines keep alive.

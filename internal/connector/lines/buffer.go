@@ -16,7 +16,7 @@ const (
 // byte of its memory once, which is what lets it hand out strings with no copy.
 type buffer struct {
 	bytes       []byte
-	largestRead int // into the current memory
+	largestRead int // The largest read into the current memory.
 }
 
 func (b *buffer) String() string {
@@ -46,8 +46,8 @@ func (b *buffer) fill(src io.Reader, limit int) error {
 	return err
 }
 
-// renew moves to fresh memory. Its size follows that of recent reads, so a slow
-// sender costs little, and doubles under a long line, so that costs linear time.
+// renew moves the bytes to fresh memory. Its size follows that of recent reads, so a slow sender
+// costs little. It doubles while a long line is being read, so that line takes linear time.
 func (b *buffer) renew(limit int) {
 	forReads := min(max(4*b.largestRead, minBuffer), maxBuffer)
 	forLine := min(2*len(b.bytes), limit)

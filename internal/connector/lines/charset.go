@@ -41,8 +41,8 @@ func charsetNamed(label string) (*charset, error) {
 	return &charset{name: name, encoding: enc, cr: "\r", lf: "\n"}, err
 }
 
-// orFromBOM returns the charset whose byte order mark starts head, or else c.
-// The answer is final unless more input could complete a mark.
+// orFromBOM returns the charset whose byte order mark starts head, or else c. The answer is final
+// unless more input could complete a byte order mark.
 func (c *charset) orFromBOM(head string) (_ *charset, final bool) {
 	for _, candidate := range unicodeCharsets {
 		if strings.HasPrefix(head, candidate.bom) {
@@ -113,7 +113,8 @@ func (c *charset) decode(data string) (text string, ok bool) {
 		return data, validUTF8(data) && !hasWideLine(data)
 	}
 	text, err := c.encoding.NewDecoder().String(data)
-	// Decoders turn bad bytes into U+FFFD. Only a real one survives the way back.
+	// Decoders turn bad bytes into U+FFFD. If the text encodes back to data, any U+FFFD in it is
+	// real.
 	replaced := strings.Contains(text, "\ufffd") && c.encode(text) != data
 	return text, err == nil && !replaced && !hasWideLine(text)
 }
@@ -158,7 +159,8 @@ func (c *charset) encode(text string) string {
 	return data
 }
 
-// fault explains why decode refused a line, and gives the place in its input.
+// fault explains why decode refused a line, and returns the offset of the fault in the undecoded
+// line.
 func (c *charset) fault(text string) (offset int, err error) {
 	if hasWideLine(text) {
 		before, _, _ := strings.Cut(text, "\x00")

@@ -18,7 +18,7 @@ import (
 // DefaultMaxLine is the longest line accepted unless an option says otherwise.
 const DefaultMaxLine = 16 << 20
 
-// The reasons for refusing a line.
+// These are the reasons for refusing a line.
 var (
 	ErrInvalidText = errors.New("invalid text")
 	ErrTooLong     = errors.New("line too long")
@@ -53,8 +53,8 @@ func (f Format) Unit() int { return f.charset.width() }
 // A BadLine is a line that was refused.
 type BadLine struct {
 	Index  int    // how many lines of its block precede it
-	Start  int64  // of the line in the input
-	Offset int64  // of its first bad byte, or of its start if it is too long
+	Start  int64  // the line's offset in the input
+	Offset int64  // the offset of its first bad byte, or of its start if it is too long
 	Data   []byte // the line as it came, without its ending, or nil if it is too long
 	Err    error  // wraps ErrInvalidText or ErrTooLong, and quotes none of the line
 }

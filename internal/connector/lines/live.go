@@ -37,9 +37,9 @@ func (f Format) Live(ctx context.Context, src io.Reader, drop func(error)) iter.
 	}
 }
 
-// A drainer is a reader that ends soon after stop is closed. Only time spent
-// waiting for src uses up its patience, so a slow pipeline loses no input.
-// After an error, the last slice given to Read may still be written to.
+// A drainer is a reader that ends soon after stop is closed: when it has waited for src for
+// patience in all, or has read quota more bytes. Only waiting for src counts, so a slow pipeline
+// loses no input. After an error, the last slice given to Read may still be written to.
 type drainer struct {
 	src      io.Reader
 	stop     <-chan struct{}
@@ -78,6 +78,6 @@ func (d *drainer) await(done <-chan readResult) (int, error) {
 		d.quota -= r.n
 		return r.n, r.err
 	case <-time.After(max(d.patience, Grace/2)):
-		return 0, io.EOF // the sender has gone quiet
+		return 0, io.EOF // The sender has gone quiet.
 	}
 }

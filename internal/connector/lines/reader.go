@@ -19,9 +19,9 @@ type reader struct {
 	Format
 	src      io.Reader
 	buf      buffer
-	offset   int64 // of buf in the input
-	start    int64 // of the input, which a carried line comes before
-	claimed  int   // of the shared room
+	offset   int64 // the offset of buf in the input
+	start    int64 // the offset at which the input starts; a carried line comes before it
+	claimed  int   // how many bytes of the shared room this reader uses
 	scanned  int   // buf holds no line ending before this index
 	settled  bool  // a byte order mark can no longer change the charset
 	afterCR  bool  // an LF at the start of buf completes a CRLF
@@ -78,8 +78,8 @@ func (r *reader) next() (_ Block, ok bool) {
 	return Block{}, false
 }
 
-// wholeLines returns the length of the complete lines that start the buffer,
-// stopping at one that is too long. It hops a span at a time.
+// wholeLines returns the length of the complete lines that start the buffer, stopping at one that
+// is too long. It moves forward by up to span bytes at a time.
 func (r *reader) wholeLines() (n int) {
 	data := r.buf.String()
 	for {
@@ -104,7 +104,8 @@ func (r *reader) rest() Block {
 	return block
 }
 
-// refuse returns a block that stands for the line that the next n bytes begin.
+// refuse returns a block that stands for a line which is too long. The next n bytes are the start
+// of that line.
 func (r *reader) refuse(n int) Block {
 	block := r.cut(n)
 	block.data, block.tooLong = "", true

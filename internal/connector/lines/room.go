@@ -2,24 +2,25 @@ package lines
 
 import "sync/atomic"
 
-// shortLine is the longest line that needs no room, and so is never crowded out.
+// shortLine is the longest line that does not count against a room, and so is never refused for
+// lack of it.
 const shortLine = 64 << 10
 
-// A room bounds the long, unfinished lines that many readers hold together.
+// A room is a limit on the memory that many readers use together for long, unfinished lines.
 type room struct {
 	size int
 	used atomic.Int64
 }
 
-// Sharing returns a format whose readers share some bytes for their long lines, or
-// enough for two of the longest. A line that finds no room is refused.
+// Sharing returns a format whose readers share a number of bytes for their long lines, or enough
+// for two of the longest lines if that is more. A line that does not fit is refused.
 func (f Format) Sharing(bytes int) Format {
 	f.room = &room{size: max(bytes, 2*f.maxLine)}
 	return f
 }
 
-// claim sets the reader's part of the room to an unfinished line of n bytes, and
-// reports whether that fits.
+// claim records that the reader holds an unfinished line of n bytes, and reports whether that fits
+// in the shared room.
 func (r *reader) claim(n int) bool {
 	if n <= shortLine {
 		n = 0

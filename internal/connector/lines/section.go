@@ -34,7 +34,7 @@ func (f Format) Section(file File, from, until int64) iter.Seq2[Block, error] {
 	}
 }
 
-// resume recovers from file what reading it up to r.offset would have taught.
+// resume restores the state that the reader would have after reading file up to r.offset.
 func (r *reader) resume(file File, until int64) error {
 	head, last := make([]byte, min(r.offset, int64(len(bom)))), make([]byte, min(r.offset, 2))
 	_, headErr := file.ReadAt(head, 0)
@@ -60,8 +60,8 @@ func (e *GrewError) Error() string {
 		"put a line ending there to read the rest as a line, and use Follow for a file that is being written", e.End)
 }
 
-// resumeLine passes over the rest of a line that was read without its ending. That
-// may only be the ending, unless the line was refused as too long.
+// resumeLine skips the rest of a line that was read without its ending. The rest must be just the
+// ending, unless the line was refused as too long.
 func (r *reader) resumeLine(file File, until int64) error {
 	r.skipping = true
 	next := make([]byte, r.charset.width())

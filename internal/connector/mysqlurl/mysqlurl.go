@@ -20,7 +20,7 @@ func Open(address string) (*sql.DB, error) {
 	if !ok || u.Scheme != "mysql" || len(u.Path) < 2 {
 		return nil, errors.New("the address is not like mysql://user:password@host:3306/database; percent-encode any punctuation in the password")
 	}
-	if u.Query().Has("strict") { // at which the driver panics
+	if u.Query().Has("strict") { // The driver panics at this option.
 		return nil, errors.New("the MySQL driver no longer has the option strict; remove it, or set sql_mode")
 	}
 	config, err := mysql.ParseDSN(fmt.Sprintf("tcp(%s)%s?%s", u.Host, u.EscapedPath(), u.Query().Encode()))
@@ -29,8 +29,8 @@ func Open(address string) (*sql.DB, error) {
 	}
 	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
-	config.Timeout = cmp.Or(config.Timeout, 10*time.Second) // to connect
-	config.Logger = &mysql.NopLogger{}                      // callers report its errors themselves
+	config.Timeout = cmp.Or(config.Timeout, 10*time.Second) // This is the timeout for connecting.
+	config.Logger = &mysql.NopLogger{}                      // Callers report the driver's errors themselves.
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ func Servers(ctx context.Context, client redis.UniversalClient) error {
 	return EachMaster(ctx, client, checkPolicy)
 }
 
-// EachMaster checks the client's server or, in a cluster, every master, since a
-// slot can move to any of them.
+// EachMaster calls check for the client's server or, in a cluster, for every master at once, since
+// a slot can move to any of them. The name describes the server in errors.
 func EachMaster(ctx context.Context, client redis.UniversalClient, check func(ctx context.Context, server redis.Cmdable, name string) error) error {
 	cluster, ok := client.(*redis.ClusterClient)
 	if !ok {
@@ -37,7 +37,7 @@ func EachMaster(ctx context.Context, client redis.UniversalClient, check func(ct
 	})
 }
 
-// isOutage reports whether a command got no reply, as against a refusal.
+// isOutage reports whether a command got no reply at all, as opposed to an error reply.
 func isOutage(err error) bool {
 	_, refused := errors.AsType[redis.Error](err)
 	return err != nil && !refused
@@ -45,7 +45,7 @@ func isOutage(err error) bool {
 
 func checkPolicy(ctx context.Context, server redis.Cmdable, name string) error {
 	info, err := server.Info(ctx, "memory").Result()
-	if isOutage(err) { // a user may be denied INFO
+	if isOutage(err) { // An error reply is ignored, since a user may be denied INFO.
 		return fmt.Errorf("cannot reach %s: %w", name, err)
 	}
 	_, policy, evicts := strings.Cut(info, "maxmemory_policy:allkeys-")
@@ -56,7 +56,7 @@ func checkPolicy(ctx context.Context, server redis.Cmdable, name string) error {
 	return retry.Permanent(fmt.Errorf("%s has the maxmemory-policy allkeys-%s, which would evict the job's keys; set it to noeviction or a volatile- policy", name, policy))
 }
 
-// An advice is the way out of the replies that start with a prefix.
+// An advice says how to fix the error replies that start with a prefix.
 type advice struct {
 	prefix, fix string
 	permanent   bool
@@ -74,10 +74,10 @@ var advices = []advice{
 	{"OOM", "free some memory or raise maxmemory", false},
 }
 
-// Explain adds the way out to a client's error, and marks it permanent if no
-// retry can cure it. Explain(nil) is nil.
+// Explain adds advice to a client's error, and makes it permanent if a retry cannot help.
+// Explain(nil) is nil.
 func Explain(err error) error {
-	if redis.HasErrorPrefix(err, "unknown command") { // the reply quotes the arguments, even those of AUTH
+	if redis.HasErrorPrefix(err, "unknown command") { // The reply quotes the arguments, even those of AUTH.
 		reply, _, _ := strings.Cut(err.Error(), ", with args")
 		return retry.Permanent(fmt.Errorf("%s; enable the command, or if the server is a sentinel, use a redis+sentinel:// URL", reply))
 	}
@@ -100,7 +100,7 @@ func Persistence(ctx context.Context, client redis.UniversalClient) error {
 	return EachMaster(ctx, client, checkAppendOnly)
 }
 
-// checkAppendOnly passes a server that has no such section of INFO, as fakes do.
+// checkAppendOnly accepts a server whose INFO has no persistence section, as is true of fakes.
 func checkAppendOnly(ctx context.Context, server redis.Cmdable, name string) error {
 	info, err := server.Info(ctx, "persistence").Result()
 	switch {

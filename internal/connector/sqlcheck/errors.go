@@ -15,10 +15,10 @@ import (
 
 var errBadAddress = retry.Permanent(errors.New("the driver cannot parse its connection string, which is left out here as it may hold a password"))
 
-// A Code is what a server says of an error. It is zero for other errors.
+// A Code is the server's code for an error. It is zero for errors that are not the server's.
 type Code struct {
 	State  string // the SQLSTATE
-	Number int    // MySQL's own
+	Number int    // MySQL's own error number
 }
 
 // MySQL's driver has no method for its codes, and naming its type would link it.
@@ -34,7 +34,7 @@ func CodeOf(err error) Code {
 		return Code{State: e.SQLState()}
 	}
 	if match := mysqlMessage.FindStringSubmatch(fmt.Sprint(err)); match != nil {
-		number, _ := strconv.Atoi(match[1]) // which are digits
+		number, _ := strconv.Atoi(match[1]) // The pattern matched only digits.
 		return Code{match[2], number}
 	}
 	return Code{}
@@ -90,11 +90,11 @@ func isPermanent(err error) bool {
 	return BadValue(err) || clientMistake.MatchString(err.Error()) || c.In("3D", "3F", "42", "54") // the statement, its names or its privileges
 }
 
-// Explain marks an error that retrying cannot cure. A refused login is one only
-// until the client has started: later, the password is probably being changed.
+// Explain makes an error permanent if a retry cannot help. A refused login is permanent only until
+// the client has started. After that, the password is probably being changed.
 func Explain(err error, started bool) error {
 	switch {
-	case strings.Contains(err.Error(), "connecting: cannot parse `"): // pgx quotes it, and can miss the password
+	case strings.Contains(err.Error(), "connecting: cannot parse `"): // pgx quotes the connection string, and may fail to hide the password.
 		return errBadAddress
 	case isPermanent(err), CodeOf(err).In("28") && !started:
 		return retry.Permanent(err)

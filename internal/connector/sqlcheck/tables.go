@@ -16,7 +16,7 @@ func EnsureTable(ctx context.Context, db *sql.DB, create string, look func() err
 		return err
 	}
 	_, refusal := db.ExecContext(ctx, create)
-	if err := look(); refusal == nil || !TableMissing(err) { // another job may have won a race to create it
+	if err := look(); refusal == nil || !TableMissing(err) { // Another job may have created it first.
 		return err
 	}
 	return fmt.Errorf("%w; have an administrator run: %s", refusal, create)
@@ -45,7 +45,7 @@ func Engine(ctx context.Context, db Querier, table string) error {
 // type, so that either's values serve the other. Zero is no dialect.
 type Dialect int
 
-// The kinds of database.
+// These are the kinds of database.
 const (
 	MySQL Dialect = iota + 1
 	Postgres

@@ -30,7 +30,7 @@ var (
 	// These would be taken for paths, and might put a password in one.
 	nearlyURL = regexp.MustCompile(strings.Join([]string{
 		`(?i)^(redis[a-z+-]*|mysql|postgres(ql)?|zk|hbases?)(:/?[^/]|//)`, // redis:/host
-		`://`,                // a stray character before the scheme
+		`://`,                // an extra character before the scheme
 		`^[^/\\]+:\d+(/|$)`,  // host:2181/weir
 		`^[^/\\]*:[^/\\].*@`, // user:password@host
 		`(^|\s)password\s*=`, // PostgreSQL's keywords
@@ -72,7 +72,7 @@ func openRedis(address string) (state.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	logging.Disable() // callers report the client's errors themselves
+	logging.Disable() // Callers report the client's errors themselves.
 	return redisstore.New(client), nil
 }
 
@@ -90,7 +90,7 @@ func openPostgres(address string) (state.Store, error) {
 	}
 	config, err := pgx.ParseConfig(address)
 	if err != nil {
-		cause := err.Error()[strings.LastIndex(err.Error(), "`")+1:] // after the URL, which it quotes
+		cause := err.Error()[strings.LastIndex(err.Error(), "`")+1:] // This drops the URL, which the error quotes.
 		return nil, errors.New("the postgres:// address has a wrong option" + cause)
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
@@ -100,7 +100,7 @@ func openPostgres(address string) (state.Store, error) {
 func openZooKeeper(address string) (state.Store, error) {
 	store, err := zkstore.Open(address)
 	if err != nil {
-		return nil, err // not a nil *Store, which would be a non-nil state.Store
+		return nil, err // Returning a nil *Store would make a non-nil state.Store.
 	}
 	return store, nil
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	kafkaVariable = "WEIR_TEST_KAFKA"
-	// patience bounds every wait for a broker.
+	// patience is the longest wait for a broker.
 	patience = 90 * time.Second
 )
 

@@ -54,7 +54,7 @@ func (r *Relay) admit(server net.Conn) bool {
 	return !r.refusing
 }
 
-// pass copies one way until the sender hangs up, and passes that on too.
+// pass copies in one direction until the sender closes its connection, and then closes the other.
 func (r *Relay) pass(from, to net.Conn, edit func([]byte) []byte) {
 	defer to.Close()
 	buffer := make([]byte, 64<<10)
@@ -68,7 +68,7 @@ func (r *Relay) pass(from, to net.Conn, edit func([]byte) []byte) {
 		if edit != nil {
 			message = edit(message)
 		}
-		_, _ = to.Write(message) // a failure ends the copy the other way
+		_, _ = to.Write(message) // A failure also ends the copy in the other direction.
 	}
 }
 

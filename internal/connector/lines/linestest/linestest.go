@@ -37,8 +37,8 @@ func Start(t *testing.T, src stream.Source[string], config stream.Config) *Job {
 	return start(t, src, config, nil)
 }
 
-// Crash runs a job whose first batch with records is intended but never
-// committed, so that the next run must replay it. It returns that batch's lines.
+// Crash runs a job whose first batch with records has its intent stored but is never committed, so
+// that the next run must replay it. It returns that batch's lines.
 func Crash(t *testing.T, src stream.Source[string], config stream.Config) []string {
 	t.Helper()
 	lines, err := start(t, src, config, stream.Permanent(assert.AnError)).Wait()

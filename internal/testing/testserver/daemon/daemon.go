@@ -38,10 +38,10 @@ func Start(t testing.TB, dir, ready string, command ...string) *Daemon {
 	return d
 }
 
-// Kill is kill -9, if the server is running.
+// Kill sends the server SIGKILL, if it is running.
 func (d *Daemon) Kill() {
 	if d.process != nil {
-		_ = d.process.Process.Kill() // which fails only if it has ended
+		_ = d.process.Process.Kill() // This fails only if the process has ended.
 		_ = d.process.Wait()
 		d.process = nil
 	}
