@@ -34,7 +34,8 @@ func countsAcross(args contest.Args) (result contest.Result, err error) {
 		}
 		result.Seconds = max(result.Seconds, a.Seconds)
 		result.Latencies = append(result.Latencies, a.Latencies...)
-		shuffled, records = shuffled+a.Shuffled, records+a.Records
+		shuffled += a.Shuffled
+		records += a.Records
 	}
 	for word, total := range totals {
 		result.Count(word, total)

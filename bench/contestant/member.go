@@ -76,7 +76,10 @@ func beMember(encoded string) error {
 			}
 			lines.FlatMapAppend(text.AppendWords).MapToPair(one).RunningReduceByKey("totals", stream.Sum).Write("totals' sink", a)
 		})
-		job.Subscribe(func(r stream.Report) { a.Shuffled, a.Records = a.Shuffled+r.Shuffled, a.Records+r.Records })
+		job.Subscribe(func(r stream.Report) {
+			a.Shuffled += r.Shuffled
+			a.Records += r.Records
+		})
 		return a.Time(func() error { return job.Run(ctx) })
 	})
 	if err != nil {

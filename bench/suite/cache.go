@@ -2,11 +2,13 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
+
+	"github.com/weirstream/weir/internal/connector/disk"
 )
 
 // cached returns a file of a recipe's first lines.
@@ -25,19 +27,13 @@ func generate(path string, r recipe, lines int) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	out := bufio.NewWriterSize(file, 1<<20)
-	for i := range lines {
-		fmt.Fprintln(out, line(i))
-	}
-	if err := errors.Join(out.Flush(), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return disk.Replace(path, 0o600, func(file io.Writer) error {
+		out := bufio.NewWriterSize(file, 1<<20)
+		for i := range lines {
+			fmt.Fprintln(out, line(i))
+		}
+		return out.Flush()
+	})
 }
 
 func eachLine(path string, f func(string) error) error {

@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
+
+	"github.com/weirstream/weir/internal/testing/testserver/daemon"
 )
 
 // Name returns a job or topic name that no other test uses.
@@ -41,3 +43,8 @@ func external(t testing.TB, variable string) string {
 	}
 	return address
 }
+
+// UnusedAddr returns a host:port on which nothing listens, unless the test then
+// does. The port of a listener that has been closed would not do, since the
+// system may give it to any other test's server.
+func UnusedAddr() string { return "127.0.0.1:" + daemon.Port() }
