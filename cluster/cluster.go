@@ -22,9 +22,9 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/connector/kafkawire"
+	"github.com/weirstream/weir/internal/engine/lockstep"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/shard/kafkashuffle"
-	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
@@ -43,8 +43,8 @@ type Job struct {
 	reports  reports
 
 	// model is the job itself if it has no shards. Otherwise it never runs.
-	model *stream.Job
-	seat  *shuffle.Seat // the model's
+	model  *stream.Job
+	member *lockstep.Member // the model's
 
 	mu      sync.Mutex
 	shards  map[int]*stream.Job // those that are running here
@@ -67,17 +67,17 @@ func NewJob(name string, config stream.Config, cluster Config, build func(*strea
 	}
 	j.client = kafkawire.NewClient(j.cluster.kafka())
 	j.topic = kafkashuffle.NewTopic(j.client, name, cluster.Shards)
-	j.model, j.seat = j.newShard(0)
+	j.model, j.member = j.newShard(0)
 	return j
 }
 
-func (j *Job) newShard(index int) (*stream.Job, *shuffle.Seat) {
+func (j *Job) newShard(index int) (*stream.Job, *lockstep.Member) {
 	s, config := shard.Shard{Index: index, Count: min(max(j.cluster.Shards, 1), shard.Most)}, j.config
-	seat := &shuffle.Seat{Store: config.Checkpoint, Shard: s, Log: j.topic.Log(s), Identity: j.identity}
-	config.Checkpoint, config.Lease = seat, j.cluster.SessionTimeout
-	job := stream.NewJob(j.name, config)
+	config.Lease = j.cluster.SessionTimeout
+	member := lockstep.NewMember(s, j.topic.Log(s), j.identity)
+	job := stream.NewShard(j.name, config, member)
 	j.build(job)
-	return job, seat
+	return job, member
 }
 
 // Check is [stream.Job.Check], and also returns why the job cannot be sharded.
@@ -111,7 +111,7 @@ func (j *Job) Run(ctx context.Context) error {
 	return err
 }
 
-// prepare returns the group to join, once all that can be wrong at the start is not.
+// prepare checks the job, the topic and the checkpoint, and returns the group to join.
 func (j *Job) prepare(ctx context.Context) (*group, error) {
 	if err := j.Check(ctx); err != nil {
 		return nil, err

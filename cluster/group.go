@@ -38,7 +38,7 @@ type assignment struct {
 // newGroup names the protocol for the code and the checkpoint, so the broker
 // itself turns away a process that has others.
 func newGroup(j *Job) *group {
-	return &group{Job: j, protocol: fmt.Sprintf("weir-%s-%s", j.seat.Graph, j.identity), assignments: make(chan assignment)}
+	return &group{Job: j, protocol: fmt.Sprintf("weir-%s-%s", j.member.Signature(), j.identity), assignments: make(chan assignment)}
 }
 
 // ProtocolName, UserData and AssignGroups make a group a [kafkago.GroupBalancer].
@@ -73,7 +73,8 @@ func (g *group) belong(ctx context.Context) error {
 		reachable, cancel := context.WithCancel(ctx)
 		go g.watchStore(reachable, cancel)
 		err := g.attend(reachable)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 	}

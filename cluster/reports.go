@@ -26,10 +26,12 @@ func (r *reports) add(part stream.Report, shards int) {
 	if r.parts > 0 && part.ID != r.sum.ID { // a shard has come or gone
 		r.tell()
 	}
-	if r.parts++; r.parts > 1 {
+	r.parts++
+	if r.parts > 1 {
 		part = merge(r.sum, part)
 	}
-	if r.sum = part; r.parts >= shards {
+	r.sum = part
+	if r.parts >= shards {
 		r.tell()
 	}
 }

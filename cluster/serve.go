@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/connector/kafkawire"
-	"github.com/weirstream/weir/internal/shard/shuffle"
+	"github.com/weirstream/weir/internal/engine/lockstep"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -26,8 +26,8 @@ type host struct {
 }
 
 type shardRun struct {
-	seat *shuffle.Seat
-	stop context.CancelFunc
+	member *lockstep.Member
+	stop   context.CancelFunc
 }
 
 type exit struct {
@@ -84,13 +84,14 @@ const mostOutages = 5
 
 // handle returns the error of a shard that cannot be started again.
 func (h *host) handle(e exit) error {
-	rested := h.runs[e.shard].seat.Rested.Load()
-	if h.forget(e.shard); kafkawire.Transient(e.err) {
+	finished := h.runs[e.shard].member.Finished()
+	h.forget(e.shard)
+	if kafkawire.Transient(e.err) {
 		h.outages[e.shard]++
 	}
 	switch {
 	case e.err == nil && !e.stopped:
-		h.final = rested
+		h.final = finished
 	case e.err == nil:
 	case e.stopped, passing(e.err) && h.outages[e.shard] < mostOutages:
 		h.resting[e.shard] = !e.stopped
@@ -118,7 +119,7 @@ func (e exit) failure() error {
 // finished, each shard is left to finish too, unless it began again after the end.
 func (h *host) reconcile() {
 	for shard, run := range h.runs {
-		if !slices.Contains(h.assignment.shards, shard) || h.final > 0 && run.seat.Rested.Load() >= h.final {
+		if !slices.Contains(h.assignment.shards, shard) || h.final > 0 && run.member.Finished() >= h.final {
 			run.stop()
 		}
 	}
@@ -130,10 +131,10 @@ func (h *host) reconcile() {
 }
 
 func (h *host) start(shard int) {
-	job, seat := h.newShard(shard)
+	job, member := h.newShard(shard)
 	job.Subscribe(func(r stream.Report) { h.reports.add(r, len(h.running())) })
 	ctx, stop := context.WithCancel(context.Background())
-	h.runs[shard] = shardRun{seat, stop}
+	h.runs[shard] = shardRun{member, stop}
 	h.update(func() { h.Job.shards[shard] = job })
 	go func() {
 		err := job.Run(ctx)
@@ -160,7 +161,8 @@ func (h *host) stopAll(g *group, leave func()) (err error) {
 				leave()
 			}
 		case e := <-h.exits:
-			if h.forget(e.shard); !passing(e.err) {
+			h.forget(e.shard)
+			if !passing(e.err) {
 				err = errors.Join(err, e.failure())
 			}
 		}

@@ -31,13 +31,15 @@ func (j *Job) Status() stream.Status {
 	status.Condition = stream.Standby
 	for _, job := range j.running() {
 		s := job.Status()
-		if partitions = append(partitions, s.Partitions...); slices.Index(worstLast, s.Condition) > slices.Index(worstLast, status.Condition) {
+		partitions = append(partitions, s.Partitions...)
+		if slices.Index(worstLast, s.Condition) > slices.Index(worstLast, status.Condition) {
 			status = s
 		}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	switch status.Partitions, status.Members = partitions, slices.Clone(j.members); {
+	status.Partitions, status.Members = partitions, slices.Clone(j.members)
+	switch {
 	case j.ended:
 		status.Condition, status.Err = stream.Ended, j.err
 	case j.members == nil:
@@ -69,7 +71,9 @@ type published struct {
 func (p published) Sample(limit int) (all stream.Sample) {
 	for _, job := range p.job.running() {
 		s := job.Published()[p.name].Sample(limit - len(all.Records))
-		if all.Total, all.Records = all.Total+s.Total, append(all.Records, s.Records...); s.Batch > all.Batch {
+		all.Total += s.Total
+		all.Records = append(all.Records, s.Records...)
+		if s.Batch > all.Batch {
 			all.Batch, all.Time = s.Batch, s.Time
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/state"
 )
 
@@ -108,7 +109,7 @@ func (c Config) withDefaults() Config {
 	if c.Workers <= 0 || c.Workers > mostWorkers {
 		c.Workers = min(runtime.GOMAXPROCS(0), mostWorkers)
 	}
-	c.Budget = cmp.Or(c.Budget, min(256<<20, engine.Memory()/32))
+	c.Budget = cmp.Or(c.Budget, min(256<<20, memory.Total()/32))
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Savepoints, c.History = cmp.Or(c.Savepoints, 5), cmp.Or(c.History, time.Hour)
@@ -119,26 +120,15 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-func (j *Job) engineConfig() engine.Config {
-	c, log := j.config, j.config.Logger.With("job", j.name)
-	if !j.shard.Alone() {
-		log = log.With("shard", j.shard.Index)
+// forEngine leaves the observer and the reports to the caller.
+func (c Config) forEngine(job string, topology engine.Topology) engine.Config {
+	log := c.Logger.With("job", job)
+	if shard := topology.Shard(); !shard.Alone() {
+		log = log.With("shard", shard.Index)
 	}
 	return engine.Config{
-		Name:        j.name,
-		Interval:    c.Interval,
-		Store:       c.Checkpoint,
-		Shard:       j.shard,
-		Seat:        j.seat,
-		Workers:     c.Workers,
-		Budget:      c.Budget,
-		StateLimit:  c.StateLimit,
-		StopTimeout: c.StopTimeout,
-		Lease:       max(c.Lease, 0),
-		History:     checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},
-		Clock:       c.Clock,
-		Log:         log,
-		Report:      j.tell,
-		Board:       &j.board,
+		Name: job, Interval: c.Interval, Store: c.Checkpoint, Workers: c.Workers, Budget: c.Budget, StateLimit: c.StateLimit,
+		StopTimeout: c.StopTimeout, Lease: max(c.Lease, 0), History: checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},
+		Clock: c.Clock, Log: log, Topology: topology,
 	}
 }

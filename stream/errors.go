@@ -3,12 +3,14 @@ package stream
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/internal/retry"
 )
 
 // Errors that [Job.Run] may wrap.
 var (
-	// ErrCorrupt means that a piece of the checkpoint is missing or damaged.
+	// ErrCorrupt means that a part of the checkpoint is missing or damaged.
 	ErrCorrupt = checkpoint.ErrCorrupt
 	// ErrIncompatible means that the job cannot read what the checkpoint holds.
 	ErrIncompatible = checkpoint.ErrIncompatible
@@ -21,10 +23,10 @@ var (
 	// that going on would lose output or repeat it.
 	ErrLedger = checkpoint.ErrLedger
 	// ErrMemory means that state has outgrown [Config.StateLimit].
-	ErrMemory = engine.ErrMemory
+	ErrMemory = memory.ErrLimit
 	// ErrUndecodable means that a source dropped so many records in a row that its
 	// decoder is the likely cause. Their positions are not committed.
-	ErrUndecodable = engine.ErrUndecodable
+	ErrUndecodable = intake.ErrUndecodable
 	// ErrStopTimeout means that a cancelled run did not commit in time.
 	ErrStopTimeout = engine.ErrStopTimeout
 )

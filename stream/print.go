@@ -5,22 +5,25 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/weirstream/weir/internal/engine/worker"
+	"github.com/weirstream/weir/internal/flow"
 	"github.com/weirstream/weir/internal/terminal"
 )
 
 // Print writes the time and the first n records of each batch to standard
 // output. Control characters are shown as escapes.
-func (s Stream[T]) Print(n int) {
-	site := newSite("Print")
+func (s Stream[T]) Print(n int) { addPrint(s.in.Node, flow.NewSite("Print"), n) }
+
+func addPrint(in *flow.Node, site *worker.Site, n int) {
 	if n < 0 {
-		s.node.job.report(site, fmt.Errorf("n is %d; it must not be negative", n))
+		in.Graph.Reportf(site, "n is %d; it must not be negative", n)
 	}
-	write(toLeader(s.node, site), site, func(_ context.Context, batch Batch[T]) error {
-		text := fmt.Appendln(nil, terminal.Heading(batch.ID, batch.Time))
-		for _, record := range batch.Records[:min(n, len(batch.Records))] {
-			text = fmt.Appendln(text, terminal.Escape(terminal.Sprint(record)))
+	in.ToLeader(site).Write(site, func(_ context.Context, batch flow.Batch) error {
+		text, records := fmt.Appendln(nil, terminal.Heading(batch.ID, batch.Time)), batch.Records.Reflect()
+		for i := range min(n, records.Len()) {
+			text = fmt.Appendln(text, terminal.Escape(terminal.Sprint(records.Index(i).Interface())))
 		}
-		if more := len(batch.Records) - n; more > 0 {
+		if more := records.Len() - n; more > 0 {
 			text = fmt.Appendf(text, "... and %d more\n", more)
 		}
 		_, err := os.Stdout.Write(text)
@@ -28,7 +31,6 @@ func (s Stream[T]) Print(n int) {
 	})
 }
 
-// String returns the pair as Spark prints it: (key,value).
-func (p Pair[K, V]) String() string {
-	return "(" + terminal.Sprint(p.Key) + "," + terminal.Sprint(p.Value) + ")"
-}
+// Discard ends a stream whose records are of no use. Without it, Run would take an
+// operator whose result goes nowhere for a mistake.
+func (s Stream[T]) Discard() { s.in.Node.Discard(flow.NewSite("Discard")) }

@@ -1,14 +1,13 @@
 package stream
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/worker"
+	"github.com/weirstream/weir/internal/flow"
 )
 
 // Published is a result that a pipeline has published, for code that does not
@@ -31,13 +30,23 @@ type Sample struct {
 }
 
 // Published returns what the pipeline publishes, by name.
-func (j *Job) Published() map[string]Published { return maps.Clone(j.published) }
-
-func (j *Job) publish(site *engine.Site, name string, result Published) {
-	if site.Name = name; name == "" || j.published[name] != nil {
-		j.report(site, fmt.Errorf("the name %q is empty or is already published; choose another", name))
+func (j *Job) Published() map[string]Published {
+	all := make(map[string]Published, len(j.graph.Published))
+	for name, result := range j.graph.Published {
+		all[name] = result.(Published)
 	}
-	j.published[name] = result
+	return all
+}
+
+// publish names a result, and returns the site of the operator that does so.
+func publish(g *flow.Graph, operator, name string, result Published) *worker.Site {
+	site := flow.NewSite(operator)
+	site.Name = name
+	if name == "" || g.Published[name] != nil {
+		g.Reportf(site, "the name %q is empty or is already published; choose another", name)
+	}
+	g.Published[name] = result
+	return site
 }
 
 // Latest is the last batch of a stream that was committed.
@@ -46,10 +55,10 @@ type Latest[T any] struct{ batch atomic.Pointer[Batch[T]] }
 // Publish keeps the stream's latest batch, for Go code and for package monitor,
 // which shows it to whoever can reach its page.
 func (s Stream[T]) Publish[N ~string](name N) *Latest[T] {
-	in, site, latest := s.node, newSite("Publish"), new(Latest[T])
-	in.job.publish(site, string(name), latest)
-	addSink(toLeader(in, site), site, func(step *engine.Step, batch Batch[T]) func(context.Context, engine.LedgerSwap) error {
-		step.AfterCommit(func() { latest.batch.Store(&batch) })
+	latest := new(Latest[T])
+	site := publish(s.in.Node.Graph, "Publish", string(name), latest)
+	s.in.Node.ToLeader(site).AddSink(site, func(step *engine.Step, batch flow.Batch) engine.Write {
+		step.AfterCommit(func() { latest.batch.Store(new(batchOf[T](batch))) })
 		return nil
 	})
 	return latest

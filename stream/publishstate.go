@@ -4,8 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weirstream/weir/internal/checkpoint/entry"
-	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/operator/statelog"
 )
 
 // Committed is a copy of an operator's state as of the last commit. It is empty
@@ -19,39 +18,14 @@ type Committed[K comparable, S any] struct {
 
 // PublishState keeps a copy of the state, for Go code and for package monitor,
 // which shows it to whoever can reach its page. That doubles its memory, or more.
-func (s Stateful[K, S]) PublishState(name string) *Committed[K, S] { return s.state.publish(name) }
-
-// PublishState is [Stateful.PublishState].
-func (m Mapped[K, S, U]) PublishState(name string) *Committed[K, S] { return m.mapper.publish(name) }
-
-func (s *keyedState[K, S]) publish(name string) *Committed[K, S] {
-	if s.committed == nil {
-		s.committed = &Committed[K, S]{states: map[K]S{}}
-	}
-	s.job.ends[s.site] = true
-	s.job.publish(newSite("PublishState"), name, s.committed)
-	return s.committed
+func (o stateOptions[K, S, Self]) PublishState(name string) *Committed[K, S] {
+	c := &Committed[K, S]{states: map[K]S{}}
+	publish(o.state.Graph(), "PublishState", name, c)
+	o.state.OnCommit(c.apply)
+	return c
 }
 
-// mirror copies what a batch has changed, for the published state to take once
-// that is committed.
-func (s *keyedState[K, S]) mirror(step *engine.Step) {
-	c := s.committed
-	changes := make([][]Pair[K, entry.State[S]], len(s.stripes))
-	step.Parallel(len(s.stripes), func(_ *engine.Lane, i int) {
-		stripe := s.stripes[i]
-		for id := range changedOrAll(stripe.Table, stripe.changed, c.batch == 0) {
-			state := entry.State[S]{Exists: stripe.At(id).exists}
-			if state.Exists {
-				state.Value = s.codec.Values.Clone(stripe.At(id).value)
-			}
-			changes[i] = append(changes[i], Pair[K, entry.State[S]]{stripe.Key(id), state})
-		}
-	})
-	step.AfterCommit(func() { c.apply(step.Stamp.ID, time.Unix(0, s.cadence.time(step)), changes) })
-}
-
-func (c *Committed[K, S]) apply(batch int64, at time.Time, changes [][]Pair[K, entry.State[S]]) {
+func (c *Committed[K, S]) apply(batch int64, at time.Time, changes [][]statelog.Entry[K, S]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.batch, c.time = batch, at

@@ -2,9 +2,9 @@ package stream
 
 import (
 	"context"
-	"slices"
 
-	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/data/erased"
+	"github.com/weirstream/weir/internal/flow"
 )
 
 // Queue returns a source that puts each slice in a batch of its own, and then
@@ -15,7 +15,7 @@ type queue[T any] [][]T
 
 func (q queue[T]) Read(ctx context.Context, feed *Feed[T]) error {
 	for i, records := range q {
-		sealed, err := emitTogether(feed, records)
+		sealed, err := feed.feed.EmitTogether(erased.Of(records))
 		if err != nil || i == len(q)-1 {
 			return err
 		}
@@ -26,18 +26,6 @@ func (q queue[T]) Read(ctx context.Context, feed *Feed[T]) error {
 		}
 	}
 	return nil
-}
-
-func emitTogether[T any](feed *Feed[T], records []T) (sealed <-chan struct{}, err error) {
-	blocks := []engine.Block{{}} // so that even no records are input
-	for part := range slices.Chunk(records, taskSize) {
-		block, err := feed.prepare(blockOf(part))
-		if err != nil {
-			return nil, err
-		}
-		blocks = append(blocks, block)
-	}
-	return feed.inlet.Admit(blocks...)
 }
 
 // Channel returns a source of what is sent on c, which ends when c is closed. At
@@ -55,7 +43,7 @@ func (c channel[T]) Read(ctx context.Context, feed *Feed[T]) error {
 			if !ok {
 				return nil
 			}
-			records = c.appendWaiting(append(records[:0], record), taskSize-1)
+			records = c.appendWaiting(append(records[:0], record), flow.TaskSize-1)
 			if err := feed.Emit(records...); err != nil {
 				return err
 			}

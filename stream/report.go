@@ -1,10 +1,11 @@
 package stream
 
 import (
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/worker"
+	"github.com/weirstream/weir/internal/flow"
 )
 
 // A Report describes a batch that has been committed. It is the listener's to
@@ -27,7 +28,7 @@ type Report struct {
 	// Wait is how long after its tick the batch was sealed. Finish, Emit and Commit
 	// are the time then taken by its operators, its sinks and the checkpoint.
 	Wait, Finish, Emit, Commit time.Duration
-	// Shuffle is the time spent trading with other shards, some of it within Finish,
+	// Shuffle is the time spent exchanging messages with other shards, some of it within Finish,
 	// and Shuffled the bytes sent to them, before compression.
 	Shuffle  time.Duration
 	Shuffled int
@@ -69,77 +70,73 @@ type OperatorInput struct {
 	Outlet string
 }
 
-const deadLetters = "dead letters"
-
 // Operators returns the pipeline, each operator after those that feed it.
 func (j *Job) Operators() []Operator {
-	all := make([]Operator, len(j.sites))
-	for i, site := range j.sites {
+	g := j.graph
+	all := make([]Operator, len(g.Sites))
+	for i, site := range g.Sites {
 		all[i] = Operator{Kind: site.Operator, Name: site.Name, Place: site.Place}
 	}
-	for _, e := range j.graph.Edges {
-		to := &all[j.index[e.To]]
-		to.Inputs = append(to.Inputs, OperatorInput{j.index[e.From], e.Outlet})
+	for _, e := range g.Plan.Edges {
+		from, _ := g.Index(e.From)
+		to, _ := g.Index(e.To)
+		all[to].Inputs = append(all[to].Inputs, OperatorInput{from, e.Outlet})
 	}
 	return all
 }
 
-// list makes a site one of the job's operators.
-func (j *Job) list(site *engine.Site) {
-	if _, listed := j.index[site]; !listed {
-		j.index[site], j.sites = len(j.sites), append(j.sites, site)
-	}
-}
-
-// connect returns the index of a new edge, or -1 if there is nothing new to count.
-func (j *Job) connect(edge engine.Edge) int {
-	if edge.From == edge.To || slices.Contains(j.graph.Edges, edge) {
-		return -1
-	}
-	j.list(edge.To)
-	j.graph.Edges = append(j.graph.Edges, edge)
-	return len(j.graph.Edges) - 1
-}
-
-func (j *Job) tell(r *engine.Report) {
+// report tells the listeners of a batch.
+func (j *Job) report(r *engine.Report) {
 	if len(j.listeners) == 0 {
 		return
 	}
 	report := Report{
-		ID: r.Stamp.ID, Time: time.Unix(0, r.Stamp.Time), Early: !r.Stamp.Closes, Ranges: rangesOf(r.Inputs),
-		Late: r.Late,
-		Wait: r.Wait, Finish: r.Finish, Emit: r.Emit, Commit: r.Commit, Shuffle: r.Shuffle, Shuffled: r.Shuffled,
-		Watermark: timeOrZero(r.Stamp.Watermark), Windows: r.Windows, Operators: make([]OperatorReport, len(j.sites)),
+		ID: r.ID, Time: time.Unix(0, r.Tick), Early: !r.ClosesTick, Ranges: rangesOf(r.Inputs), Late: r.Late,
+		Wait: r.Wait, Finish: r.Finish, Emit: r.Emit, Commit: r.Commit, Shuffle: r.Traffic.Time, Shuffled: r.Traffic.Bytes,
+		Watermark: timeOrZero(r.Watermark), Windows: r.Windows, Operators: make([]OperatorReport, len(j.graph.Sites)),
 	}
-	j.apportion(r, &report)
+	report.addFlows(j.graph, r)
+	report.addSources(j.graph, r)
+	for _, state := range j.graph.Plan.States {
+		op, size := report.operator(j.graph, state.Owner()), r.Sizes[state.Name]
+		op.Keys += size.Keys
+		op.Bytes += size.Bytes
+	}
 	for _, listen := range j.listeners {
 		listen(report)
 	}
 }
 
-func (j *Job) apportion(r *engine.Report, report *Report) {
-	of := func(site *engine.Site) *OperatorReport { return &report.Operators[j.index[site]] }
+func (report *Report) operator(g *flow.Graph, site *worker.Site) *OperatorReport {
+	i, _ := g.Index(site)
+	return &report.Operators[i]
+}
+
+// addFlows counts a stream's records once as output, however many consumers it has.
+func (report *Report) addFlows(g *flow.Graph, r *engine.Report) {
 	counted := map[engine.Edge]bool{}
-	for i, e := range j.graph.Edges {
-		of(e.To).In += r.Flows[i]
-		if e.To = nil; !counted[e] {
-			counted[e], of(e.From).Out = true, of(e.From).Out+r.Flows[i]
-			if e.Outlet == deadLetters {
+	for i, e := range g.Plan.Edges {
+		report.operator(g, e.To).In += r.Flows[i]
+		if outlet := (engine.Edge{From: e.From, Outlet: e.Outlet}); !counted[outlet] {
+			counted[outlet] = true
+			report.operator(g, e.From).Out += r.Flows[i]
+			if e.Outlet == flow.DeadLetters {
 				report.DeadLetters += r.Flows[i]
 			}
 		}
 	}
-	for i, source := range j.graph.Sources {
-		if _, listed := j.index[source.Site]; !listed { // it only saves another's dead letters
+}
+
+func (report *Report) addSources(g *flow.Graph, r *engine.Report) {
+	for i, source := range g.Plan.Sources {
+		if _, listed := g.Index(source.Site); !listed { // It only saves another source's dead letters.
 			continue
 		}
-		op := of(source.Site)
+		op := report.operator(g, source.Site)
 		op.Out, op.Rejected, op.Losses = r.Records[i], r.Dropped[i].Records, r.Dropped[i].Losses
-		report.Records, report.Rejected, report.Losses = report.Records+op.Out, report.Rejected+op.Rejected, report.Losses+op.Losses
-	}
-	for _, stored := range j.graph.Stored {
-		op, size := of(stored.Owner()), r.Sizes[stored.Name]
-		op.Keys, op.Bytes = op.Keys+size.Keys, op.Bytes+size.Bytes
+		report.Records += op.Out
+		report.Rejected += op.Rejected
+		report.Losses += op.Losses
 	}
 }
 

@@ -25,22 +25,24 @@ type SplitSink[T any] interface {
 	Splits() bool
 }
 
-func splits[T any](connector T) bool {
-	split, ok := any(connector).(interface{ Splits() bool })
+func splits(connector any) bool {
+	split, ok := connector.(interface{ Splits() bool })
 	return ok && split.Splits()
 }
 
-// signature is the same in processes whose pipelines can work together.
+// signature is the same in processes whose pipelines can work together. A
+// checkpoint stores it, so it must not change for a pipeline that has not.
 func (j *Job) signature() string {
-	operators, layouts := j.Operators(), j.graph.Layouts()
+	plan := &j.graph.Plan
+	operators, layouts := j.Operators(), plan.Layouts()
 	for i := range operators {
 		operators[i].Place = ""
 	}
-	maps.DeleteFunc(layouts, func(_ string, l checkpoint.Layout) bool { return l.Kind == checkpoint.Sink }) // which only the leader may have
-	early := make([]bool, len(j.graph.Stored))
-	for i, stored := range j.graph.Stored {
-		early[i] = stored.Preview != nil
+	maps.DeleteFunc(layouts, func(_ string, l checkpoint.Layout) bool { return l.Kind == checkpoint.Sink }) // Only the leader may have those.
+	early := make([]bool, len(plan.States))
+	for i, state := range plan.States {
+		early[i] = state.NextUpdate != nil
 	}
-	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, layouts, early, j.graph.Crossings, j.graph.Clocks))
+	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, layouts, early, j.graph.Exchanges, plan.Assigners))
 	return fmt.Sprintf("%x", sum[:8])
 }

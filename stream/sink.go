@@ -1,12 +1,12 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/data/erased"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/flow"
 )
 
 // A Batch is what a stream holds at one step of its job.
@@ -52,81 +52,58 @@ type Sink[T any] interface {
 // Write sends each batch to a sink. A [TransactionalSink] gets each exactly once,
 // and is known to its ledger by name.
 func (s Stream[T]) Write(name string, sink Sink[T]) {
-	writeTo(s.node, s.node.job.namedSite("Write", name), sink, splits(sink))
+	addSink(s.in.Node, name, sink, splits(sink), writerTo(sink))
 }
 
 // WriteWhole is [Stream.Write], except that in a sharded job even a [SplitSink]
 // gets whole batches, from one shard.
 func (s Stream[T]) WriteWhole(name string, sink Sink[T]) {
-	writeTo(s.node, s.node.job.namedSite("Write", name), sink, false)
-}
-
-func writeTo[T any](in *node[T], site *engine.Site, sink Sink[T], split bool) {
-	job := in.job
-	if adding, ok := sink.(AddingSink[T]); ok && adding.Adds() {
-		in.cadence.checkFinal(job, site)
-	}
-	if !split {
-		in = toLeader(in, site)
-	}
-	added := write(in, site, sink.Write)
-	if transactional, ok := sink.(TransactionalSink[T]); ok && in.isHere() {
-		job.needCheckpoint(site, "the sink takes each batch exactly once", "write everything again in each run")
-		added.Ledger = &engine.Ledgered{
-			Read: transactional.Ledger,
-			Swap: func(ctx context.Context, swap engine.LedgerSwap) error {
-				return transactional.SwapLedger(ctx, LedgerSwap(swap))
-			},
-		}
-	}
+	addSink(s.in.Node, name, sink, false, writerTo(sink))
 }
 
 // ForEachBatch calls f with each batch, on the terms of [Sink]. It is Spark's
 // foreachRDD.
 func (s Stream[T]) ForEachBatch(f func(context.Context, Batch[T]) error) {
-	site := newSite("ForEachBatch")
-	write(toLeader(s.node, site), site, f)
+	site := flow.NewSite("ForEachBatch")
+	s.in.Node.ToLeader(site).Write(site, func(ctx context.Context, b flow.Batch) error { return f(ctx, batchOf[T](b)) })
 }
 
-func write[T any](in *node[T], site *engine.Site, f func(context.Context, Batch[T]) error) *engine.Sink {
-	return addSink(in, site, func(step *engine.Step, batch Batch[T]) func(context.Context, engine.LedgerSwap) error {
-		return func(ctx context.Context, swap engine.LedgerSwap) error {
-			batch.Ledger = LedgerSwap(swap)
-			return f(in.cadence.markEarly(ctx, step), batch)
-		}
-	})
+// A ledgerKeeper is a [TransactionalSink] of any type.
+type ledgerKeeper interface {
+	Ledger(ctx context.Context, key string) ([]byte, error)
+	SwapLedger(ctx context.Context, swap LedgerSwap) error
 }
 
-// addSink has take return the function that writes each of a node's batches.
-func addSink[T any](in *node[T], site *engine.Site, take func(*engine.Step, Batch[T]) func(context.Context, engine.LedgerSwap) error) *engine.Sink {
-	records := collect(in, site)
-	sink := &engine.Sink{Site: site, Take: func(step *engine.Step) func(context.Context, engine.LedgerSwap) error {
-		if !in.cadence.fires(step) || !in.isHere() {
-			return nil
-		}
-		return take(step, newBatch(step, in, records.take(step)))
-	}}
-	in.job.graph.Sinks, in.job.ends[site] = append(in.job.graph.Sinks, sink), true
-	return sink
-}
-
-func newBatch[T any](step *engine.Step, in *node[T], records []T) Batch[T] {
-	c, inputs := in.cadence, step.Inputs
-	if in.spread == withLeader {
-		inputs = step.JobInputs
+// addSink looks at sink only for the methods that a sink may have beside Write.
+func addSink(in *flow.Node, name string, sink any, split bool, write func(context.Context, flow.Batch) error) {
+	site := in.Graph.NamedSite("Write", name)
+	if adding, ok := sink.(interface{ Adds() bool }); ok && adding.Adds() {
+		in.CheckFinal(site)
 	}
-	batch := Batch[T]{ID: step.Stamp.ID, Series: step.Series, Part: in.job.shard.Index, CatchUp: step.CatchUp || step.Backlog, Ranges: rangesOf(inputs), Records: records}
-	batch.Time, batch.Early = time.Unix(0, c.time(step)), c.isEarly(step)
-	batch.Start = batch.Time.Add(-cmp.Or(c.length, c.period))
-	return batch
+	if !split {
+		in = in.ToLeader(site)
+	}
+	added := in.Write(site, write)
+	if keeper, ok := sink.(ledgerKeeper); ok && in.IsHere() {
+		in.Graph.NeedCheckpoint(site, "the sink takes each batch exactly once", "write everything again in each run")
+		swap := func(ctx context.Context, swap engine.LedgerSwap) error {
+			return keeper.SwapLedger(ctx, LedgerSwap(swap))
+		}
+		added.Ledger = &engine.LedgerStore{Read: keeper.Ledger, Swap: swap}
+	}
 }
 
-func rangesOf(inputs map[string]checkpoint.Input) map[string][]Range {
-	bySource := map[string][]Range{}
-	for source, input := range inputs {
-		if ranges := publicRanges(input.Ranges); len(ranges) > 0 {
-			bySource[source] = ranges
-		}
+// Inlining this or batchOf would copy it several times for each type of record.
+//
+//go:noinline
+func writerTo[T any](sink Sink[T]) func(context.Context, flow.Batch) error {
+	return func(ctx context.Context, b flow.Batch) error { return sink.Write(ctx, batchOf[T](b)) }
+}
+
+//go:noinline
+func batchOf[T any](b flow.Batch) Batch[T] {
+	return Batch[T]{
+		ID: b.ID, Series: b.Series, Part: b.Part, Time: b.Time, Early: b.Early, CatchUp: b.CatchUp, Start: b.Start,
+		Ranges: rangesOf(b.Inputs), Ledger: LedgerSwap(b.Ledger), Records: erased.As[T](b.Records),
 	}
-	return bySource
 }

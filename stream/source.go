@@ -34,22 +34,7 @@ type Acknowledger interface {
 	Acknowledge(ctx context.Context, positions map[string]Position) error
 }
 
-// A Position is a place in one partition of a source.
-type Position struct {
-	Offset int64
-	// Mark tells this partition from a later one of the same name: a file's
-	// fingerprint, say, or a topic's id. Only the source interprets it.
-	Mark string
-}
-
-// A Range is the part of a partition from one position up to, but not
-// including, another.
-type Range struct {
-	Partition   string
-	From, Until Position
-}
-
-// A Block is a piece of input that has been read but not yet decoded. Workers
+// A Block is some input that has been read but not yet decoded. Workers
 // decode blocks in parallel, so a single partition can use every core. Blocks
 // of 64 KiB to 1 MiB work best. A block is never split between batches.
 type Block[T any] struct {

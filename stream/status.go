@@ -67,7 +67,7 @@ type PartitionStatus struct {
 // Status returns how the job is doing. Any goroutine may call it at any time.
 func (j *Job) Status() Status {
 	v := j.board.View()
-	s := Status{Job: j.name, Interval: j.config.Interval, Condition: Condition(v.Phase), Done: v.Done, Left: v.Left, Err: v.Err, Watermark: timeOrZero(v.Watermark)}
+	s := Status{Job: j.config.Name, Interval: j.config.Interval, Condition: Condition(v.Phase), Done: v.Done, Left: v.Left, Err: v.Err, Watermark: timeOrZero(v.Watermark)}
 	switch {
 	case v.Blocked != nil:
 		s.Condition, s.BlockedOn, s.BlockedSince, s.Err = Blocked, v.Blocked.On, v.Blocked.Since, v.Blocked.Err
@@ -78,7 +78,7 @@ func (j *Job) Status() Status {
 	}
 	for _, p := range v.Partitions {
 		end := max(p.End, p.Position)
-		s.Partitions = append(s.Partitions, PartitionStatus{p.Source, p.Name, p.Committed, p.Position, end, max(end-p.Committed, 0), timeOrZero(p.Mark), p.Partition == v.Holder})
+		s.Partitions = append(s.Partitions, PartitionStatus{p.Source, p.Name, p.Committed, p.Position, end, max(end-p.Committed, 0), timeOrZero(p.EventTime), p.Holds})
 	}
 	return s
 }

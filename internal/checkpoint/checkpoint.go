@@ -34,9 +34,8 @@ type Checkpoint struct {
 	// writes too, as a sink on the store's own server would. If so, the lost commits are not
 	// written again, so that the next run repeats their batches. Set it before Acquire.
 	SinkIsBehind func(context.Context) (bool, error)
-	// Watch wraps each retried call to the store. It is given one attempt, and the function that
-	// repeats an attempt until it succeeds. Set it before Acquire.
-	Watch func(attempt func() error, retry func(func() error) error) error
+	// Retry repeats a call to the store until it succeeds. It may be replaced before Acquire.
+	Retry func(ctx context.Context, attempt func() error) error
 
 	store state.Store
 	job   string
@@ -76,7 +75,7 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 func New(store state.Store, job string, log *slog.Logger) *Checkpoint {
 	return &Checkpoint{
 		SinkIsBehind: func(context.Context) (bool, error) { return false, nil },
-		Watch:        func(attempt func() error, retry func(func() error) error) error { return retry(attempt) },
+		Retry:        func(ctx context.Context, attempt func() error) error { return retry.Do(ctx, log, "checkpoint", attempt) },
 		store:        store, job: job, log: log,
 		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]map[string]bool{},
 	}
@@ -257,5 +256,5 @@ func (c *Checkpoint) retry(ctx context.Context, attempt func() error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return c.Watch(attempt, func(attempt func() error) error { return retry.Do(ctx, c.log, "checkpoint", attempt) })
+	return c.Retry(ctx, attempt)
 }

@@ -1,64 +1,178 @@
 package engine
 
 import (
+	"cmp"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/engine/progress"
 	"github.com/weirstream/weir/internal/engine/watermark"
+	"github.com/weirstream/weir/internal/engine/worker"
 )
 
 // futureTolerance is how far ahead of the clock a record's time may be. A round
 // takes input for only as long again after its tick, so its horizon stays ahead.
 const futureTolerance = 30 * time.Minute
 
-func (r *run) hasEventTime() bool { return len(r.graph.Clocks) > 0 }
+// eventTime keeps a run's watermark. What is late depends on that, so it is the
+// intake's gate: a round does not fill until the watermark before it is known. In
+// a job with no EventTime operator, the watermark stays at zero.
+type eventTime struct {
+	assigners []watermark.Assigner
+	config    Config
+	// crowded says that much is waiting for the watermark.
+	crowded atomic.Bool
+	// logStall is set until the log has said that time has stopped. A job with no
+	// checkpoint does not need that said, since it emits everything at its end.
+	logStall bool
 
-// openRound lets the next round fill, now that its watermark is known.
-func (r *run) openRound() {
-	if r.hasEventTime() {
-		expires := r.Clock.Now().Round(0).Add(r.Interval + futureTolerance)
-		r.intake.open(checkpoint.Bounds{Floor: r.schedule.last.Watermark, Horizon: expires.Add(futureTolerance).UnixNano()}, expires)
+	mu      sync.Mutex
+	tracker *watermark.Tracker
+	// These are about the latest round.
+	bounds checkpoint.Bounds
+	seen   map[watermark.Key]watermark.Observation
+	sealed watermark.Snapshot
+}
+
+func newEventTime(assigners []watermark.Assigner, config Config, resumes bool) *eventTime {
+	return &eventTime{assigners: assigners, config: config, logStall: resumes, tracker: watermark.New(assigners, config.Interval, resumes)}
+}
+
+func (e *eventTime) gate() intake.Gate {
+	if len(e.assigners) == 0 {
+		return nil
+	}
+	return e
+}
+
+// open sets the bounds of the next round, and returns until when it may take input.
+func (e *eventTime) open(now time.Time) (expires time.Time) {
+	expires = now.Round(0).Add(e.config.Interval + futureTolerance)
+	e.setBounds(checkpoint.Bounds{Floor: e.watermark(), Horizon: expires.Add(futureTolerance).UnixNano()})
+	return expires
+}
+
+func (e *eventTime) watermark() int64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.tracker.Watermark
+}
+
+func (e *eventTime) setBounds(bounds checkpoint.Bounds) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.bounds, e.seen = bounds, map[watermark.Key]watermark.Observation{}
+}
+
+func (e *eventTime) BeforeBlock(lane *worker.Lane) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	lane.Bounds = e.bounds
+	clear(lane.Seen)
+}
+
+func (e *eventTime) AfterBlock(lane *worker.Lane, source, partition string, seq int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for assigner, seen := range lane.Seen {
+		if seen.Count > 0 {
+			key := watermark.Key{Assigner: assigner, Partition: watermark.Partition{Source: source, Name: partition}}
+			seen.Block = seq
+			e.seen[key] = e.seen[key].Merge(seen)
+			e.tracker.Reach(key, e.seen[key])
+		}
 	}
 }
 
-// advanceTime moves the watermark, and says once if it has come to a stand.
-func (r *run) advanceTime(v verdict) {
-	var stalled bool
-	r.intake.track(func(t *watermark.Tracker) {
-		t.Advance(v.Time)
-		t.Elsewhere, r.schedule.last.Watermark, stalled = v.reached, t.Watermark, t.Stalled()
-	})
-	if stalled && !r.toldStalled && !r.drained && r.checkpoint != nil {
-		r.toldStalled = true
-		r.Log.Info("every partition is idle, so open windows and timers wait for more records; Waiting.FollowClock lets time go on")
-	}
+func (e *eventTime) Sealed(offsets map[string]map[string]progress.Offsets, full bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sealed = watermark.Snapshot{Now: e.config.Clock.Now(), Offsets: offsets, Full: full}
 }
 
-// saveMarks stores each partition's time under the name of its clock.
-func (r *run) saveMarks(step *Step) {
-	if step.Window != 0 || step.CatchUp {
+func (e *eventTime) Ahead(source string) map[string]bool {
+	if !e.crowded.Load() {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.tracker.Ahead(source)
+}
+
+// propose adds to a proposal how far the round that was just sealed lets the
+// watermark go. A flush takes it past every record.
+func (e *eventTime) propose(p *Proposal, now time.Time, flush bool) {
+	if len(e.assigners) == 0 {
 		return
 	}
-	for _, clock := range r.graph.Clocks {
-		step.changes[clock.Name] = checkpoint.Change{Positions: map[string]checkpoint.Position{}}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	p.Bounds = e.bounds
+	p.Newest = e.tracker.Observe(e.seen, now)
+	p.Time = e.tracker.Estimate(e.sealed)
+	if flush {
+		p.Time = e.tracker.Flush()
 	}
-	r.intake.track(func(t *watermark.Tracker) {
-		t.Marks(func(key watermark.Key, mark int64) {
-			step.changes[r.graph.Clocks[key.Clock].Name].Positions[key.Source+"/"+key.Name] = checkpoint.Position{Offset: mark, Mark: key.Source}
-		})
+}
+
+// advance moves the watermark as far as was agreed, and returns it.
+func (e *eventTime) advance(agreed Agreement) int64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.tracker.Advance(agreed.Time)
+	e.tracker.Elsewhere = agreed.Elsewhere
+	if e.logStall && e.tracker.Stalled() && !agreed.Drained {
+		e.logStall = false
+		e.config.Log.Info("every partition is idle, so open windows and timers wait for more records; Waiting.FollowClock lets time go on")
+	}
+	return e.tracker.Watermark
+}
+
+// repeated takes in the round of a batch that is being repeated, whose watermark is known.
+func (e *eventTime) repeated(at int64, now time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.tracker.Observe(e.seen, now)
+	e.tracker.Watermark = at
+}
+
+// save stores each partition's event time under the name of its assigner, in the
+// form of a position.
+func (e *eventTime) save(changes map[string]checkpoint.Change) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, assigner := range e.assigners {
+		changes[assigner.Name] = checkpoint.Change{Positions: map[string]checkpoint.Position{}}
+	}
+	e.tracker.Times(func(key watermark.Key, at int64) {
+		changes[e.assigners[key.Assigner].Name].Positions[key.Source+"/"+key.Name] = checkpoint.Position{Offset: at, Mark: key.Source}
 	})
 }
 
-func (r *run) loadMarks(manifest *checkpoint.Manifest) {
-	r.intake.track(func(t *watermark.Tracker) {
-		t.Watermark = manifest.Last.Watermark
-		for i, clock := range r.graph.Clocks {
-			for name, at := range manifest.Entries[clock.Name].Positions {
-				partition := watermark.Partition{Source: at.Mark, Name: name[min(len(at.Mark)+1, len(name)):]}
-				if r.Shard.OwnsPartition(partition.Name) {
-					t.Restore(watermark.Key{Clock: i, Partition: partition}, at.Offset)
-				}
+func (e *eventTime) load(manifest *checkpoint.Manifest) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.tracker.Watermark = manifest.Last.Watermark
+	for i, assigner := range e.assigners {
+		for name, saved := range manifest.Entries[assigner.Name].Positions {
+			partition := watermark.Partition{Source: saved.Mark, Name: strings.TrimPrefix(name, saved.Mark+"/")}
+			if e.config.Topology.Shard().OwnsPartition(partition.Name) {
+				e.tracker.Restore(watermark.Key{Assigner: i, Partition: partition}, saved.Offset)
 			}
 		}
-	})
+	}
+}
+
+// view returns the watermark, the partition that holds it back, and the earliest
+// event time that any assigner has for each partition.
+func (e *eventTime) view() (at int64, holder watermark.Partition, times map[watermark.Partition]int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	times = map[watermark.Partition]int64{}
+	e.tracker.Times(func(key watermark.Key, at int64) { times[key.Partition] = min(cmp.Or(times[key.Partition], at), at) })
+	return e.tracker.Watermark, e.tracker.Holder, times
 }

@@ -1,148 +1,90 @@
-// Package engine runs a job's graph, one batch at a time:
-//
-//	fill → seal → intend → finish → emit → commit
-//
-// It knows nothing of record types. Package stream builds the graph from typed
-// closures. docs/architecture.md explains the loop.
 package engine
 
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"log/slog"
-	"time"
+	"math"
+	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/intake"
 	"github.com/weirstream/weir/internal/engine/watermark"
-	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/internal/shard/shuffle"
-	"github.com/weirstream/weir/state"
+	"github.com/weirstream/weir/internal/engine/worker"
 )
 
 // A Graph is a pipeline with its types erased.
 type Graph struct {
-	Sources []*Source
-	// Barriers are in an order in which each follows those that feed it.
-	Barriers []*Barrier
-	Sinks    []*Sink
-	Stored   []*Stored
-	Edges    []Edge
-	// Clocks are the operators that read event times.
-	Clocks []watermark.Clock
+	Sources []*intake.Source
+	// Stages are in an order in which each follows those that feed it.
+	Stages []*Stage
+	Sinks  []*Sink
+	States []*State
+	Edges  []Edge
+	// Assigners are the operators that read event times.
+	Assigners []watermark.Assigner
 	// Drop names what the checkpoint may discard.
 	Drop       []string
 	Migrations []checkpoint.Migration
-	// Crossings describe the ways by which records pass between shards.
-	Crossings []string
 	// WholeTicks forbids batches that do not close their tick.
 	WholeTicks bool
 }
 
-// A Site says which operator something is, and where the user added it.
-type Site struct {
-	Operator string
-	// Name is what the user called it, if anything.
-	Name string
-	// Place is a file and line.
-	Place string
+// An Edge leads from one of an operator's streams to another operator.
+type Edge struct {
+	From, To *worker.Site
+	// Outlet names the stream, unless it is the operator's main one.
+	Outlet string
 }
 
-func (s *Site) String() string {
-	if s.Name == "" {
-		return fmt.Sprintf("%s at %s", s.Operator, s.Place)
-	}
-	return fmt.Sprintf("%s %q at %s", s.Operator, s.Name, s.Place)
-}
-
-// A Source feeds blocks to an inlet.
-type Source struct {
-	*Site
-	Layout checkpoint.Layout
-	Read   func(context.Context, *Inlet) error
-	Replay func(context.Context, []checkpoint.Range, *Inlet) error
-	// Replays is false for a source whose records are all saved in the checkpoint.
-	Replays bool
-	// Recall returns the block of a frame that the source's journal saved.
-	Recall func(frame []byte, inlet *Inlet) Block
-	// Letters, unless it is nil, is the source whose journal saves this one's dead letters.
-	Letters *Source
-}
-
-func (s *Source) failed(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("reading %q: %w", s.Name, err)
-}
-
-// A Barrier is an operator that needs the whole of a batch's input. It gathers
-// records on the lanes, and Finish passes on its results.
-type Barrier struct {
-	*Site
+// A Stage is an operator that needs the whole of a batch's input, as a stage in
+// Spark does. It gathers records on the lanes, and Finish passes on its results.
+type Stage struct {
+	*worker.Site
 	Finish func(*Step)
 }
 
-// A Sink takes a batch's records out of the lanes, and returns a function that
-// writes them and can be called again, or nil if it has no batch at this step.
+// A Sink is an output of the graph.
 type Sink struct {
-	*Site
-	Take func(*Step) func(context.Context, LedgerSwap) error
+	*worker.Site
+	// Take removes a batch's records from the lanes, and returns the function that
+	// writes them. That is nil if the sink has nothing to write at this step.
+	Take func(*Step) Write
 	// Ledger is nil unless the sink is transactional.
-	Ledger *Ledgered
+	Ledger *LedgerStore
 }
 
-// Stored is an operator's state, as the checkpoint sees it.
-type Stored struct {
-	*Site
+// A Write outputs one batch. It may be called again if it fails.
+type Write func(context.Context, LedgerSwap) error
+
+// A State is what an operator keeps in the checkpoint. The functions other than
+// Restore may be nil.
+type State struct {
+	*worker.Site
 	// Of is the operator that it is a part of, if it has a name of its own.
-	Of      *Site
+	Of      *worker.Site
 	Layout  checkpoint.Layout
 	Restore func(checkpoint.Frame) error
 	// Span is nil unless the state depends on one.
 	Span *checkpoint.Span
-	// Expect, unless it is nil, is told how many keys Restore will be given.
+	// Expect is told how many keys Restore will be given.
 	Expect func(keys int)
-	// Restored, unless it is nil, is called after the last frame.
+	// Restored is called after the last frame.
 	Restored func()
 	// Due, which only windows have, returns the first time after the given one
 	// at which the window has records to emit, or Never.
 	Due func(after int64) int64
-	// Preview is nil unless the window gives early updates.
-	Preview func(fired int64) Preview
-	// Held, unless it is nil, estimates the bytes that wait for the watermark.
-	Held func() int
+	// NextUpdate is for a window that gives early updates. It is told the end of the
+	// last window that was complete.
+	NextUpdate func(fired int64) PendingUpdate
+	// Waiting estimates the bytes that wait for the watermark.
+	Waiting func() int
 }
+
+// Never stands for the time of what is not due at all.
+const Never = math.MaxInt64
 
 // Owner returns the operator whose state this is.
-func (s *Stored) Owner() *Site { return cmp.Or(s.Of, s.Site) }
-
-// Config is a job's settings, with no defaults left to fill in.
-type Config struct {
-	Name        string
-	Interval    time.Duration
-	Store       state.Store
-	Shard       shard.Shard
-	Seat        *shuffle.Seat // nil if the shard is alone
-	Workers     int
-	Budget      int
-	StateLimit  int // zero for a share of the memory
-	StopTimeout time.Duration
-	Lease       time.Duration // zero for none
-	History     checkpoint.History
-	Clock       Clock
-	Log         *slog.Logger
-	Report      func(*Report)
-	Board       *Board
-
-	durable bool // whether Store keeps a checkpoint, which Run finds out
-}
-
-// A Clock tells the time and waits for it.
-type Clock interface {
-	Now() time.Time
-	At(time.Time) <-chan time.Time
-}
+func (s *State) Owner() *worker.Site { return cmp.Or(s.Of, s.Site) }
 
 // Layouts returns what the graph stores, by name.
 func (g *Graph) Layouts() map[string]checkpoint.Layout {
@@ -150,11 +92,11 @@ func (g *Graph) Layouts() map[string]checkpoint.Layout {
 	for _, s := range g.Sources {
 		layouts[s.Name] = s.Layout
 	}
-	for _, s := range g.Stored {
+	for _, s := range g.States {
 		layouts[s.Name] = s.Layout
 	}
-	for _, c := range g.Clocks {
-		layouts[c.Name] = checkpoint.Layout{Kind: checkpoint.EventClock, EventTime: true}
+	for _, a := range g.Assigners {
+		layouts[a.Name] = checkpoint.Layout{Kind: checkpoint.EventClock, EventTime: true}
 	}
 	for _, s := range g.Sinks {
 		if s.Ledger != nil {
@@ -164,50 +106,34 @@ func (g *Graph) Layouts() map[string]checkpoint.Layout {
 	return layouts
 }
 
-func (g *Graph) claims() checkpoint.Claims {
-	claims := checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop, Spans: g.spans()}
-	for _, m := range g.Migrations {
-		rewrite := m.Rewrite
-		m.Rewrite = func(kind checkpoint.Kind, frames []checkpoint.Frame) ([]checkpoint.Frame, error) {
-			err := catch(func() (err error) { frames, err = rewrite(kind, frames); return err })
-			return frames, err
+// Claims returns what the graph asks of a checkpoint.
+func (g *Graph) Claims() checkpoint.Claims {
+	claims := checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop, Migrations: g.Migrations, Spans: map[string]checkpoint.Span{}}
+	for _, s := range g.States {
+		if s.Span != nil {
+			claims.Spans[s.Name] = *s.Span
 		}
-		claims.Migrations = append(claims.Migrations, m)
 	}
 	return claims
 }
 
-// spans catches a crash in adjusting one, which may call a user's function.
-func (g *Graph) spans() map[string]checkpoint.Span {
-	spans := map[string]checkpoint.Span{}
-	for _, s := range g.Stored {
-		if s.Span == nil {
-			continue
-		}
-		adjust := func(frames []checkpoint.Frame, by time.Duration, watermark int64) ([]checkpoint.Frame, error) {
-			err := catch(func() (err error) { frames, err = s.Span.Adjust(frames, by, watermark); return err })
-			return frames, err
-		}
-		spans[s.Name] = checkpoint.Span{Length: s.Span.Length, Adjust: adjust}
-	}
-	return spans
+// holdsResults reports whether the graph has windows or event time, either of which
+// keeps results back for a later batch.
+func (g *Graph) holdsResults() bool {
+	return len(g.Assigners) > 0 || slices.ContainsFunc(g.States, func(s *State) bool { return s.Due != nil })
 }
 
-// hasWindows reports whether any operator is a window.
-func (g *Graph) hasWindows() bool {
-	for _, s := range g.Stored {
-		if s.Due != nil {
-			return true
-		}
-	}
-	return false
-}
+// nextTickDue returns the first tick after a batch at which a window on batch time
+// has records to emit, or Never.
+func (g *Graph) nextTickDue(last checkpoint.Stamp) int64 { return g.due(last.Closed(), false) }
 
-// due returns the first time after the given one at which a window on event
-// time, or else on batch time, has records to emit, or Never.
+// nextWindowDue returns the end of the first event-time window after a batch that
+// has records, or Never.
+func (g *Graph) nextWindowDue(last checkpoint.Stamp) int64 { return g.due(last.Fired, true) }
+
 func (g *Graph) due(after int64, eventTime bool) int64 {
 	first := int64(Never)
-	for _, s := range g.Stored {
+	for _, s := range g.States {
 		if s.Due != nil && s.Layout.EventTime == eventTime {
 			first = min(first, s.Due(after))
 		}

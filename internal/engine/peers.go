@@ -1,112 +1,123 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/weirstream/weir/internal/data/codec"
-	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/shard/shuffle"
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/watermark"
+	"github.com/weirstream/weir/internal/shard"
 )
 
-// The slots of the polls before a batch, and of a shard's notice that it has
-// stopped without voting. Those from zero up are the batch's crossings'.
+// A Topology says whether a job is one process or a shard among others.
+type Topology interface {
+	Shard() shard.Shard
+	// SetSignature is given a text that is the same for graphs which can be shards of
+	// one job. It is called before Join.
+	SetSignature(string)
+	// Join returns the peers of one run.
+	Join(*Runner) Peers
+}
+
+// Peers are the processes that make a job's batches together, as one of them sees
+// them. [Alone] has the trivial ones, and package lockstep those of a shard. Only
+// the loop's goroutine calls them.
+type Peers interface {
+	Recovery
+	Consensus
+	// Exchange sends each shard the message that is listed under it, and one must be
+	// for this shard. If receive is set it returns the message from each shard.
+	Exchange(ctx context.Context, batch int64, exchange int, messages map[int][]byte, receive bool) ([][]byte, error)
+	// TakeTraffic returns what the peers have cost since it was last called.
+	TakeTraffic() Traffic
+}
+
+// Recovery is how a run takes the place of the one before it.
+type Recovery interface {
+	// Acquire makes this run the owner of its checkpoint. It is not called if the
+	// job keeps none.
+	Acquire(ctx context.Context, d *Durable) error
+	// Recover repeats the batches that were not committed, and opens the next tick.
+	// The state has been loaded, and sinks may have the unfinished batches.
+	Recover(ctx context.Context, unfinished []checkpoint.Intent) error
+}
+
+// Consensus is how the peers come to make the same batches.
+type Consensus interface {
+	// Await waits until there is something to do. An error goes with Drain or Leave.
+	Await(ctx context.Context, triggers Triggers) (Action, error)
+	// Agree returns the next batch, given this process's proposal.
+	Agree(ctx context.Context, own Proposal) (Agreement, error)
+	// AgreeOnWindows returns the windows that are pending in any of the peers.
+	AgreeOnWindows(ctx context.Context, own PendingWindows) (PendingWindows, error)
+	// Begin makes sure that, after a crash, the batch would be repeated as it is. It
+	// comes before any stage runs.
+	Begin(ctx context.Context, intent checkpoint.Intent) error
+	// End comes just before a batch's commit. It returns where, in the process's
+	// inbox, the messages of later batches start.
+	End(batch int64) checkpoint.Position
+	// Leave says that the process will make no more batches, and why.
+	Leave(ctx context.Context, cause error)
+}
+
+// Triggers are the events within a process that end the wait for a batch.
+type Triggers struct {
+	Tick <-chan time.Time
+	// Ready says that the round is full or has failed.
+	Ready <-chan struct{}
+	// Ended gives the sources' error, once, when they have all ended.
+	Ended <-chan error
+}
+
+// An Action is what the loop does next.
+type Action int
+
+// The actions.
 const (
-	noticeSlot = -3
-	agendaSlot = -2
-	ballotSlot = -1
+	Seal  Action = iota // Make a batch, and go on.
+	Drain               // Make a last batch of what has been read, and end.
+	Leave               // End now. What has been read is left to the next run.
 )
 
-// Both types are plain data, which always has a codec.
-var (
-	agendaCodec, _ = codec.For[agenda]()
-	ballotCodec, _ = codec.For[ballot]()
-)
-
-// traffic is what a shard has spent on the shuffle since its last report.
-type traffic struct {
-	time  time.Duration
-	bytes int
+// Traffic is the time spent waiting for peers, and the bytes sent to them.
+type Traffic struct {
+	Time  time.Duration
+	Bytes int
 }
 
-func (r *run) nextSubject(slot int) shuffle.Subject {
-	return shuffle.Subject{Batch: r.schedule.last.ID + 1, Slot: slot}
+// A Proposal is the batch that one process would make next. Shards store theirs
+// in the shuffle, so its field names are part of the format.
+type Proposal struct {
+	Tick   int64
+	Closes bool
+	// Due is the first tick at which a window on batch time has records to emit.
+	Due int64
+	// Backlog says that input which came while the job was down is still unread.
+	Backlog bool
+	// Time is how far the watermark could go, and Newest the latest event time in the input.
+	Time   watermark.Estimate
+	Newest int64
+
+	// Run is the id of the run that made the proposal. Inputs are what it read, and
+	// Bounds the event times that it accepted.
+	Run    string
+	Inputs map[string]checkpoint.Input
+	Bounds checkpoint.Bounds
+
+	// Only shards set these. Drained says that the shard's sources have ended.
+	// Savepoints are the leading shard's, which the others copy.
+	Drained    bool
+	Savepoints []checkpoint.Savepoint
 }
 
-// poll returns every shard's word on the next batch. Only the shard itself and
-// the leader get its full word.
-func (r *run) poll[W any](ctx context.Context, slot int, c *codec.Codec[W], full, short W) ([]W, error) {
-	if r.Shard.Alone() {
-		return []W{full}, nil
-	}
-	var fully, shortly codec.Writer
-	c.Write(&fully, full)
-	c.Write(&shortly, short)
-	letters := r.toAll(shortly.Bytes)
-	letters[0], letters[r.Shard.Index] = fully.Bytes, fully.Bytes
-	received, err := r.trade(ctx, r.nextSubject(slot), letters, true)
-	words := make([]W, len(received))
-	for i, letter := range received {
-		reader := codec.Reader{Bytes: letter}
-		words[i] = c.Read(&reader)
-		err = cmp.Or(err, reader.Err)
-	}
-	return words, err
-}
-
-func (r *run) toAll(letter []byte) map[int][]byte {
-	letters := make(map[int][]byte, r.Shard.Count)
-	for i := range r.Shard.Count {
-		letters[i] = letter
-	}
-	return letters
-}
-
-// trade sends letters and, if the shard is to receive, returns that of each shard.
-func (r *run) trade(ctx context.Context, about shuffle.Subject, letters map[int][]byte, receive bool) (received [][]byte, err error) {
-	waiting, cancel := r.untilStopped(ctx, r.patienceFor(about))
-	defer cancel()
-	defer func(start time.Time) { r.traffic.time += time.Since(start) }(time.Now())
-	for _, letter := range letters {
-		r.traffic.bytes += len(letter)
-	}
-	err = r.post(ctx, waiting, func() error { return r.mail.Send(waiting, about, letters) })
-	for sender := 0; receive && err == nil && sender < r.Shard.Count; sender++ {
-		err = r.Board.watch(fmt.Sprintf("shard %d", sender), func() error {
-			letter, err := r.mail.Receive(waiting, about, sender)
-			received = append(received, letter)
-			return err
-		}, func(attempt func() error) error { return attempt() })
-	}
-	return received, err
-}
-
-// post repeats send until waiting ends. A new try fences off every other run of
-// the shard, so it first makes sure that this one is the owner.
-func (r *run) post(ctx, waiting context.Context, send func() error) error {
-	tried := false
-	return r.withShuffle(waiting, "sending to the other shards", func() error {
-		if tried {
-			if err := r.checkpoint.Confirm(ctx); err != nil {
-				return retry.Permanent(err)
-			}
-		}
-		tried = true
-		return send()
-	})
-}
-
-func (r *run) withShuffle(ctx context.Context, what string, attempt func() error) error {
-	return r.Board.watch("the shuffle", attempt, func(attempt func() error) error { return retry.Do(ctx, r.Log, what, attempt) })
-}
-
-// collect fills the mailbox until ctx ends or that fails for good.
-func (r *run) collect(ctx context.Context) error {
-	for {
-		if err := retry.Do(ctx, r.Log, "reading from the other shards", func() error { return r.mail.Collect(ctx) }); err != nil {
-			return err
-		}
-	}
+// An Agreement is the batch that all the peers will make. Tick, Closes, Due,
+// Backlog, Time and Newest are merged from every proposal. The rest of the proposal
+// is this process's own.
+type Agreement struct {
+	Proposal
+	// Elsewhere is the event time up to which the slowest partition of any other
+	// shard has been read, or Never.
+	Elsewhere int64
+	// JobInputs are the inputs of every shard, if this one leads.
+	JobInputs map[string]checkpoint.Input
 }

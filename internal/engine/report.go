@@ -1,55 +1,46 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/engine/worker"
 )
 
 // A Report describes a batch that has been committed, with the batches of
 // event-time windows that followed it.
 type Report struct {
-	checkpoint.Intent
+	ID, Tick, Watermark int64
+	ClosesTick          bool
+	Inputs              map[string]checkpoint.Input
+
 	Windows                    int
 	Wait, Finish, Emit, Commit time.Duration
 	Late                       int
-	// Shuffle is the time spent trading with other shards, and Shuffled the bytes sent.
-	Shuffle  time.Duration
-	Shuffled int
+	Traffic                    Traffic
 	// Records and Dropped are by source, and Flows by edge, in the graph's order.
 	Records, Flows []int
-	Dropped        []Dropped
+	Dropped        []intake.Dropped
 	Sizes          map[string]Size // by name
 }
 
-// A Size is how much an operator stores.
-type Size struct{ Keys, Bytes int }
-
-// An Edge is the way from an outlet of one operator to another operator.
-type Edge struct {
-	From, To *Site
-	// Outlet names the stream, unless it is the operator's main one.
-	Outlet string
+func (r *Runner) newReport(intent checkpoint.Intent) *Report {
+	return &Report{
+		ID: intent.Stamp.ID, Tick: intent.Stamp.Time, Watermark: intent.Stamp.Watermark, ClosesTick: intent.Stamp.Closes, Inputs: intent.Inputs,
+		Records: make([]int, len(r.Graph.Sources)), Flows: make([]int, len(r.Graph.Edges)), Sizes: r.states.sizes,
+	}
 }
 
-// tally moves the counts of a step's lanes to a report.
-func (r *run) tally(step *Step, report *Report) {
+// add moves the counts of a step's lanes to the report.
+func (report *Report) add(step *Step) {
 	for _, lane := range step.Lanes {
-		report.Late, lane.Late = report.Late+lane.Late, 0
+		report.Late += lane.Late
+		lane.Late = 0
 		addAndClear(report.Records, lane.Records)
 		addAndClear(report.Flows, lane.Flows)
-	}
-	for name, change := range step.changes {
-		r.sizes[name] = Size{Keys: change.Keys}
-	}
-}
-
-// measure takes each operator's size from the checkpoint, if there is one.
-func (r *run) measure() {
-	for i := 0; r.checkpoint != nil && i < len(r.graph.Stored); i++ {
-		name := r.graph.Stored[i].Name
-		log := r.checkpoint.Log(name)
-		r.sizes[name] = Size{log.Keys, log.Bytes()}
 	}
 }
 
@@ -60,7 +51,26 @@ func addAndClear(sums, counts []int) {
 	clear(counts)
 }
 
-func (r *run) newReport(intent checkpoint.Intent) *Report {
-	sources := len(r.inlets)
-	return &Report{Intent: intent, Records: make([]int, sources), Dropped: make([]Dropped, sources), Flows: make([]int, len(r.graph.Edges)), Sizes: r.sizes}
+// publish hands a report to the job, and then checks that the state still fits.
+func (r *Runner) publish(report *Report) error {
+	for _, source := range r.intake.Receivers {
+		report.Dropped = append(report.Dropped, source.TakeDropped())
+	}
+	report.Traffic = r.peers.TakeTraffic()
+	return cmp.Or(worker.Catch(func() error { r.Report(report); return nil }), r.states.checkMemory(betweenBatches, 0))
+}
+
+func (r *Runner) processAndPublish(ctx context.Context, step *Step) error {
+	report := r.newReport(step.intent)
+	if err := r.process(ctx, step, report); err != nil {
+		return err
+	}
+	return r.publish(report)
+}
+
+// timed adds to total the time that f takes.
+func timed(total *time.Duration, f func() error) error {
+	start := time.Now()
+	defer func() { *total += time.Since(start) }()
+	return f()
 }

@@ -1,228 +1,202 @@
+// Package engine runs a job's graph, one batch at a time. It knows nothing of
+// record types: package flow builds the graph from closures that do.
+//
+// The loop is in loop.go. Three things around it are chosen once, at the start:
+// [Peers] (the process alone, or the other shards), the storage (a checkpoint, or
+// nothing), and the [Observer]. docs/architecture.md gives the reasons.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
-
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/engine/watermark"
+	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/engine/memory"
+	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/retry"
-	"github.com/weirstream/weir/internal/shard/shuffle"
+	"github.com/weirstream/weir/state"
 )
 
-// ErrStopTimeout is returned by a run that could not stop gracefully in time.
-var ErrStopTimeout = errors.New("the last batch was not committed within the stop timeout")
+// Config is a job's settings, with no defaults left to fill in.
+type Config struct {
+	Name        string
+	Interval    time.Duration
+	Store       state.Store
+	Workers     int
+	Budget      int
+	StateLimit  int // zero for a share of the memory
+	StopTimeout time.Duration
+	Lease       time.Duration // zero for none
+	History     checkpoint.History
+	Clock       Clock
+	Log         *slog.Logger
+	Topology    Topology
+	Observer    Observer
+	// Report is called after each commit.
+	Report func(*Report)
+}
 
-var errEnded = errors.New("the run has ended")
+// A Clock tells the time and waits for it.
+type Clock interface {
+	Now() time.Time
+	At(time.Time) <-chan time.Time
+}
+
+var (
+	// ErrStopTimeout is returned by a run that could not stop gracefully in time.
+	ErrStopTimeout = errors.New("the last batch was not committed within the stop timeout")
+	// ErrStopped ends a run that was told to stop, and leaves the rest of its work
+	// to the next run. Run does not return it.
+	ErrStopped = errors.New("stopped")
+
+	errEnded = errors.New("the run has ended")
+)
 
 const (
 	// closeTimeout is how long a run that has ended may take to close.
 	closeTimeout = 2 * time.Second
-	// abandonGrace is how long one that has been given up on may take to do that
-	// and say why it was stuck.
+	// abandonGrace is how long a run that has been given up on may take to close and
+	// say why it was stuck.
 	abandonGrace = closeTimeout + 250*time.Millisecond
 )
 
-type run struct {
+// A Runner is one run of a graph. What it exports is for its [Peers].
+type Runner struct {
 	Config
-	graph    *Graph
-	intake   *intake
-	inlets   []*Inlet
-	schedule schedule
-	series   string
-	id       string
-	// overdue ends once a stop has taken a quarter of the time that it may.
-	stop, overdue context.Context
-	stopWith      context.CancelCauseFunc // ends stop
+	Graph *Graph
+	// Stop ends when the run is told to stop gracefully.
+	Stop context.Context
 
-	checkpoint *checkpoint.Checkpoint // nil if nothing is saved
-	saving     *semaphore.Weighted    // held while the journal is being saved
-	ledgers    map[*Sink]*ledger
+	peers     Peers
+	storage   storage
+	intake    *intake.Intake
+	eventTime *eventTime
+	states    *states
+	sinks     *sinks
+	schedule  schedule
+	// series is the identity of the checkpoint, and id that of this run.
+	series, id string
+	batches    int // how many this run has committed
 
-	mail     *shuffle.Mailbox // nil if the shard is alone
-	mailRead atomic.Int64     // the offset before which it has committed all
-	requests chan string      // for savepoints
-	traffic  traffic
-	// jobInputs are those of the batch that has just been agreed.
-	jobInputs map[string]checkpoint.Input
-	// drained says that the shard's sources have ended, and finished that all have.
-	drained, finished bool
-	// resumed says that an earlier run had committed a batch.
-	resumed bool
-
-	abandon                  context.CancelCauseFunc
-	background               sync.WaitGroup
-	batches                  int // how many this run has committed
-	warnedAhead, toldStalled bool
-	sizes                    map[string]Size
-	gauge                    gauge
+	// overdue ends once a stop has taken so long that the windows which are still to
+	// be emitted should be left to the next run.
+	overdue    context.Context
+	stopWith   context.CancelCauseFunc // ends Stop
+	abandon    context.CancelCauseFunc // ends the run at once
+	background sync.WaitGroup
 }
+
+// A refusal is the cause of a graceful stop that ends in an error.
+type refusal struct{ error }
 
 // Run runs a graph until its sources end, it fails, or stop is cancelled. In
 // the last case it first commits what the sources had received.
 func Run(stop context.Context, graph *Graph, config Config) error {
+	r := &Runner{Config: config, Graph: graph, schedule: schedule{interval: config.Interval}}
 	ctx, abandon := context.WithCancelCause(context.WithoutCancel(stop))
-	stop, stopWith := context.WithCancelCause(stop)
-	defer stopWith(nil)
+	r.abandon = abandon
+	r.Stop, r.stopWith = context.WithCancelCause(stop)
+	defer r.stopWith(nil)
 	result := make(chan error, 1)
-	go func() {
-		r := newRun(ctx, graph, config)
-		r.abandon, r.stop, r.stopWith = abandon, stop, stopWith
-		overdue, forget := r.untilStopped(ctx, func(ctx context.Context) { _ = retry.Pause(ctx, r.StopTimeout/4) })
-		defer forget()
-		r.overdue = overdue
-		err := r.run(ctx)
-		r.close(ctx)
-		if errors.Is(err, errStopped) {
-			err = nil
-		}
-		if refused, ok := errors.AsType[refusal](context.Cause(stop)); ok {
-			err = errors.Join(refused.error, err)
-		}
-		result <- err
-	}()
+	go func() { result <- r.run(ctx) }()
+	return r.await(result)
+}
 
+// await returns the result of the run, and gives up on one that is too slow to stop.
+func (r *Runner) await(result <-chan error) error {
 	select {
 	case err := <-result:
 		return err
-	case <-stop.Done():
+	case <-r.Stop.Done():
 	}
 	select {
 	case err := <-result:
 		return err
-	case <-time.After(config.StopTimeout):
+	case <-time.After(r.StopTimeout):
 	}
-	timeout := fmt.Errorf("%w of %v", ErrStopTimeout, config.StopTimeout)
-	abandon(timeout)
+	timeout := fmt.Errorf("%w of %v", ErrStopTimeout, r.StopTimeout)
+	r.abandon(timeout)
 	select {
 	case err := <-result:
 		return err
-	case <-time.After(abandonGrace): // a user's function ignores its context
+	case <-time.After(abandonGrace): // A user's function is ignoring its context.
 		return timeout
 	}
 }
 
-func newRun(ctx context.Context, graph *Graph, config Config) *run {
-	config.durable = isDurable(ctx, config)
-	r := &run{
-		Config:   config,
-		graph:    graph,
-		sizes:    map[string]Size{},
-		requests: make(chan string),
-		gauge:    newGauge(config.StateLimit, config.Budget),
-		saving:   semaphore.NewWeighted(1),
-		ledgers:  newLedgers(config.Shard.Name(config.Name), graph.Sinks),
-		intake:   newIntake(ctx, config, graph),
-		schedule: schedule{interval: config.Interval},
+func (r *Runner) run(ctx context.Context) error {
+	r.assemble(ctx)
+	overdue, cancel := r.AfterStop(ctx, func(ctx context.Context) { _ = retry.Pause(ctx, r.StopTimeout/4) })
+	defer cancel()
+	r.overdue = overdue
+
+	err := r.start(ctx)
+	if err == nil {
+		err = r.loop(ctx)
 	}
-	for i, source := range graph.Sources {
-		r.inlets = append(r.inlets, &Inlet{
-			Source:     source,
-			Durable:    config.durable,
-			Shard:      config.Shard,
-			Log:        config.Log.With("source", source.Name),
-			index:      i,
-			positions:  map[string]checkpoint.Position{},
-			fronts:     fronts{partitions: map[string]watermark.Front{}},
-			intake:     r.intake,
-			clock:      config.Clock,
-			board:      config.Board,
-			background: &r.background,
-			screen:     screen{partitions: map[string]Outcome{}},
-		})
+	r.close(ctx)
+	if errors.Is(err, ErrStopped) {
+		err = nil
 	}
-	for _, inlet := range r.inlets {
-		if i := slices.Index(graph.Sources, inlet.Source.Letters); i >= 0 {
-			inlet.Letters = r.inlets[i]
-		}
+	if refused, ok := errors.AsType[refusal](context.Cause(r.Stop)); ok {
+		return errors.Join(refused.error, err)
 	}
-	r.intake.inlets = r.inlets
-	return r
+	return err
 }
 
-func (r *run) run(ctx context.Context) error {
-	for worker := range r.Workers {
-		r.background.Go(func() { r.intake.work(worker) })
+// assemble makes the run's parts, and starts the workers and the observer.
+func (r *Runner) assemble(ctx context.Context) {
+	g, shard := r.Graph, r.Topology.Shard()
+	r.storage = volatile{r}
+	if isDurable(ctx, r.Config) {
+		r.storage = newDurable(r)
 	}
-	r.Board.update(func() { r.Board.run, r.Board.waits = r, map[*Wait]bool{} })
-	r.background.Go(func() { r.announce(ctx) })
-	acquire, resume, loop := r.acquire, r.resume, r.loop
-	if !r.Shard.Alone() {
-		acquire, resume, loop = r.enter, r.rejoin, r.lockstep
-	}
-	if r.durable {
-		if err := acquire(ctx); err != nil {
-			return err
-		}
-	}
-	r.Board.enter(Restoring)
-	unfinished, err := r.restore(ctx)
-	if err != nil {
-		return err
-	}
-	if err := resume(ctx, unfinished); err != nil {
-		return err
-	}
-	if r.schedule.last.ID > 0 {
-		r.intake.expectBacklog()
-	}
-	r.openRound()
-	r.Board.enter(Running)
-	ended := make(chan error, 1)
-	r.background.Go(func() { ended <- r.read(ctx) })
-	return loop(ctx, ended)
+	r.peers = r.Topology.Join(r)
+	r.eventTime = newEventTime(g.Assigners, r.Config, r.storage.lasts())
+	r.sinks = newSinks(g.Sinks, r.Config, r.storage)
+	r.states = newStates(g.States, r.Config, r.workingMemory)
+	r.intake = intake.New(ctx, intake.Config{
+		Sources: g.Sources, Lanes: worker.NewLanes(r.Workers, len(g.Sources), len(g.Edges), len(g.Assigners)),
+		Budget: r.Budget, WholeTicks: g.WholeTicks, Shard: shard, Durable: r.storage.lasts(), Gate: r.eventTime.gate(),
+		Now: r.Clock.Now, Log: r.Log, Go: r.background.Go, Retry: r.Retry,
+	})
+	probe := probe{r.intake, r.eventTime}
+	r.Observer.Started(probe)
+	r.background.Go(func() { r.Observer.Watch(ctx, probe) })
+}
+
+// workingMemory estimates the part of the heap that is not state. It errs low, so
+// that a job which runs can also be restored.
+func (r *Runner) workingMemory() int {
+	held, tables := r.intake.Memory()
+	return r.storage.cached() + held + memory.Tables(tables, r.Budget)
+}
+
+// Go runs work beside the loop until the run ends. If work returns sooner, its
+// error ends the run at once.
+func (r *Runner) Go(work func() error) { r.background.Go(func() { r.abandon(work()) }) }
+
+// AfterStop returns a context that ends with [ErrStopped] once the run has been told
+// to stop and wait has then returned.
+func (r *Runner) AfterStop(parent context.Context, wait func(context.Context)) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	forget := context.AfterFunc(r.Stop, func() { wait(ctx); cancel(ErrStopped) })
+	return ctx, func() { forget(); cancel(nil) }
 }
 
 // close saves what a failed run had accepted, releases the lease, and ends the
 // run's goroutines. It waits only so long for a store or a source.
-func (r *run) close(parent context.Context) {
+func (r *Runner) close(parent context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), closeTimeout)
 	defer cancel()
-	r.intake.shut()
-	for _, inlet := range r.inlets {
-		inlet.sumUp()
-	}
-	if r.checkpoint != nil {
-		if err := r.saveJournal(ctx); err != nil {
-			r.Log.Error("records that cannot be read again were lost", "error", err)
-		}
-		if r.Lease > 0 {
-			_ = r.checkpoint.Release(ctx) // or else it lapses
-		}
-	}
+	r.intake.Close()
+	r.storage.close(ctx)
 	r.abandon(errEnded)
 	go func() { r.background.Wait(); cancel() }()
 	<-ctx.Done()
-}
-
-// read runs the sources until all have ended. One that fails stops the rest.
-func (r *run) read(ctx context.Context) error {
-	for _, inlet := range r.inlets { // saved records come before any that are new
-		if err := inlet.recall(checkpoint.Forever); err != nil {
-			return inlet.failed(err)
-		}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(r.stop, cancel)()
-	group, ctx := errgroup.WithContext(ctx)
-	for _, inlet := range r.inlets {
-		group.Go(func() error {
-			err := catch(func() error { return inlet.Read(ctx, inlet) })
-			inlet.changeFronts(func(f *fronts) { f.ended = err == nil && ctx.Err() == nil })
-			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-				return nil
-			}
-			return inlet.failed(err)
-		})
-	}
-	return group.Wait()
 }

@@ -17,6 +17,8 @@ type schedule struct {
 	// it. The deadline has a monotonic reading, so no jump of the clock moves it.
 	open     int64
 	deadline time.Time
+	// ahead says that the open tick was ahead of the clock when that was last checked.
+	ahead bool
 }
 
 // start opens the coming tick. Those missed since the last batch stay unclosed.
@@ -50,6 +52,25 @@ func (s *schedule) tickAt(now time.Time) (tick int64, passed bool) {
 // lead returns how far the open tick is beyond any that the clock could explain.
 func (s *schedule) lead(now time.Time) time.Duration {
 	return time.Duration(s.open-now.UnixNano()) - 2*s.interval
+}
+
+// checkLead returns the lead, and whether the schedule has only now got ahead.
+func (s *schedule) checkLead(now time.Time) (lead time.Duration, isNew bool) {
+	lead = s.lead(now)
+	isNew = lead > 0 && !s.ahead
+	s.ahead = lead > 0
+	return lead, isNew
+}
+
+// nextWindow returns the batch for the event-time windows with an end. Updating names
+// the operator if it is only an early update. The batch has the tick of the last.
+func (s *schedule) nextWindow(end int64, updating string) checkpoint.Intent {
+	if updating == "" {
+		s.last.Fired = end
+	}
+	intent := s.next(s.last.Time, s.last.Closes)
+	intent.Window, intent.Preview = end, updating
+	return intent
 }
 
 // next returns the next batch, without its input.

@@ -8,41 +8,65 @@ import (
 	"sync/atomic"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/shard/shuffle"
+	"github.com/weirstream/weir/internal/engine/worker"
 )
 
-// A Step is one batch, as barriers and sinks see it.
+// A Step is one batch, as stages and sinks see it. Times are in nanoseconds since
+// the Unix epoch.
 type Step struct {
-	checkpoint.Intent
-	// JobInputs are the inputs of every shard, if this one leads.
-	JobInputs map[string]checkpoint.Input
+	Kind Kind
+	ID   int64
 	// Series is the identity of the checkpoint, or of the run if there is none.
 	Series string
-	// Flush makes every window fire, because none will outlive the run.
-	Flush bool
+	// Tick is the batch's time.
+	Tick int64
+	// WindowEnd is set for a Window or a WindowUpdate. For the latter, Updating is
+	// the name of the operator.
+	WindowEnd int64
+	Updating  string
+	// Inputs are what this process read. JobInputs are what every shard did, if this
+	// one leads.
+	Inputs, JobInputs map[string]checkpoint.Input
+	// Floor and Watermark are the watermark before and after the batch.
+	Floor, Watermark int64
+	// Newest is the latest event time in the batch, and Furthest that of any partition.
+	Newest, Furthest int64
+	// Durable says that operators must save their changes.
+	Durable bool
 	// Lanes are those on which the batch's records were gathered.
-	Lanes   []*Lane
+	Lanes   []*worker.Lane
 	Context context.Context
 
-	run         *run
+	run         *Runner
+	intent      checkpoint.Intent
 	afterCommit []func()
 	changes     map[string]checkpoint.Change
-	site        *Site
-	stage       int
+	site        *worker.Site // the stage or sink that is running
+	origin      int          // counts the calls of Parallel, on from the number of sources
 	err         error
+}
+
+func (r *Runner) newStep(intent checkpoint.Intent, lanes []*worker.Lane, flush bool) *Step {
+	return &Step{
+		Kind: kindOf(intent, flush), ID: intent.Stamp.ID, Series: r.series, Tick: intent.Stamp.Time,
+		WindowEnd: intent.Window, Updating: intent.Preview, Inputs: intent.Inputs, JobInputs: intent.Inputs,
+		Floor: intent.Bounds.Floor, Watermark: intent.Stamp.Watermark, Newest: intent.Newest, Furthest: intent.Furthest,
+		Durable: r.storage.lasts(), Lanes: lanes,
+		run: r, intent: intent, changes: map[string]checkpoint.Change{}, origin: len(r.Graph.Sources),
+	}
 }
 
 // Parallel calls task with each number below n, on as many lanes as it can.
 // Records that tasks emit are ordered by that number.
-func (s *Step) Parallel(n int, task func(lane *Lane, i int)) {
+func (s *Step) Parallel(n int, task func(lane *worker.Lane, i int)) {
 	if s.err != nil {
 		return
 	}
-	s.stage++
+	s.origin++
 	var next atomic.Int64
-	work := func(lane *Lane) {
+	work := func(lane *worker.Lane) {
 		for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
-			if lane.run(s.site, Order{Stage: s.stage, Seq: i}, func(*Lane) { task(lane, i) }) != nil {
+			if lane.Run(s.site, worker.Order{Origin: s.origin, Seq: i}, func() { task(lane, i) }) != nil {
 				return
 			}
 		}
@@ -54,14 +78,16 @@ func (s *Step) Parallel(n int, task func(lane *Lane, i int)) {
 	work(s.Lanes[0])
 	others.Wait()
 	for _, lane := range s.Lanes {
-		s.err = cmp.Or(s.err, lane.err)
+		s.err = cmp.Or(s.err, lane.Err())
 	}
 }
 
 // Serial calls task on one lane.
-func (s *Step) Serial(task func(*Lane)) { s.Parallel(1, func(lane *Lane, _ int) { task(lane) }) }
+func (s *Step) Serial(task func(*worker.Lane)) {
+	s.Parallel(1, func(lane *worker.Lane, _ int) { task(lane) })
+}
 
-// Fail stops the job, blaming the running barrier, unless err is nil.
+// Fail stops the job, blaming the running stage, unless err is nil.
 func (s *Step) Fail(err error) {
 	if err != nil && s.err == nil {
 		s.err = fmt.Errorf("%v: %w", s.site, err)
@@ -71,42 +97,39 @@ func (s *Step) Fail(err error) {
 // Retry calls a user's function until it succeeds, fails permanently, panics or
 // ctx ends. It is safe for concurrent use.
 func (s *Step) Retry(ctx context.Context, what string, f func() error) error {
-	log := s.run.Log.With("operator", s.site.String(), "batch", s.Stamp.ID)
-	return s.run.Board.attempt(ctx, s.site, log, what, f)
+	log := s.run.Log.With("operator", s.site.String(), "batch", s.ID)
+	return s.run.Retry(ctx, log, s.site.String(), what, func() error { return worker.Catch(f) })
 }
 
-// Trade sends letters by one of the graph's crossings, to the shards that they are
-// listed under, which include this one. If it is to receive, it returns each shard's.
-func (s *Step) Trade(crossing int, letters map[int][]byte, receive bool) (received [][]byte) {
+// Exchange is [Peers.Exchange] for this batch. If that fails, it fails the step and
+// returns nothing.
+func (s *Step) Exchange(exchange int, messages map[int][]byte, receive bool) [][]byte {
 	if s.err != nil {
 		return nil
 	}
-	received, err := s.run.trade(s.Context, shuffle.Subject{Batch: s.Stamp.ID, Slot: crossing}, letters, receive)
-	if s.Fail(err); err != nil {
+	received, err := s.run.peers.Exchange(s.Context, s.ID, exchange, messages, receive)
+	if err != nil {
+		s.Fail(err)
 		return nil
 	}
 	return received
 }
 
-// Durable reports whether operators must save their changes.
-func (s *Step) Durable() bool { return s.run.checkpoint != nil }
-
-// NeedsSnapshot reports whether the running barrier should save all that it
+// NeedsSnapshot reports whether the running stage should save all that it
 // holds under a tag, rather than what changed.
-func (s *Step) NeedsSnapshot(tag int64) bool {
-	return s.Durable() && s.run.checkpoint.NeedsSnapshot(s.site.Name, tag)
-}
+func (s *Step) NeedsSnapshot(tag int64) bool { return s.run.storage.needsSnapshot(s.site.Name, tag) }
 
-// Save adds a change to the running barrier's log, to commit with the batch.
+// Save adds a change to the running stage's log, to commit with the batch.
 func (s *Step) Save(change checkpoint.Change) { s.changes[s.site.Name] = change }
 
 // AfterCommit has f called once the batch is committed.
 func (s *Step) AfterCommit(f func()) { s.afterCommit = append(s.afterCommit, f) }
 
-func (s *Step) finish(barriers []*Barrier) error {
-	for _, b := range barriers {
-		s.site = b.Site
-		if b.Finish(s); s.err != nil {
+func (s *Step) finish(stages []*Stage) error {
+	for _, stage := range stages {
+		s.site = stage.Site
+		stage.Finish(s)
+		if s.err != nil {
 			return s.err
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"net"
 
 	"github.com/weirstream/weir/internal/connector/lines"
-	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -62,7 +62,7 @@ func (s *Source) Read(ctx context.Context, feed *stream.Feed[string]) error {
 		err = fmt.Errorf("the client limit %d is negative; give WithMaxClients a number of connections", s.maxClients)
 	}
 	if err == nil {
-		err = s.run(ctx, receiver{format.Sharing(engine.Memory() / 16), feed, feed.Logger(), cmp.Or(s.maxClients, defaultMaxClients)})
+		err = s.run(ctx, receiver{format.Sharing(memory.Total() / 16), feed, feed.Logger(), cmp.Or(s.maxClients, defaultMaxClients)})
 	}
 	if err != nil {
 		return fmt.Errorf("socket: %w", err)

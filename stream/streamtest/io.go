@@ -57,11 +57,13 @@ func (in *Input[T]) Read(ctx context.Context, feed *stream.Feed[T]) error {
 	if !owned {
 		feed.Ends(map[string]int64{}) // or event time would wait for it
 	}
-	if h.update(func() { h.run.starting-- }); !owned {
+	h.update(func() { h.run.starting-- })
+	if !owned {
 		return nil
 	}
 	defer context.AfterFunc(ctx, func() { h.update(func() {}) })()
-	if h.update(func() { added = len(in.records) }); from > added {
+	h.update(func() { added = len(in.records) })
+	if from > added {
 		return fmt.Errorf("streamtest: the checkpoint has read %d records, and the input has %d; add those first", from, added)
 	}
 	for {

@@ -5,8 +5,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/lockstep"
 	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 )
@@ -54,10 +55,11 @@ func (h *Harness) newJob(p *process, s shard.Shard) *stream.Job {
 	if state.Durable(config.Checkpoint) {
 		config.Checkpoint = mortalStore{config.Checkpoint, p}
 	}
+	var topology engine.Topology = engine.Alone{}
 	if !s.Alone() {
-		config.Checkpoint = &shuffle.Seat{Store: config.Checkpoint, Shard: s, Log: mortalLog{h.logs.Log(s), p}}
+		topology = lockstep.NewMember(s, mortalLog{h.logs.Log(s), p}, "")
 	}
-	job := stream.NewJob("test", config)
+	job := stream.NewShard("test", config, topology)
 	h.build(job)
 	job.Subscribe(func(r stream.Report) {
 		h.update(func() {

@@ -47,7 +47,8 @@ func (c *Codec[K, V]) Write(w *codec.Writer, key K, s State[V]) {
 	if s.Times != (Times{}) && !s.Removed() {
 		flags |= hasTimes
 	}
-	if c.Keys.Write(w, key); !c.Bare {
+	c.Keys.Write(w, key)
+	if !c.Bare {
 		w.Uint(flags)
 	}
 	if flags&hasValue != 0 {

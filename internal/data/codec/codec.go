@@ -11,10 +11,7 @@
 package codec
 
 import (
-	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -23,149 +20,73 @@ import (
 type Codec[T any] struct {
 	// Schema describes the type as it is stored.
 	Schema Schema
-	// Write appends a value in a form that marks its own end.
-	Write func(*Writer, T)
-	// Read returns the next value, which shares no memory with the input.
-	Read func(*Reader) T
-	// Clone returns a copy that shares no memory with the value. It keeps cycles.
-	Clone func(T) T
 	// Mutable is set if a plain copy of a value can be changed through the
 	// original, as a map or a slice can.
 	Mutable bool
-
-	detach detachFunc
-	// writeAt, unless it is nil, is Write without the allocation of a copy.
-	writeAt func(*Writer, *T)
-}
-
-// Detach replaces each value with a clone of it.
-func (c *Codec[T]) Detach(values []T) {
-	for i := 0; c.detach != nil && i < len(values); i++ {
-		c.detach.detach(&values[i])
-	}
-}
-
-// WriteAll is Write for each value.
-func (c *Codec[T]) WriteAll(w *Writer, values []T) {
-	for i := range values {
-		if c.writeAt != nil {
-			c.writeAt(w, &values[i])
-		} else {
-			c.Write(w, values[i])
-		}
-	}
+	// Untyped does the work, and also takes whole slices.
+	Untyped *Untyped
 }
 
 // For returns the codec of T, or the reason why T cannot be stored.
-func For[T any]() (*Codec[T], error) {
-	t := reflect.TypeFor[T]()
-	found, err := inspect(t)
-	if err != nil {
-		return nil, err
-	}
-	c := &Codec[T]{Schema: found.schema, Mutable: found.mutable}
-	detach := detacher(t, map[reflect.Type]*detachFunc{})
-	c.Clone, c.detach = cloner[T](detach), detach
-	if !c.useDirect(t) {
-		c.useCBOR(coders{}.of(t))
-	}
-	return c, nil
+func For[T any]() (*Codec[T], error) { return typed[T](Of(reflect.TypeFor[T]())) }
+
+// ForKey is [For] with the checks of [OfKey].
+func ForKey[K comparable]() (*Codec[K], error) { return typed[K](OfKey(reflect.TypeFor[K]())) }
+
+func typed[T any](u *Untyped, err error) (*Codec[T], error) {
+	return &Codec[T]{u.Schema, u.Mutable, u}, err
 }
 
-// ForKey is [For] with a key's extra duty: a value that is read back must
-// equal the one that was written.
-func ForKey[K comparable]() (*Codec[K], error) {
-	c, err := For[K]()
-	if err != nil {
-		return nil, err
+// Write appends a value in a form from which its end can be told.
+func (c *Codec[T]) Write(w *Writer, v T) {
+	if c.Untyped.encoding == asCBOR { // Only this case needs the value on the heap.
+		c.Untyped.writeCBOR(w, reflect.ValueOf(new(v)).Elem())
+	} else {
+		c.Untyped.writeDirect(w, reflect.ValueOf(&v).Elem())
 	}
-	t := reflect.TypeFor[K]()
-	if found, _ := inspect(t); found.mutable || found.hasTime {
-		return nil, fmt.Errorf("%v holds a pointer, a time.Time or a type that marshals itself, so it might not equal itself after a restart; "+
-			"use numbers and strings, such as a time's UnixNano", t)
-	}
-	write, floats := c.Write, slices.ContainsFunc(slices.Collect(maps.Values(c.Schema)), func(kind string) bool { return strings.HasPrefix(kind, "float") })
-	c.writeAt = nil
-	c.Write = func(w *Writer, key K) {
-		if key != key { // true of a NaN
-			w.fail(fmt.Errorf("a key of type %v holds a NaN, which equals nothing; filter such records out", t))
-		}
-		if floats {
-			key = withPlainZeros(key)
-		}
-		write(w, key)
-	}
-	return c, nil
 }
 
-// withPlainZeros replaces each -0 with the 0 that it equals, so that equal keys
-// have equal bytes.
-func withPlainZeros[K any](key K) K {
-	eachFloat(reflect.ValueOf(&key).Elem(), func(f reflect.Value) {
-		if f.CanSet() && f.Float() == 0 {
-			f.SetZero()
-		}
-	})
-	return key
+// Read returns the next value, which shares no memory with the input.
+func (c *Codec[T]) Read(r *Reader) (v T) {
+	if c.Untyped.encoding == asCBOR {
+		onHeap := new(T)
+		c.Untyped.readCBOR(r, reflect.ValueOf(onHeap).Elem())
+		return *onHeap
+	}
+	c.Untyped.readDirect(r, reflect.ValueOf(&v).Elem())
+	return v
 }
 
-// useDirect picks a direct encoding by kind, so that named types get one too.
-func (c *Codec[T]) useDirect(t reflect.Type) bool {
-	switch zero := reflect.Zero(t); {
-	case marshalsItself(t):
-		return false
-	case t.Kind() == reflect.String:
-		c.Write = func(w *Writer, v T) { w.Text(reflect.ValueOf(&v).Elem().String()) }
-		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetString(string(r.Blob())); return v }
-	case t == reflect.TypeFor[[]byte]():
-		c.Write = func(w *Writer, v T) { w.byteSlice(reflect.ValueOf(&v).Elem().Bytes()) }
-		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetBytes(r.byteSlice()); return v }
-	case t.Kind() == reflect.Bool:
-		c.Write = func(w *Writer, v T) { w.Bool(reflect.ValueOf(&v).Elem().Bool()) }
-		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetBool(r.Bool()); return v }
-	case zero.CanInt():
-		c.Write = func(w *Writer, v T) { w.Int(reflect.ValueOf(&v).Elem().Int()) }
-		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetInt(r.Int()); return v }
-	case zero.CanUint():
-		c.Write = func(w *Writer, v T) { w.Uint(reflect.ValueOf(&v).Elem().Uint()) }
-		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetUint(r.Uint()); return v }
-	case zero.CanFloat():
-		c.Write = func(w *Writer, v T) { w.Float(reflect.ValueOf(&v).Elem().Float()) }
-		c.Read = func(r *Reader) (v T) { reflect.ValueOf(&v).Elem().SetFloat(r.Float()); return v }
-	case t == reflect.TypeFor[struct{}]():
-		c.Write = func(w *Writer, _ T) { w.Blob([]byte{emptyMap}) }
-		c.Read = func(r *Reader) (v T) { r.Blob(); return v }
-	default:
-		return false
-	}
-	return true
-}
-
-const emptyMap = 0xa0 // the CBOR of a struct with no fields
-
-// useCBOR stores each value as a blob of CBOR.
-func (c *Codec[T]) useCBOR(item *coder) {
-	writeAt := func(w *Writer, v *T) {
-		start := len(w.Bytes)
-		item.write(w, reflect.ValueOf(v).Elem())
-		w.makeBlob(start)
-	}
-	c.writeAt, c.Write = writeAt, func(w *Writer, v T) { writeAt(w, &v) }
-	c.Read = func(r *Reader) (v T) {
-		r.withinBlob(func() { item.read(r, reflect.ValueOf(&v).Elem()) })
+// Clone returns a copy that shares no memory with the value. It keeps cycles.
+func (c *Codec[T]) Clone(v T) T {
+	switch {
+	case c.Untyped.detach == nil:
+		return v
+	case c.Untyped.encoding == asString:
+		text := reflect.ValueOf(&v).Elem()
+		text.SetString(strings.Clone(text.String()))
 		return v
 	}
+	return deepCopy(c.Untyped.detach, v)
 }
 
-func cloner[T any](detach detachFunc) func(T) T {
-	if clone, ok := any(strings.Clone).(func(T) T); ok {
-		return clone
+func deepCopy[T any](detach detachFunc, v T) T {
+	clone := new(v)
+	if target := reflect.ValueOf(clone).Elem(); !detach(target, copying{}) {
+		*clone = v
+		detach.detachGraph(target)
 	}
-	if detach == nil {
-		return func(v T) T { return v }
-	}
+	return *clone
+}
+
+// Unshare returns a function that makes a value safe to change. That copies only
+// what is mutable, and cannot copy a type that has no codec.
+func Unshare[T any]() func(T) T {
+	u, _ := Of(reflect.TypeFor[T]())
 	return func(v T) T {
-		detach.detach(&v)
-		return v
+		if !u.Mutable || u.detach == nil {
+			return v
+		}
+		return deepCopy(u.detach, v)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/erased"
 )
 
 type (
@@ -55,7 +56,7 @@ func TestACloneKeepsItsCycles(t *testing.T) {
 	book := index{map[string]index{}}
 	book.Pages["self"] = book
 	books := []index{book}
-	codecOf[index](t).Detach(books)
+	codecOf[index](t).Untyped.Detach(erased.Of(books))
 	books[0].Pages["new"] = index{}
 	assert.Equal(t, []int{1, 2}, []int{len(book.Pages), len(books[0].Pages["self"].Pages)})
 }

@@ -24,15 +24,7 @@ type graphCopy struct {
 	pending []func()
 }
 
-// detach replaces a value with a clone of it.
-func (f detachFunc) detach[T any](value *T) {
-	original, v := *value, reflect.ValueOf(value).Elem()
-	if !f(v, copying{}) {
-		*value = original
-		f.detachGraph(v)
-	}
-}
-
+// detachGraph is for a value that is too deep to copy as a tree.
 func (f detachFunc) detachGraph(v reflect.Value) {
 	g := &graphCopy{copies: map[reference]reflect.Value{}}
 	f(v, copying{graph: g})

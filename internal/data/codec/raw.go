@@ -17,23 +17,21 @@ func (s Schema) wire() string {
 // Raw returns a codec for a program that has the schema but not the type. Its
 // values are the encodings themselves.
 func (s Schema) Raw() *Codec[string] {
-	skip := func(r *Reader) { r.Blob() }
-	switch s.wire() {
+	return &Codec[string]{Schema: s, Untyped: &Untyped{Schema: s, encoding: asRaw, wire: s.wire()}}
+}
+
+// readRaw returns the bytes of the next value.
+func readRaw(r *Reader, wire string) []byte {
+	before := r.Bytes
+	switch wire {
 	case "bool", "int", "uint":
-		skip = func(r *Reader) { r.Uint() }
+		r.Uint()
 	case "float":
-		skip = func(r *Reader) { r.Float() }
+		r.Float()
+	default:
+		r.Blob()
 	}
-	return &Codec[string]{
-		Schema: s,
-		Write:  func(w *Writer, encoded string) { w.Bytes = append(w.Bytes, encoded...) },
-		Read: func(r *Reader) string {
-			before := r.Bytes
-			skip(r)
-			return string(before[:len(before)-len(r.Bytes)])
-		},
-		Clone: func(encoded string) string { return encoded },
-	}
+	return before[:len(before)-len(r.Bytes)]
 }
 
 // Decode turns a value of [Schema.Raw] into a string, a byte slice, a boolean, a

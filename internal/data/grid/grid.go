@@ -64,3 +64,22 @@ func (w Windows) After(t int64) int64 { return Ceil(t+1, w.Slide) }
 
 // Expired returns the latest time that no window ending after t holds.
 func (w Windows) Expired(t int64) int64 { return w.After(t) - int64(w.Length) }
+
+// Panes are those of some windows. A pane is known by its end.
+type Panes struct {
+	Windows
+	Width time.Duration
+}
+
+// Panes returns the windows' panes.
+func (w Windows) Panes() Panes { return Panes{w, w.Pane()} }
+
+// OfTick returns the pane that has the batch of a tick, and whether any window
+// holds that pane. None does if it falls in a gap between windows.
+func (p Panes) OfTick(tick int64) (end int64, held bool) {
+	end = Ceil(tick, p.Width)
+	return end, end > p.Expired(end-1)
+}
+
+// OfRecord is OfTick for a record's time. One at the very end of a pane is in the next.
+func (p Panes) OfRecord(at int64) (end int64, held bool) { return p.OfTick(at + 1) }

@@ -7,9 +7,9 @@ import "encoding/binary"
 
 // packStringsPortable sets the code and the hash of each short string, and
 // reports whether there were any long ones, for which it leaves both undefined.
-func packStringsPortable(codes []code, hashes []uint64, keys Keys[string]) (anyLong bool) {
+func packStringsPortable(codes []code, hashes []uint64, keys Keys) (anyLong bool) {
 	for i := range codes {
-		s := *keys.at(i)
+		s := keys.text(i)
 		var padded [16]byte
 		copy(padded[:], s)
 		padded[maxInline] = byte(len(s) + 1)
@@ -23,7 +23,7 @@ func packStringsPortable(codes []code, hashes []uint64, keys Keys[string]) (anyL
 // matchHomesPortable sets each ID to the one in its key's home slot, or in the
 // next if the home's tag is another's. It lists in misses the keys for which
 // that entry has a different code, and returns how many there are.
-func matchHomesPortable(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys[code]) (n int) {
+func matchHomesPortable(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys) (n int) {
 	mask := uint32(len(slots) - 1)
 	for i := range ids {
 		hash := uint32(hashes[i])
@@ -34,7 +34,7 @@ func matchHomesPortable(ids []ID, misses []int32, hashes []uint64, codes []code,
 		ids[i] = ID(slot & mask)
 	}
 	for i, id := range ids {
-		have, want := entries.at(int(id)), &codes[i]
+		have, want := (*code)(entries.at(int(id))), &codes[i]
 		diff := (have.lo ^ want.lo) | (have.hi ^ want.hi)
 		misses[n] = int32(i)
 		n += int((diff | -diff) >> 63)

@@ -6,12 +6,12 @@ package table
 // string's home slot.
 //
 //go:noescape
-func packStrings(codes []code, hashes []uint64, keys Keys[string], slots []uint32) (anyLong bool)
+func packStrings(codes []code, hashes []uint64, keys Keys, slots []uint32) (anyLong bool)
 
 // matchHomes is matchHomesPortable in assembly.
 //
 //go:noescape
-func matchHomes(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys[code]) int
+func matchHomes(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys) int
 
 // packMasks has, for each length, the bits that a string fills and its tag.
 var packMasks = func() (masks [maxInline + 1][4]uint64) { //nolint:unused // read by packStrings

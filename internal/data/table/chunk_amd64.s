@@ -5,7 +5,7 @@
 // Each string is loaded as 16 bytes and masked. Reading past its end is safe
 // within its page; a string that starts near the end of one is copied instead.
 //
-// func packStrings(codes []code, hashes []uint64, keys Keys[string], slots []uint32) (anyLong bool)
+// func packStrings(codes []code, hashes []uint64, keys Keys, slots []uint32) (anyLong bool)
 TEXT ·packStrings(SB), NOSPLIT, $0-97
 	MOVQ codes_base+0(FP), DI
 	MOVQ codes_len+8(FP), CX
@@ -74,7 +74,7 @@ copied:
 
 // The first loop only starts the loads of the entries that the second compares.
 //
-// func matchHomes(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys[code]) int
+// func matchHomes(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys) int
 TEXT ·matchHomes(SB), NOSPLIT, $0-152
 	MOVQ  ids_base+0(FP), DI
 	MOVQ  ids_len+8(FP), R13

@@ -2,10 +2,10 @@
 
 package table
 
-func packStrings(codes []code, hashes []uint64, keys Keys[string], _ []uint32) (anyLong bool) {
+func packStrings(codes []code, hashes []uint64, keys Keys, _ []uint32) (anyLong bool) {
 	return packStringsPortable(codes, hashes, keys)
 }
 
-func matchHomes(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys[code]) int {
+func matchHomes(ids []ID, misses []int32, hashes []uint64, codes []code, slots []uint32, entries Keys) int {
 	return matchHomesPortable(ids, misses, hashes, codes, slots, entries)
 }

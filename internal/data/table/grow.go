@@ -1,33 +1,44 @@
 package table
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/weirstream/weir/internal/data/erased"
+)
 
 // slotsFor keeps a table at most half full, and emptier while its slots fit in
 // the second-level cache, since a collision costs a mispredicted branch.
 func slotsFor(entries int) int { return max(2*entries, min(8*entries, 1<<16)) }
 
-func (t *Table[K, V]) allocate() ID {
+func (t *Index) allocate() ID {
 	if n := len(t.free); n > 0 {
 		id := t.free[n-1]
 		t.free = t.free[:n-1]
 		return id
 	}
-	if len(t.entries) == cap(t.entries) {
-		t.entries = extend(t.entries, len(t.entries)+1, t.growth())[:len(t.entries)]
+	n := t.Bound()
+	if n == t.entries.Cap() {
+		t.reserveEntries(n + t.growth())
 	}
-	t.entries = t.entries[:len(t.entries)+1]
-	return ID(len(t.entries) - 1)
+	t.entries.SetLen(n + 1)
+	return ID(n)
+}
+
+func (t *Index) reserveEntries(capacity int) {
+	if capacity > t.entries.Cap() {
+		t.setEntries(erased.Make(t.entryType, 0, capacity).Append(t.entries))
+	}
 }
 
 // growth is quick in a table that is soon reset, and thrifty in a large one that lasts.
-func (t *Table[K, V]) growth() int {
-	if n := len(t.entries); !t.scratch && n > 1<<16 {
+func (t *Index) growth() int {
+	if n := t.Bound(); !t.scratch && n > 1<<16 {
 		return n / 4
 	}
-	return len(t.entries)
+	return t.Bound()
 }
 
-func (t *Table[K, V]) slotGrowth() int {
+func (t *Index) slotGrowth() int {
 	if t.scratch && len(t.slots) >= cachedSlots {
 		return 4
 	}
@@ -35,9 +46,9 @@ func (t *Table[K, V]) slotGrowth() int {
 }
 
 // Reserve makes room for n keys, and a few more.
-func (t *Table[K, V]) Reserve(n int) {
+func (t *Index) Reserve(n int) {
 	n += n / 32
-	t.entries = extend(t.entries, n+1, 0)[:len(t.entries)]
+	t.reserveEntries(n + 1)
 	if size := 1 << bits.Len(uint(slotsFor(n+1)-1)); size > len(t.slots) {
 		t.reindex(size)
 	}
@@ -45,18 +56,18 @@ func (t *Table[K, V]) Reserve(n int) {
 
 // reindex goes in order of arrival, so early keys, which tend to be the
 // frequent ones, get their home slots.
-func (t *Table[K, V]) reindex(size int) {
-	slots, mask := Make[uint32](size, size), uint32(size-1)
+func (t *Index) reindex(size int) {
+	slots, mask := erased.As[uint32](erased.Make(erased.TypeOf[uint32](), size, size)), uint32(size-1)
 	clear(slots) // so that each page faults once, for writing
 	var hashes [256]uint32
-	for first := 0; first < len(t.entries); first += len(hashes) {
-		chunk := t.entries[first:min(first+len(hashes), len(t.entries))]
-		for i := range chunk { // with no branch, so that the cache misses overlap
-			hashes[i] = uint32(chunk[i].code.hash())
+	for first := 0; first < t.Bound(); first += len(hashes) {
+		n := min(len(hashes), t.Bound()-first)
+		for i := range n { // with no branch, so that the cache misses overlap
+			hashes[i] = uint32(t.code(ID(first + i)).hash())
 			t.touched |= byte(slots[hashes[i]&mask])
 		}
-		for i := range chunk {
-			if hash, at := hashes[i], hashes[i]&mask; chunk[i].code.hi != 0 {
+		for i := range n {
+			if hash, at := hashes[i], hashes[i]&mask; t.code(ID(first+i)).hi != 0 {
 				for slots[at] != 0 {
 					at = (at + 1) & mask
 				}

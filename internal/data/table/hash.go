@@ -38,28 +38,46 @@ const (
 )
 
 // A Hasher hashes chunks of keys. It is not safe for concurrent use.
-type Hasher[K comparable] struct {
-	kind   keyKind
+type Hasher struct {
+	kind keyKind
+	// loadKeys sets the codes and hashes of keys that are not strings.
+	loadKeys func(*Hasher, Keys)
+
 	codes  []code
 	hashes []uint64
 	longs  []int32
 }
 
 // NewHasher returns a hasher that agrees with all others in the process.
-func NewHasher[K comparable]() Hasher[K] {
+func NewHasher[K comparable]() Hasher {
 	t := reflect.TypeFor[K]()
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.String:
-		return Hasher[K]{kind: stringKey}
+		return Hasher{kind: stringKey}
 	case zero.CanInt(), zero.CanUint(), t.Kind() == reflect.Bool, t.Size() == 0:
-		return Hasher[K]{kind: integerKey}
+		return Hasher{kind: integerKey, loadKeys: loadIntegers[K]}
 	}
-	return Hasher[K]{}
+	return Hasher{loadKeys: loadOthers[K]}
 }
+
+func loadIntegers[K any](h *Hasher, keys Keys) {
+	for i := range h.codes {
+		h.set(i, code{integerBits((*K)(keys.at(i))), integerTag})
+	}
+}
+
+func loadOthers[K comparable](h *Hasher, keys Keys) {
+	for i := range h.codes {
+		h.set(i, code{maphash.Comparable(seed, *(*K)(keys.at(i))), spilledTag})
+	}
+}
+
+// Clone returns a hasher for the same type of key, for another goroutine.
+func (h *Hasher) Clone() Hasher { return Hasher{kind: h.kind, loadKeys: h.loadKeys} }
 
 // Stripes returns, for each key, a number below n. The result is good until the
 // next call.
-func (h *Hasher[K]) Stripes(keys Keys[K], n int) []uint64 {
+func (h *Hasher) Stripes(keys Keys, n int) []uint64 {
 	h.load(keys, nil)
 	for i, hash := range h.hashes {
 		h.hashes[i] = (hash >> 32) * uint64(n) >> 32
@@ -69,36 +87,28 @@ func (h *Hasher[K]) Stripes(keys Keys[K], n int) []uint64 {
 
 // load sets codes and hashes, and reports whether any key is spilled. Slots,
 // if any, are those in which the keys will be looked up.
-func (h *Hasher[K]) load(keys Keys[K], slots []uint32) (anySpilled bool) {
+func (h *Hasher) load(keys Keys, slots []uint32) (anySpilled bool) {
 	h.codes, h.hashes = resize(h.codes, keys.n), resize(h.hashes, keys.n)
-	switch h.kind {
-	case stringKey:
-		return packStrings(h.codes, h.hashes, keys.strings(), slots) && h.loadLong(keys.strings())
-	case integerKey:
-		for i := range h.codes {
-			h.set(i, code{integerBits(keys.at(i)), integerTag})
-		}
-		return false
+	if h.kind == stringKey {
+		return packStrings(h.codes, h.hashes, keys, slots) && h.loadLong(keys)
 	}
-	for i := range h.codes {
-		h.set(i, code{maphash.Comparable(seed, *keys.at(i)), spilledTag})
-	}
-	return true
+	h.loadKeys(h, keys)
+	return h.kind == otherKey
 }
 
-func (h *Hasher[K]) set(i int, c code) { h.codes[i], h.hashes[i] = c, c.hash() }
+func (h *Hasher) set(i int, c code) { h.codes[i], h.hashes[i] = c, c.hash() }
 
 // loadLong sets what packStrings leaves undefined. It lists the long strings
 // first, since a branch for each would be hard to predict.
-func (h *Hasher[K]) loadLong(keys Keys[string]) (anyLong bool) {
+func (h *Hasher) loadLong(keys Keys) (anyLong bool) {
 	longs, n := resize(h.longs, keys.n), 0
 	for i := range longs {
 		longs[n] = int32(i)
-		n += int(uint64(maxInline-len(*keys.at(i))) >> 63)
+		n += int(uint64(maxInline-len(keys.text(i))) >> 63)
 	}
 	h.longs = longs[:n]
 	for _, i := range h.longs {
-		h.set(int(i), longCode(*keys.at(int(i))))
+		h.set(int(i), longCode(keys.text(int(i))))
 	}
 	return n > 0
 }

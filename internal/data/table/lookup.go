@@ -2,10 +2,10 @@ package table
 
 // guess finds the keys that are at or next to their home slots, and returns the
 // positions of the others.
-func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
+func (t *Index) guess(keys Keys) []int32 {
 	anySpilled := t.load(keys, t.slots)
 	t.ids, t.misses = resize(t.ids, keys.n), resize(t.misses, keys.n)
-	misses := t.misses[:matchHomes(t.ids, t.misses, t.hashes, t.codes, t.slots, codesOf(t.entries))]
+	misses := t.misses[:matchHomes(t.ids, t.misses, t.hashes, t.codes, t.slots, t.entryCodes)]
 	if len(t.slots) > cachedSlots {
 		t.warm(misses)
 	}
@@ -17,7 +17,7 @@ func (t *Table[K, V]) guess(keys Keys[K]) []int32 {
 
 // warm starts loading the entries that probes will compare, so that those cache
 // misses overlap.
-func (t *Table[K, V]) warm(misses []int32) {
+func (t *Index) warm(misses []int32) {
 	mask, touched := uint32(len(t.slots)-1), byte(0)
 	for _, i := range misses {
 		hash := uint32(t.hashes[i])
@@ -25,50 +25,27 @@ func (t *Table[K, V]) warm(misses []int32) {
 		for t.slots[at] != 0 && t.slots[at]^hash > mask {
 			at = (at + 1) & mask
 		}
-		touched |= byte(t.entries[t.slots[at]&mask].code.hi)
+		touched |= byte(t.code(ID(t.slots[at] & mask)).hi)
 	}
 	t.touched = touched
 }
 
 // confirm adds to misses the spilled keys that have only their hash in common
 // with their entries.
-func (t *Table[K, V]) confirm(keys Keys[K], misses []int32) []int32 {
+func (t *Index) confirm(keys Keys, misses []int32) []int32 {
 	spills, n := resize(t.spills, keys.n), 0
 	for i, id := range t.ids {
-		want, have := &t.codes[i], &t.entries[id].code
+		want, have := &t.codes[i], t.code(id)
 		diff := (want.lo ^ have.lo) | (want.hi ^ have.hi)
 		spills[n] = int32(i)
 		n += int((want.hi &^ (diff | -diff)) >> 63)
 	}
-	if t.spills = spills[:n]; t.kind == stringKey {
-		return t.confirmStrings(keys.strings(), misses)
-	}
-	for _, i := range t.spills {
-		if t.spilled[t.ids[i]] != *keys.at(int(i)) {
-			misses = append(misses, i)
-		}
-	}
-	return misses
-}
-
-func (t *Table[K, V]) confirmStrings(keys Keys[string], misses []int32) []int32 {
-	ids, spilled := t.ids, t.spilled
-	var touched byte
-	for _, i := range t.spills {
-		s := *asString(&spilled[ids[i]])
-		touched |= s[0] | s[len(s)-1]
-	}
-	t.touched = touched
-	for _, i := range t.spills {
-		if !longEqual(*asString(&spilled[ids[i]]), *keys.at(int(i))) {
-			misses = append(misses, i)
-		}
-	}
-	return misses
+	t.spills = spills[:n]
+	return t.spilled.confirm(t, keys, misses)
 }
 
 // probe returns the ID of key i, or zero and the free slot where it belongs.
-func (t *Table[K, V]) probe(keys Keys[K], i int32) (ID, uint32) {
+func (t *Index) probe(keys Keys, i int32) (ID, uint32) {
 	c, hash, mask := t.codes[i], uint32(t.hashes[i]), uint32(len(t.slots)-1)
 	for at := hash & mask; ; at = (at + 1) & mask {
 		slot := t.slots[at]
@@ -76,7 +53,7 @@ func (t *Table[K, V]) probe(keys Keys[K], i int32) (ID, uint32) {
 			return 0, at
 		}
 		id := ID(slot & mask)
-		if (slot^hash)&^mask == 0 && t.entries[id].code == c && (!c.spilled() || t.spilled[id] == *keys.at(int(i))) {
+		if (slot^hash)&^mask == 0 && *t.code(id) == c && (!c.spilled() || t.spilled.equal(id, keys.at(int(i)))) {
 			return id, at
 		}
 	}

@@ -43,25 +43,25 @@ func compareWithMap[K comparable](t *testing.T, name string, key func(int) K) {
 			}
 			switch action := random.IntN(100); {
 			case action < 2:
-				table.Reset()
+				table.Index.Reset()
 				clear(model)
 			case action < 35:
 				deleteAll(t, table, model, chunk)
 			default:
 				insertAll(t, table, model, chunk)
 			}
-			require.Equal(t, len(model), table.Len())
+			require.Equal(t, len(model), table.Index.Len())
 		}
 		got := map[K]int{}
-		for id, value := range table.All() {
-			got[table.Key(id)] = *value
+		for id := range table.Index.All() {
+			got[table.Key(id)] = *table.At(id)
 		}
 		assert.Equal(t, model, got)
 	})
 }
 
-func insertAll[K comparable](t *testing.T, table *Table[K, int], model map[K]int, chunk []record[K]) {
-	for i, id := range table.Insert(KeysOf(chunk)) {
+func insertAll[K comparable](t *testing.T, table Table[K, int], model map[K]int, chunk []record[K]) {
+	for i, id := range table.Index.Insert(KeysOf(chunk)) {
 		want, known := model[chunk[i].Key]
 		if known != (id > 0) || *table.At(id.Abs()) != want {
 			t.Fatalf("key %v has ID %d and value %d; want known %v and value %d", chunk[i].Key, id, *table.At(id.Abs()), known, want)
@@ -71,14 +71,14 @@ func insertAll[K comparable](t *testing.T, table *Table[K, int], model map[K]int
 	}
 }
 
-func deleteAll[K comparable](t *testing.T, table *Table[K, int], model map[K]int, chunk []record[K]) {
+func deleteAll[K comparable](t *testing.T, table Table[K, int], model map[K]int, chunk []record[K]) {
 	for i := range chunk {
-		id := table.Find(KeysOf(chunk[i : i+1]))[0]
+		id := table.Index.Find(KeysOf(chunk[i : i+1]))[0]
 		if _, known := model[chunk[i].Key]; known != (id != 0) {
 			t.Fatalf("key %v has ID %d; want known %v", chunk[i].Key, id, known)
 		}
 		if id != 0 {
-			table.Delete(id)
+			table.Index.Delete(id)
 			delete(model, chunk[i].Key)
 		}
 	}
@@ -87,18 +87,18 @@ func deleteAll[K comparable](t *testing.T, table *Table[K, int], model map[K]int
 func TestLongKeysWithTheSameCodeStayApart(t *testing.T) {
 	table := New[string, int](nil)
 	long := []record[string]{{Key: strings.Repeat("a", 20)}}
-	id := table.Insert(KeysOf(long))[0].Abs()
-	table.spilled[id] = strings.Repeat("b", 20) // as if its hash had collided
-	assert.Zero(t, table.Find(KeysOf(long))[0])
-	assert.Equal(t, -(id + 1), table.Insert(KeysOf(long))[0])
+	id := table.Index.Insert(KeysOf(long))[0].Abs()
+	table.Index.spilled.(*spilledKeys[string]).keys[id] = strings.Repeat("b", 20) // as if its hash had collided
+	assert.Zero(t, table.Index.Find(KeysOf(long))[0])
+	assert.Equal(t, -(id + 1), table.Index.Insert(KeysOf(long))[0])
 }
 
 func TestKeysOutliveTheirEntries(t *testing.T) {
 	table := New[string, int](nil)
 	var kept []string
 	for _, key := range []string{"short", strings.Repeat("long", 9), "other"} {
-		kept = append(kept, table.Key(table.Insert(KeysOf([]record[string]{{Key: key}}))[0].Abs()))
-		table.Reset()
+		kept = append(kept, table.Key(table.Index.Insert(KeysOf([]record[string]{{Key: key}}))[0].Abs()))
+		table.Index.Reset()
 	}
 	assert.Equal(t, []string{"short", strings.Repeat("long", 9), "other"}, kept)
 }
@@ -139,10 +139,10 @@ func TestAssemblyMatchesItsPortableTwins(t *testing.T) {
 		require.Equal(t, wantCodes, codes)
 		require.Equal(t, wantHashes, hashes)
 
-		table.Insert(KeysOf(chunk[:n/2]))
+		table.Index.Insert(KeysOf(chunk[:n/2]))
 		ids, misses, wantIDs, wantMisses := make([]ID, n), make([]int32, n), make([]ID, n), make([]int32, n)
-		wantMisses = wantMisses[:matchHomesPortable(wantIDs, wantMisses, hashes, codes, table.slots, codesOf(table.entries))]
-		require.Equal(t, wantMisses, misses[:matchHomes(ids, misses, hashes, codes, table.slots, codesOf(table.entries))])
+		wantMisses = wantMisses[:matchHomesPortable(wantIDs, wantMisses, hashes, codes, table.Index.slots, table.Index.entryCodes)]
+		require.Equal(t, wantMisses, misses[:matchHomes(ids, misses, hashes, codes, table.Index.slots, table.Index.entryCodes)])
 		require.Equal(t, wantIDs, ids)
 	}
 }

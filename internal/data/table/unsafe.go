@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"strings"
 	"unsafe"
+
+	"github.com/weirstream/weir/internal/data/erased"
 )
 
-// Keys is a view of the keys in a chunk of pairs.
-type Keys[K any] struct {
+// Keys is a view of the keys in a chunk of pairs. They must have the key type of
+// the table or hasher that they are given to.
+type Keys struct {
 	first  unsafe.Pointer
 	stride uintptr
 	n      int
@@ -22,27 +25,27 @@ type pair[K, V any] interface {
 }
 
 // KeysOf returns a view of the keys of pairs.
-func KeysOf[K, V any, P pair[K, V]](pairs []P) Keys[K] {
-	return Keys[K]{unsafe.Pointer(unsafe.SliceData(pairs)), uintptr(SizeOf[P]()), len(pairs)}
+func KeysOf[K, V any, P pair[K, V]](pairs []P) Keys {
+	return Keys{unsafe.Pointer(unsafe.SliceData(pairs)), unsafe.Sizeof(pairs[0]), len(pairs)}
 }
 
-func codesOf[V any](entries []entry[V]) Keys[code] {
-	return Keys[code]{unsafe.Pointer(&entries[0].code), unsafe.Sizeof(entries[0]), len(entries)}
+// KeysIn is [KeysOf] for pairs whose type is erased.
+func KeysIn(pairs erased.Slice) Keys { return Keys{pairs.Data(), uintptr(pairs.Size()), pairs.Len()} }
+
+func (k Keys) at(i int) unsafe.Pointer { return unsafe.Add(k.first, uintptr(i)*k.stride) }
+
+func (k Keys) text(i int) string { return *(*string)(k.at(i)) }
+
+// setEntries also finds the codes, which are at the end of each entry.
+func (t *Index) setEntries(entries erased.Slice) {
+	t.entries, t.entryCodes = entries, KeysIn(entries)
+	t.entryCodes.first = unsafe.Add(entries.Data(), entries.Size()-int(unsafe.Sizeof(code{})))
 }
 
-func (k Keys[K]) at(i int) *K { return (*K)(unsafe.Add(k.first, uintptr(i)*k.stride)) }
+func (t *Index) code(id ID) *code { return (*code)(t.entryCodes.at(int(id))) }
 
-func (k Keys[K]) strings() Keys[string] { return Keys[string](k) }
-
-// SizeOf returns the size of a T, without what it refers to.
-func SizeOf[T any]() int {
-	var zero T
-	return int(unsafe.Sizeof(zero))
-}
-
-func bytesOf[T any](s []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*SizeOf[T]())
-}
+// Entries returns the entries by ID. The slice is good until the next Insert.
+func (t Table[K, V]) Entries() []Entry[V] { return *(*[]Entry[V])(unsafe.Pointer(&t.Index.entries)) }
 
 func asString[K any](key *K) *string { return (*string)(unsafe.Pointer(key)) }
 

@@ -1,4 +1,3 @@
-// Package status judges, from samples, whether a job keeps up with its input.
 package status
 
 import "time"
@@ -11,9 +10,11 @@ type Sample struct {
 	Strained bool
 }
 
-// A Pace follows samples that come about a second apart. The zero value is ready.
+// A Pace judges whether a job keeps up with its input, from samples that come about
+// a second apart. The zero value is ready.
 type Pace struct {
-	// Behind is set from when two samples running were, until one is well clear.
+	// Behind is set once two samples in a row show the job behind, and stays set until
+	// one shows it well clear.
 	Behind bool
 	// Done is the share of the greatest lag that has gone, and Left how long the
 	// rest will take. Left is zero if the lag is not shrinking.
@@ -29,7 +30,8 @@ type Pace struct {
 // Observe takes the next sample.
 func (p *Pace) Observe(s Sample) {
 	last, seconds := p.last, s.At.Sub(p.last.At).Seconds()
-	if p.last = s; last.At.IsZero() || seconds <= 0 {
+	p.last = s
+	if last.At.IsZero() || seconds <= 0 {
 		return
 	}
 	tolerance := 2.0 // seconds of reading
@@ -49,7 +51,8 @@ func (p *Pace) Observe(s Sample) {
 		gain = 0.7*p.gain + 0.3*gain
 	}
 	p.gain, p.peak, p.Left = gain, max(p.peak, last.Lag, s.Lag), 0
-	if p.Done = float64(p.peak-s.Lag) / float64(max(p.peak, 1)); gain > 0 {
+	p.Done = float64(p.peak-s.Lag) / float64(max(p.peak, 1))
+	if gain > 0 {
 		p.Left = time.Duration(min(float64(s.Lag)/gain, 1e9) * float64(time.Second))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/weirstream/weir/internal/engine/progress"
 	"github.com/weirstream/weir/internal/engine/watermark"
 )
 
@@ -15,13 +16,13 @@ const second = int64(time.Second)
 // lateness and an idle time of 10 s.
 type bench struct {
 	*watermark.Tracker
-	now    time.Time
-	fronts map[string]watermark.Front
+	now     time.Time
+	offsets map[string]progress.Offsets
 }
 
 func newBench() *bench {
-	clocks := []watermark.Clock{{Sources: []string{"in"}, Idle: 10 * time.Second, Drifts: true}}
-	return &bench{watermark.New(clocks, time.Second, true), time.Unix(1e6, 0), map[string]watermark.Front{}}
+	assigners := []watermark.Assigner{{Sources: []string{"in"}, Idle: 10 * time.Second, Drifts: true}}
+	return &bench{watermark.New(assigners, time.Second, true), time.Unix(1e6, 0), map[string]progress.Offsets{}}
 }
 
 func key(partition string) watermark.Key {
@@ -30,25 +31,25 @@ func key(partition string) watermark.Key {
 
 // read takes a record from a partition, and leaves some more waiting.
 func (b *bench) read(partition string, seconds, waiting int64) {
-	front := b.fronts[partition]
-	front.Position++
-	front.End = front.Position + waiting
-	b.fronts[partition] = front
-	seen := watermark.Sighting{Count: 1, Newest: seconds * second, Recent: [3]int64{2: seconds * second}}
+	offsets := b.offsets[partition]
+	offsets.Position++
+	offsets.End = offsets.Position + waiting
+	b.offsets[partition] = offsets
+	seen := watermark.Observation{Count: 1, Newest: seconds * second, Recent: [3]int64{2: seconds * second}}
 	b.Reach(key(partition), seen)
-	b.Observe(map[watermark.Key]watermark.Sighting{key(partition): seen}, b.now)
+	b.Observe(map[watermark.Key]watermark.Observation{key(partition): seen}, b.now)
 }
 
 // ticks seals n rounds, in each of which some partitions answer.
 func (b *bench) ticks(n int, answering ...string) (watermarkSeconds int64) {
 	for range n {
 		for _, partition := range answering {
-			front := b.fronts[partition]
-			front.Reports++
-			b.fronts[partition] = front
+			offsets := b.offsets[partition]
+			offsets.Reports++
+			b.offsets[partition] = offsets
 		}
 		b.now = b.now.Add(time.Second)
-		b.Advance(b.Survey(watermark.Seal{Now: b.now, Fronts: map[string]map[string]watermark.Front{"in": b.fronts}}))
+		b.Advance(b.Estimate(watermark.Snapshot{Now: b.now, Offsets: map[string]map[string]progress.Offsets{"in": b.offsets}}))
 	}
 	return b.Watermark / second
 }
@@ -101,7 +102,7 @@ func TestAFinishedPartitionMayHaveMoreForTheNextRun(t *testing.T) {
 	b.read("slow", 100, 0)
 	b.read("fast", 200, 0)
 	for _, partition := range []string{"slow", "fast", "empty"} {
-		b.fronts[partition] = watermark.Front{Finished: true}
+		b.offsets[partition] = progress.Offsets{Finished: true}
 	}
 	assert.EqualValues(t, 100, b.ticks(1))
 	assert.Empty(t, b.Ahead("in"), "nothing can come of waiting")
@@ -110,7 +111,7 @@ func TestAFinishedPartitionMayHaveMoreForTheNextRun(t *testing.T) {
 func TestASourceThatHasNotConnectedIsNeverIdle(t *testing.T) {
 	b := newBench()
 	b.read("fine", 500, 0)
-	b.fronts["unknown"] = watermark.Front{Awaited: true}
+	b.offsets["unknown"] = progress.Offsets{Awaited: true}
 	assert.Zero(t, b.ticks(100, "fine"))
 }
 

@@ -41,11 +41,11 @@ func (l *log) Append(ctx context.Context, records []shuffle.Record) (err error) 
 			return err
 		}
 	}
-	load, now := kafkawire.NewTransaction(kafkawire.LZ4, shuffle.PieceSize), time.Now()
+	transaction, now := kafkawire.NewTransaction(kafkawire.LZ4, shuffle.FragmentSize), time.Now()
 	for _, r := range records {
-		load.Add(&kafkawire.Record{Topic: l.Name, Partition: r.Inbox, Key: r.Key, Value: r.Value, Time: now})
+		transaction.Add(&kafkawire.Record{Topic: l.Name, Partition: r.Inbox, Key: r.Key, Value: r.Value, Time: now})
 	}
-	return l.producer.Commit(ctx, l.sending, load)
+	return l.producer.Commit(ctx, l.sending, transaction)
 }
 
 func (l *log) layout(ctx context.Context) (kafkawire.Layout, error) {

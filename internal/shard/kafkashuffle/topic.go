@@ -33,7 +33,7 @@ func (t *Topic) Log(s shard.Shard) shuffle.Log {
 	return &log{Topic: t, inbox: kafkawire.Partition{Topic: t.Name, Index: int32(s.Index)}}
 }
 
-// A stopped job may need its last letters at any time, so nothing expires. Each
+// A stopped job may need its last messages at any time, so nothing expires. Each
 // shard deletes what it has done with.
 var required = map[string]string{
 	"cleanup.policy":                 "delete",
@@ -42,7 +42,7 @@ var required = map[string]string{
 	"unclean.leader.election.enable": "false",
 }
 
-// Prepare creates the topic, or checks that it cannot lose a letter.
+// Prepare creates the topic, or checks that it cannot lose a message.
 func (t *Topic) Prepare(ctx context.Context) error {
 	brokers, err := t.client.Brokers(ctx)
 	if err != nil {

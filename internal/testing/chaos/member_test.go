@@ -54,7 +54,7 @@ func (p pipeline) shardBuilder() func(*stream.Job) {
 		ids, sum := scatter(events)
 		ids.Write(scattered, sinks[scattered])
 		sum.Write(summed, sinks[summed])
-		countByEventTime(timely).Write(timed, sinks[timed])
+		countByEventTime(timely.Stream).Write(timed, sinks[timed])
 		tardy.Map(func(e wordAndID) count { return once(e.Value) }).Write(late, sinks[late])
 		events.Count().Map(func(n int) count { return count{Key: counted, Value: n} }).Write(counted, sinks[counted])
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/connector/storeurl"
-	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -102,7 +102,7 @@ func (tr trial) runHere() (o outcome) {
 // the collector does not. The kernel's limit is only a backstop, since it counts
 // pages that were never touched or have been given back.
 func (tr trial) confine() error {
-	backstop := uint64(3 * engine.Memory())
+	backstop := uint64(3 * memory.Total())
 	debug.SetMemoryLimit(math.MaxInt64)
 	return syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: backstop, Max: backstop})
 }

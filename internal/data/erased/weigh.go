@@ -1,0 +1,52 @@
+package erased
+
+import "reflect"
+
+// Weigh estimates the memory that the elements take, with what they refer to. It
+// looks at only a few of them.
+func (s Slice) Weigh() int {
+	const depth = 4 // Following only so many references also ends a cycle.
+	return s.len*s.size + referredByElements(s.Reflect(), depth)
+}
+
+func referredByElements(list reflect.Value, depth int) (bytes int) {
+	const samples = 8
+	n := min(list.Len(), samples)
+	for i := range n {
+		bytes += referred(list.Index(i*list.Len()/n), depth)
+	}
+	return bytes * list.Len() / max(n, 1)
+}
+
+// referred estimates the bytes that v points to.
+func referred(v reflect.Value, depth int) (bytes int) {
+	if depth == 0 {
+		return 0
+	}
+	switch v.Kind() {
+	case reflect.String:
+		return v.Len()
+	case reflect.Slice:
+		return v.Len()*int(v.Type().Elem().Size()) + referredByElements(v, depth-1)
+	case reflect.Array:
+		return referredByElements(v, depth)
+	case reflect.Pointer, reflect.Interface:
+		return sizeOf(v.Elem(), depth-1)
+	case reflect.Map:
+		if entries := v.MapRange(); entries.Next() {
+			return v.Len() * (sizeOf(entries.Key(), depth-1) + sizeOf(entries.Value(), depth-1))
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			bytes += referred(v.Field(i), depth)
+		}
+	}
+	return bytes
+}
+
+func sizeOf(v reflect.Value, depth int) int {
+	if !v.IsValid() {
+		return 0
+	}
+	return int(v.Type().Size()) + referred(v, depth)
+}

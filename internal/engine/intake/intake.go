@@ -1,0 +1,313 @@
+// Package intake takes blocks from a job's sources, runs them on the workers as
+// they arrive, and gathers them into rounds. A round is the input of one batch.
+// Sources wait while the round that is filling has used up the job's budget.
+package intake
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/engine/progress"
+	"github.com/weirstream/weir/internal/engine/worker"
+	"github.com/weirstream/weir/internal/shard"
+)
+
+// Config is what an intake needs from its run.
+type Config struct {
+	Sources []*Source
+	// Lanes has three equal sets, as [worker.NewLanes] makes them.
+	Lanes  []*worker.Lane
+	Budget int
+	// WholeTicks keeps a full round from asking to be sealed before its tick.
+	WholeTicks bool
+	Shard      shard.Shard
+	// Durable says that the job keeps a checkpoint, which then saves the records
+	// that cannot be read again.
+	Durable bool
+	// Gate may be nil.
+	Gate Gate
+	Now  func() time.Time
+	Log  *slog.Logger
+	// Go runs work in a goroutine that the run waits for at its end.
+	Go func(work func())
+	// Retry repeats a source's call to a service, and shows the job as waiting on it.
+	Retry func(ctx context.Context, log *slog.Logger, on, what string, attempt func() error) error
+}
+
+// A Gate watches the blocks of each round. Where there is one, a round takes no
+// input until [Intake.Open] is called, so the gate deals with one round at a time.
+type Gate interface {
+	// BeforeBlock and AfterBlock are called by the worker that runs a block. Seq is
+	// the block's place in its round.
+	BeforeBlock(lane *worker.Lane)
+	AfterBlock(lane *worker.Lane, source, partition string, seq int)
+	// Sealed gives how far the round's input reaches, by source and partition. Full
+	// says that sources may have been kept waiting.
+	Sealed(offsets map[string]map[string]progress.Offsets, full bool)
+	// Ahead returns the partitions that a source should leave alone for now.
+	Ahead(source string) map[string]bool
+}
+
+// An Intake fills one round after another. It is safe for concurrent use.
+type Intake struct {
+	// Receivers are in the order of the sources.
+	Receivers []*Receiver
+
+	config Config
+	ctx    context.Context // ends with the run
+	queue  chan task
+	spare  []*worker.Lane // for batches with no input
+	// checkpoint is nil until Restore. Risk is why its store would lose the
+	// write-ahead log in a crash, and refuse is called if a source uses that even so.
+	checkpoint *checkpoint.Checkpoint
+	risk       error
+	refuse     func(error)
+	resumed    bool // an earlier run had committed a batch
+
+	mu      sync.Mutex
+	filling *Round
+	idle    []*worker.Lane // those that the next round will fill
+	unsaved map[string]checkpoint.Change
+	ballast ballast
+	tables  int  // the most that any round has held in hash tables
+	backlog bool // the input that came while the job was down is still being read
+}
+
+// A task is a block that has its place in a round.
+type task struct {
+	Block
+	round  *Round
+	source *Receiver
+	order  worker.Order
+	// advance is what the round was charged before the block ran. Without it, the
+	// blocks in the queue could take many times the budget.
+	advance int
+}
+
+// New returns an intake and starts its workers, which end with ctx.
+func New(ctx context.Context, config Config) *Intake {
+	lanes, workers := config.Lanes, len(config.Lanes)/3
+	in := &Intake{
+		config: config, ctx: ctx, queue: make(chan task, 2*workers), unsaved: map[string]checkpoint.Change{},
+		idle: lanes[workers : 2*workers], spare: lanes[2*workers:],
+	}
+	in.Receivers = newReceivers(in)
+	in.startRound(lanes[:workers])
+	for i := range workers {
+		config.Go(func() { in.work(i) })
+	}
+	return in
+}
+
+func (in *Intake) startRound(lanes []*worker.Lane) {
+	in.filling = newRound(lanes)
+	if in.config.Gate != nil {
+		in.filling.opened = make(chan struct{})
+	}
+}
+
+// Open lets the round that waits at the gate take input until a time, or with no
+// limit if that is zero.
+func (in *Intake) Open(until time.Time) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if r := in.filling; r.opened != nil {
+		close(r.opened)
+		r.opened, r.expires = nil, until
+	}
+}
+
+// admit adds blocks, together, to the round that is filling, and returns it.
+func (in *Intake) admit(source *Receiver, blocks []Block) (*Round, error) {
+	r, tasks, wait := in.tryAdmit(source, blocks)
+	for tasks == nil && in.ctx.Err() == nil {
+		select {
+		case <-wait:
+		case <-in.ctx.Done():
+		}
+		r, tasks, wait = in.tryAdmit(source, blocks)
+	}
+	for _, t := range tasks {
+		select {
+		case in.queue <- t:
+		case <-in.ctx.Done():
+		}
+	}
+	return r, context.Cause(in.ctx)
+}
+
+// tryAdmit makes blocks part of the filling round, or says what to wait for.
+func (in *Intake) tryAdmit(source *Receiver, blocks []Block) (r *Round, tasks []task, wait <-chan struct{}) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	r = in.filling
+	if r.opened != nil {
+		return r, nil, r.opened
+	}
+	r.expired = r.expired || !r.expires.IsZero() && in.config.Now().After(r.expires)
+	if in.ctx.Err() != nil || !r.takesInput() {
+		return r, nil, r.sealed
+	}
+	for _, block := range blocks {
+		tasks = append(tasks, in.place(r, source, block))
+	}
+	return r, tasks, nil
+}
+
+func (in *Intake) place(r *Round, source *Receiver, block Block) task {
+	input := r.input(source.Name)
+	order := worker.Order{Origin: source.index, Partition: -1, Seq: r.blocks}
+	if block.Range.Partition != "" {
+		order.Partition = input.add(block.Range)
+	}
+	source.Progress.Read(block.Range)
+	if block.Frame != nil {
+		block.tag = in.log(source, block.Frame)
+	}
+	input.Journal = max(input.Journal, block.tag)
+	in.ballast.note(block.Size)
+	r.blocks++
+	r.unfinished++
+	in.charge(r, source.lastHeld)
+	return task{block, r, source, order, source.lastHeld}
+}
+
+// charge counts bytes against a round's budget.
+func (in *Intake) charge(r *Round, bytes int) {
+	r.held += bytes
+	r.full = r.full || r.held >= in.config.Budget
+	if r.full && !in.config.WholeTicks {
+		r.signalReady()
+	}
+}
+
+// work runs blocks on one lane of each round, until the run ends.
+func (in *Intake) work(index int) {
+	for {
+		select {
+		case t := <-in.queue:
+			in.run(t, t.round.Lanes[index])
+			runtime.Gosched() // This lets the source refill the queue, and the collector finish marking.
+		case <-in.ctx.Done():
+			return
+		}
+	}
+}
+
+func (in *Intake) run(t task, lane *worker.Lane) {
+	gate := in.config.Gate
+	if gate != nil {
+		gate.BeforeBlock(lane)
+	}
+	lane.Held = worker.Held{Bytes: len(t.Frame)}
+	outcome, err := t.decode(lane)
+	if lane.Held.Block {
+		lane.Held.Bytes += t.Size
+	}
+	if gate != nil {
+		gate.AfterBlock(lane, t.source.Name, t.Range.Partition, t.order.Seq)
+	}
+	in.finish(t, lane.Held, outcome, err)
+}
+
+// finish notes in a task's round what running it has cost, and how that went.
+func (in *Intake) finish(t task, held worker.Held, outcome Outcome, err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.charge(t.round, held.Bytes-t.advance)
+	t.source.lastHeld = held.Bytes
+	t.round.tables += held.Tables
+	in.tables = max(in.tables, t.round.tables)
+	if err != nil {
+		t.round.fail(t.order.Seq, err)
+	}
+	if t.Drops && t.Range.Partition != "" {
+		input := t.round.input(t.source.Name)
+		input.outcomes = append(input.outcomes, blockOutcome{outcome, t.order.Seq, t.Range.Partition})
+	}
+	t.round.finishOne()
+}
+
+// A Filling describes the round that is filling.
+type Filling struct {
+	// Ready receives once the round is full or has failed, and so should be sealed.
+	Ready          <-chan struct{}
+	HasInput, Full bool
+}
+
+// Filling returns how that round stands now.
+func (in *Intake) Filling() Filling {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return Filling{in.filling.ready, in.filling.blocks > 0, in.filling.full}
+}
+
+// Seal starts the next round, and returns the last once its blocks have run. The
+// batch of the round before that must be finished.
+func (in *Intake) Seal(ctx context.Context) (*Round, error) {
+	r := in.nextRound()
+	close(r.sealed)
+	select {
+	case <-r.finished:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return r, in.screen(r)
+}
+
+// nextRound returns the round that it replaces.
+func (in *Intake) nextRound() *Round {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	r := in.filling
+	in.startRound(in.idle)
+	in.idle = r.Lanes
+	if gate := in.config.Gate; gate != nil {
+		gate.Sealed(in.Offsets(), r.full || r.expired)
+	}
+	in.backlog = in.backlog && slices.ContainsFunc(in.Receivers, func(source *Receiver) bool { return source.Progress.HasBacklog() })
+	r.Backlog = in.backlog
+	for _, source := range in.Receivers {
+		r.ended = append(r.ended, source.Progress.Ended())
+	}
+	r.finishOne()
+	return r
+}
+
+// SpareLanes returns the lanes for a batch that has no input.
+func (in *Intake) SpareLanes() []*worker.Lane { return in.spare }
+
+// Offsets returns how far each partition has come, by source.
+func (in *Intake) Offsets() map[string]map[string]progress.Offsets {
+	offsets := map[string]map[string]progress.Offsets{}
+	for _, source := range in.Receivers {
+		offsets[source.Name] = source.Progress.Snapshot()
+	}
+	return offsets
+}
+
+// Memory returns the bytes that the intake holds now, and the most that any round
+// has held in hash tables.
+func (in *Intake) Memory() (held, tables int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.ballast.memory) + in.filling.held, in.tables
+}
+
+// Close keeps out any more blocks, and logs what the sources dropped.
+func (in *Intake) Close() {
+	in.mu.Lock()
+	in.filling.closed = true
+	in.mu.Unlock()
+	for _, source := range in.Receivers {
+		source.logDropped()
+	}
+}

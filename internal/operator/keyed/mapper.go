@@ -1,0 +1,201 @@
+package keyed
+
+import (
+	"errors"
+	"time"
+
+	"github.com/weirstream/weir/internal/data/erased"
+	"github.com/weirstream/weir/internal/data/table"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/worker"
+	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/operator/batch"
+)
+
+// A Handle is one key's value and timer, for the length of one call. Stream.State
+// describes its methods.
+type Handle[S any] struct {
+	value         S
+	exists        bool
+	read, written bool
+	now, timer    int64
+}
+
+// Get returns the value, if there is one.
+func (h *Handle[S]) Get() (value S, exists bool) {
+	h.read = true
+	return h.value, h.exists
+}
+
+// Set replaces the value.
+func (h *Handle[S]) Set(value S) { h.value, h.exists, h.written = value, true, true }
+
+// Remove drops the value and the timer.
+func (h *Handle[S]) Remove() { *h = Handle[S]{written: true, now: h.now} }
+
+// Now returns the time of the call.
+func (h *Handle[S]) Now() int64 { return h.now }
+
+// SetTimer replaces the timer, or drops it if at is zero.
+func (h *Handle[S]) SetTimer(at int64) { h.timer = at }
+
+// Deadline returns a time as one that a timer can have.
+func Deadline(t time.Time) int64 { return int64(min(max(t.Sub(time.Unix(0, 0)), 1), flow.FarFuture)) }
+
+// A Mapper calls a user's functions with the state of a key. On event time it
+// takes each key's records, timers and expiries in the order of their times.
+type Mapper[K comparable, S, U any] struct {
+	State  *State[K, S]
+	Result flow.Of[U]
+	// OnTimer is nil unless the user handles timers.
+	OnTimer func(K, *Handle[S]) U
+
+	// fixedTTL keeps a record from starting its key's TTL again.
+	fixedTTL bool
+	// flushes makes every timer fire when a job with no checkpoint ends.
+	flushes bool
+}
+
+// A stripeMapper is a mapper at work on one stripe in one batch.
+type stripeMapper[K comparable, S, U any] struct {
+	mapper *Mapper[K, S, U]
+	waker  waker[K, S]
+	handle Handle[S]
+	fired  []flow.Stamped[U]
+}
+
+// Map replaces each pair with f of it and of its key's state, and keeps their order.
+func Map[K comparable, V, S, U any](in flow.Of[flow.Pair[K, V]], site *worker.Site, f func(K, V, *Handle[S]) U) *Mapper[K, S, U] {
+	take, state := inOrder(in, site), newState[K, S](in.Node, site)
+	m := &Mapper[K, S, U]{State: state, Result: flow.Next[U](in.Node, site)}
+	m.Result.Node.Timed, state.exact = in.Node.Timed, in.Node.Timed
+	state.eachBatch(func(step *engine.Step) {
+		pairs, times := take(step)
+		results, stripes := make([]U, len(pairs)), m.stripeMappers()
+		in.Node.Graph.ByStripe(step, table.NewHasher[K](), erased.Of(pairs), func(lane *worker.Lane, i int, part erased.Slice, first int, offsets []int32) {
+			s, stripe, chunk := stripes[i], state.stripes[i], erased.As[flow.Pair[K, V]](part)
+			s.waker.moveTo(lane)
+			for j, id := range stripe.Index.Insert(table.KeysIn(part)) {
+				id, place := id.Abs(), first+int(offsets[j])
+				if state.exact {
+					s.waker.wakeKey(id, times[place]-1)
+					stripe.now = times[place]
+				}
+				s.load(id)
+				if !m.fixedTTL || !s.handle.exists {
+					state.touch(stripe, id)
+				}
+				results[place] = f(chunk[j].Key, chunk[j].Value, &s.handle)
+				s.store(id, stripe.now)
+			}
+			s.waker.expired.Flush()
+		})
+		m.emit(step, results, times, m.fireTimers(step, stripes))
+	})
+	return m
+}
+
+func (m *Mapper[K, S, U]) stripeMappers() (all []*stripeMapper[K, S, U]) {
+	for _, stripe := range m.State.stripes {
+		s := &stripeMapper[K, S, U]{mapper: m}
+		s.waker = waker[K, S]{state: m.State, stripe: stripe, fire: s.fire}
+		all = append(all, s)
+	}
+	return all
+}
+
+// fireTimers returns the results of all the batch's timers.
+func (m *Mapper[K, S, U]) fireTimers(step *engine.Step, stripes []*stripeMapper[K, S, U]) (fired []flow.Stamped[U]) {
+	until := m.Result.Node.Timing.Passed(step)
+	if step.Kind.Flushes() && m.flushes {
+		until = flow.FarFuture
+	}
+	step.Parallel(len(stripes), func(lane *worker.Lane, i int) {
+		stripes[i].waker.moveTo(lane)
+		stripes[i].waker.wakeAll(until)
+	})
+	for _, s := range stripes {
+		fired = append(fired, s.fired...)
+	}
+	return fired
+}
+
+// emit puts the timers' results after the records', or on event time, after the
+// records of their own time.
+func (m *Mapper[K, S, U]) emit(step *engine.Step, results []U, times []int64, fired []flow.Stamped[U]) {
+	if m.State.exact && len(fired) > 0 {
+		all := make([]flow.Stamped[U], len(results))
+		for i := range all {
+			all[i] = flow.Stamped[U]{At: times[i], Record: results[i]}
+		}
+		results, times, fired = nil, nil, batch.MergeSorted(all, sortByTime(fired), byTime)
+	}
+	m.Result.Node.EmitAll(step, erased.Of(results), times)
+	results, times = unzip(fired)
+	m.Result.Node.EmitAll(step, erased.Of(results), times)
+}
+
+func (s *stripeMapper[K, S, U]) fire(id table.ID) {
+	m, stripe := s.mapper, s.waker.stripe
+	if m.OnTimer == nil { // The code that set the timer is gone.
+		return
+	}
+	s.load(id)
+	s.fired = append(s.fired, flow.Stamped[U]{At: stripe.now, Record: m.OnTimer(stripe.Key(id), &s.handle)})
+	if s.handle.written {
+		m.State.touch(stripe, id)
+	}
+	s.store(id, stripe.now+int64(m.Result.Node.Timing.Period))
+}
+
+func (s *stripeMapper[K, S, U]) load(id table.ID) {
+	stripe := s.waker.stripe
+	c := stripe.At(id)
+	s.handle = Handle[S]{value: c.value, exists: c.exists, now: stripe.now, timer: stripe.times.of(id).Timer}
+}
+
+var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add OnTimer")
+
+// store keeps what a call did to the handle. A key that is left with nothing counts
+// as changed, so that it is deleted. On event time, a timer for a time that has
+// already come is put off to soonest.
+func (s *stripeMapper[K, S, U]) store(id table.ID, soonest int64) {
+	h, state, stripe := &s.handle, s.waker.state, s.waker.stripe
+	if h.written || !h.exists || h.read && state.codec.Values.Mutable {
+		stripe.set(id, h.value, h.exists)
+	}
+	if state.exact && isDue(h.timer, stripe.now) {
+		h.timer = max(soonest, 1)
+	}
+	moved := stripe.times.of(id).Timer != h.timer
+	if moved {
+		if s.mapper.OnTimer == nil && h.timer != 0 {
+			s.waker.lane.Fail(errNoOnTimer)
+		}
+		stripe.setTimer(id, h.timer)
+	}
+	if moved || state.exact {
+		state.schedule(stripe, id)
+	}
+}
+
+// Dedupe drops each record whose id has been seen within a TTL.
+func Dedupe[T any, K comparable](in flow.Of[T], site *worker.Site, id func(T) K, ttl time.Duration) flow.Of[T] {
+	type checked = flow.Pair[bool, T] // whether the record is a repeat
+	pairs := flow.MapToPair(in, site, func(record T) (K, T) { return id(record), record })
+	m := Map(pairs, site, func(_ K, record T, state *Handle[struct{}]) checked {
+		seen := state.exists
+		if !seen {
+			state.Set(struct{}{})
+		}
+		return checked{seen, record}
+	})
+	m.State.SetTTL(site, ttl)
+	m.fixedTTL = true
+	return flow.FlatMap(m.Result, site, func(kept []T, c checked) []T {
+		if c.Key {
+			return kept
+		}
+		return append(kept, c.Value)
+	})
+}
