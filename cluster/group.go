@@ -107,7 +107,7 @@ func (g *group) watchStore(ctx context.Context, leave func()) {
 func (g *group) attend(ctx context.Context) error {
 	members, err := kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
 		ID: g.topic.Name, Topics: []string{g.topic.Name}, GroupBalancers: []kafkago.GroupBalancer{g},
-		Brokers: g.cluster.Brokers, Dialer: g.cluster.kafka().Dialer(checkpoint.Process()),
+		Brokers: g.cluster.Brokers, Dialer: g.cluster.kafka().Dialer(checkpoint.ProcessName()),
 		SessionTimeout: g.cluster.SessionTimeout, RebalanceTimeout: g.cluster.SessionTimeout,
 		HeartbeatInterval: g.beat(), JoinGroupBackoff: g.beat(),
 		// A generation lasts while a heartbeat waits, and must not outlast the session.
@@ -159,7 +159,7 @@ func (g *group) announce(ctx, live context.Context, generation *kafkago.Generati
 	}
 	slices.Sort(shards)
 	g.claim.Store(&claim{generation.ID, shards})
-	g.update(func() { g.members = []stream.Member{{Name: checkpoint.Process(), Self: true, Shards: shards}} })
+	g.update(func() { g.members = []stream.Member{{Name: checkpoint.ProcessName(), Self: true, Shards: shards}} })
 	select {
 	case g.assignments <- assignment{live, shards}:
 		g.log.Info("joined the other processes", "generation", generation.ID, "shards", shards)

@@ -47,7 +47,8 @@
 //
 // [Stream.Write] takes a [Sink], which gets each [Batch] at least once. Those of
 // packages sqlsink, redissink and kafkasink get it exactly once, as does any
-// [TransactionalSink]. [Stream.ForEachBatch] and [Stream.Print] are plain sinks.
+// [TransactionalSink]. [Stream.ForEachBatch] and [Stream.Print] are plain sinks, and
+// [Stream.Discard] ends a stream that is of no use.
 //
 // # 4. Run
 //

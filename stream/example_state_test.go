@@ -100,3 +100,11 @@ func ExampleStream_Dedupe() {
 	// 2s: []
 	// 3s: [a]
 }
+
+func ExampleKeyed_Dedupe() {
+	streamtest.Print(func(s stream.Stream[stream.Pair[string, int]]) stream.Stream[stream.Pair[string, int]] {
+		whole := func(p stream.Pair[string, int]) stream.Pair[string, int] { return p }
+		return stream.AsKeyed(s).Dedupe("seen", whole, time.Second).ReduceByKey(stream.Sum).Stream
+	}, [][]stream.Pair[string, int]{{{"a", 1}, {"a", 1}, {"a", 2}}})
+	// Output: 1s: [(a,3)]
+}

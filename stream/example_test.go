@@ -179,3 +179,12 @@ func ExampleStream_Transform() {
 	// Output:
 	// 1s: [1 2]
 }
+
+func ExampleStream_Discard() {
+	streamtest.Print(func(s stream.Stream[string]) stream.Stream[int] {
+		numbers, others := s.TryMap(strconv.Atoi, func(text string, _ error) string { return text })
+		others.Discard()
+		return numbers
+	}, [][]string{{"1", "two", "3"}})
+	// Output: 1s: [1 3]
+}

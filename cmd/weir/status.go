@@ -92,7 +92,7 @@ func rangesOf(intent *checkpoint.Intent) *table {
 				t.add(source, r.Partition, r.From.Offset, r.Until.Offset)
 			}
 		}
-		if input.Journal != 0 {
+		if input.LastFrame != 0 {
 			t.add(source, "(saved records)", nil, nil)
 		}
 	}

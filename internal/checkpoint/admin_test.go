@@ -197,7 +197,7 @@ func runBatch(ctx context.Context, store state.Store, s shard.Shard, claims chec
 		_ = c.Start(ctx, name, map[string]checkpoint.Position{"new": {}})
 		changes[name] = frame(checkpoint.Forever, "")
 	}
-	_ = c.KeepStart(ctx, checkpoint.History{Count: 2, Span: time.Hour}, epoch)
+	_ = c.SavepointAtStart(ctx, checkpoint.History{Count: 2, Span: time.Hour}, epoch)
 	if c.Intend(ctx, checkpoint.Intent{Stamp: checkpoint.Stamp{ID: c.Manifest().Last.ID + 1}}, nil) == nil {
 		_ = c.Commit(ctx, changes, checkpoint.Position{})
 	}

@@ -75,8 +75,10 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 func New(store state.Store, job string, log *slog.Logger) *Checkpoint {
 	return &Checkpoint{
 		SinkIsBehind: func(context.Context) (bool, error) { return false, nil },
-		Retry:        func(ctx context.Context, attempt func() error) error { return retry.Do(ctx, log, "checkpoint", attempt) },
-		store:        store, job: job, log: log,
+		Retry: func(ctx context.Context, attempt func() error) error {
+			return retry.Do(ctx, log, "checkpoint", attempt)
+		},
+		store: store, job: job, log: log,
 		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]map[string]bool{},
 	}
 }
@@ -175,11 +177,11 @@ func (c *Checkpoint) Append(ctx context.Context, changes map[string]Change) erro
 
 // Start records the starting positions of those of a source's partitions that have none.
 func (c *Checkpoint) Start(ctx context.Context, source string, starts map[string]Position) error {
-	return c.publish(ctx, &state.Swap{}, func(m *Manifest) { Fill(m.Entries[source].Positions, starts) })
+	return c.publish(ctx, &state.Swap{}, func(m *Manifest) { AddMissing(m.Entries[source].Positions, starts) })
 }
 
-// Fill copies from others the partitions that positions lacks.
-func Fill(positions, others map[string]Position) {
+// AddMissing copies from others the partitions that positions lacks.
+func AddMissing(positions, others map[string]Position) {
 	for partition, position := range others {
 		if _, known := positions[partition]; !known {
 			positions[partition] = position

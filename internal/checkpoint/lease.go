@@ -108,7 +108,7 @@ func (c *Checkpoint) takeOver(ctx context.Context, lease time.Duration, blobs []
 	swap := state.Swap{Frees: c.orphans(blobs)}
 	err := c.prepare(&swap, func(m *Manifest) {
 		m.Epoch++
-		m.Run, m.Owner, m.Lease = c.run, Process(), lease
+		m.Run, m.Owner, m.Lease = c.run, ProcessName(), lease
 	})
 	if err == nil {
 		err = try(ctx, func() error { return c.trySwap(ctx, &swap) })
@@ -117,8 +117,8 @@ func (c *Checkpoint) takeOver(ctx context.Context, lease time.Duration, blobs []
 	return err
 }
 
-// Process names this process, for people to read.
-func Process() string {
+// ProcessName names this process, for people to read.
+func ProcessName() string {
 	host, _ := os.Hostname()
 	return fmt.Sprintf("%s, pid %d", host, os.Getpid())
 }

@@ -130,9 +130,9 @@ func (l *Ledger) Overtaken(found Ledger) error {
 	return disagree("the sink had batch %d, but has gone back to %d", l.Last().ID, found.Last().ID)
 }
 
-// Longer returns the longer of two sequences of batches that start at the same id. It fails unless
+// LongerHistory returns the longer of two sequences of batches that start at the same id. It fails unless
 // that one continues the other.
-func Longer(a, b []Intent) ([]Intent, error) {
+func LongerHistory(a, b []Intent) ([]Intent, error) {
 	if len(a) < len(b) {
 		a, b = b, a
 	}

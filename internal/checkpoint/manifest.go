@@ -92,13 +92,13 @@ type Intent struct {
 	// partition has input in the batch.
 	Furthest int64
 	// Window is set on a batch that has no input and emits the event-time windows with that end. If
-	// they are not complete yet, Preview names the operator that emits an early result.
-	Window  int64
-	Preview string
+	// they are not complete yet, Updating names the operator that emits an early update.
+	Window   int64
+	Updating string `cbor:"Preview"`
 }
 
-// PastIntent is advice, for an error message, on how to give up a batch that cannot be finished.
-const PastIntent = "give it up with `weir intent drop`, which reads its input again, or `weir intent skip`, which passes over it"
+// GiveUpAdvice is advice, for an error message, on how to give up a batch that cannot be finished.
+const GiveUpAdvice = "give it up with `weir intent drop`, which reads its input again, or `weir intent skip`, which passes over it"
 
 // Bounds are the earliest and the latest event time that a round accepts.
 type Bounds struct{ Floor, Horizon int64 }
@@ -106,8 +106,8 @@ type Bounds struct{ Floor, Horizon int64 }
 // An Input is what a batch took from one source.
 type Input struct {
 	Ranges []Range
-	// Journal is the tag of the last frame that the batch took from the write-ahead log, or zero.
-	Journal int64
+	// LastFrame is the tag of the last frame that the batch took from the write-ahead log, or zero.
+	LastFrame int64 `cbor:"Journal"`
 }
 
 // A Range moves a partition from one position to another, or forgets it.

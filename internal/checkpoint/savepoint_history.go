@@ -12,9 +12,9 @@ type History struct {
 	Span  time.Duration
 }
 
-// KeepStart takes a savepoint before a run changes anything, so that a bad
+// SavepointAtStart takes a savepoint before a run changes anything, so that a bad
 // deploy can be undone exactly.
-func (c *Checkpoint) KeepStart(ctx context.Context, h History, now time.Time) error {
+func (c *Checkpoint) SavepointAtStart(ctx context.Context, h History, now time.Time) error {
 	newest, count, last := c.history()
 	switch {
 	case h.Count > 0 && (last > newest.Batch || c.Manifest().Edited):
@@ -25,9 +25,9 @@ func (c *Checkpoint) KeepStart(ctx context.Context, h History, now time.Time) er
 	return nil
 }
 
-// KeepIfDue takes a savepoint if it is time for one. A clock that has gone back does not postpone
+// SavepointIfDue takes a savepoint if it is time for one. A clock that has gone back does not postpone
 // it.
-func (c *Checkpoint) KeepIfDue(ctx context.Context, h History, now time.Time) error {
+func (c *Checkpoint) SavepointIfDue(ctx context.Context, h History, now time.Time) error {
 	newest, count, _ := c.history()
 	if h.Count > 0 && (count == 0 || now.Sub(time.Unix(0, newest.Taken)).Abs() >= h.Span/time.Duration(max(h.Count-1, 1))) {
 		return c.keepAutomatic(ctx, h, now)

@@ -117,7 +117,7 @@ func (d *Durable) load(ctx context.Context, ahead []checkpoint.Intent) ([]checkp
 		return nil, err
 	}
 	if d.takesSavepoints {
-		if err := c.KeepStart(ctx, r.History, r.Clock.Now()); err != nil {
+		if err := c.SavepointAtStart(ctx, r.History, r.Clock.Now()); err != nil {
 			return nil, err
 		}
 	}
@@ -156,7 +156,7 @@ func (d *Durable) howToGiveUp() string {
 	case d.checkpoint.Manifest().Intent == nil: // Only a sink knows of the batch.
 		return "have the job ignore that a sink has it, with `weir ledger reset SINK`"
 	}
-	return checkpoint.PastIntent
+	return checkpoint.GiveUpAdvice
 }
 
 func (d *Durable) intend(ctx context.Context, intent checkpoint.Intent) error {
@@ -165,7 +165,7 @@ func (d *Durable) intend(ctx context.Context, intent checkpoint.Intent) error {
 	}
 	d.intended = intent.Stamp.ID
 	if d.takesSavepoints {
-		if err := d.checkpoint.KeepIfDue(ctx, d.run.History, d.run.Clock.Now()); err != nil {
+		if err := d.checkpoint.SavepointIfDue(ctx, d.run.History, d.run.Clock.Now()); err != nil {
 			return err
 		}
 	}
@@ -215,7 +215,7 @@ func (d *Durable) whileLogging(ctx context.Context, work func(context.Context) e
 // the frames that the batch took from the write-ahead log.
 func (d *Durable) commit(ctx context.Context, step *Step, inbox checkpoint.Position) error {
 	for _, source := range d.run.Graph.Sources {
-		if taken := step.Inputs[source.Name].Journal; taken != 0 {
+		if taken := step.Inputs[source.Name].LastFrame; taken != 0 {
 			step.changes[source.Name] = checkpoint.Change{Expired: taken}
 		}
 	}

@@ -33,7 +33,7 @@ const (
 func kindOf(intent checkpoint.Intent, flush bool) Kind {
 	closing, early := Tick, Early
 	switch {
-	case intent.Preview != "":
+	case intent.Updating != "":
 		return WindowUpdate
 	case intent.Window != 0:
 		return Window

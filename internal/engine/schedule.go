@@ -69,7 +69,7 @@ func (s *schedule) nextWindow(end int64, updating string) checkpoint.Intent {
 		s.last.Fired = end
 	}
 	intent := s.next(s.last.Time, s.last.Closes)
-	intent.Window, intent.Preview = end, updating
+	intent.Window, intent.Updating = end, updating
 	return intent
 }
 

@@ -41,7 +41,7 @@ func (s *sinks) claim(ctx context.Context, manifest *checkpoint.Manifest) (ahead
 		}
 		err := s.config.Retry(ctx, s.config.Log.With("sink", l.sink.Name), l.sink.String(), "opening the sink", func() error { return worker.Catch(claim) })
 		if err == nil {
-			ahead, err = checkpoint.Longer(ahead, own)
+			ahead, err = checkpoint.LongerHistory(ahead, own)
 		}
 		if err != nil {
 			return nil, l.sink.failed(err)

@@ -49,7 +49,7 @@ type Step struct {
 func (r *Runner) newStep(intent checkpoint.Intent, lanes []*worker.Lane, flush bool) *Step {
 	return &Step{
 		Kind: kindOf(intent, flush), ID: intent.Stamp.ID, Series: r.series, Tick: intent.Stamp.Time,
-		WindowEnd: intent.Window, Updating: intent.Preview, Inputs: intent.Inputs, JobInputs: intent.Inputs,
+		WindowEnd: intent.Window, Updating: intent.Updating, Inputs: intent.Inputs, JobInputs: intent.Inputs,
 		Floor: intent.Bounds.Floor, Watermark: intent.Stamp.Watermark, Newest: intent.Newest, Furthest: intent.Furthest,
 		Durable: r.storage.lasts(), Lanes: lanes,
 		run: r, intent: intent, changes: map[string]checkpoint.Change{}, origin: len(r.Graph.Sources),

@@ -20,7 +20,7 @@ func (e *Edit) checkNoIntent() error {
 	case e.job.count() > 0:
 		return e.job.checkAligned()
 	}
-	return fmt.Errorf("%w, and sinks may have it; let the job finish batch %d and stop it gracefully, or %s", ErrPending, e.After.Intent.Stamp.ID, checkpoint.PastIntent)
+	return fmt.Errorf("%w, and sinks may have it; let the job finish batch %d and stop it gracefully, or %s", ErrPending, e.After.Intent.Stamp.ID, checkpoint.GiveUpAdvice)
 }
 
 // entry returns the named entry, adding it if there is none. It must be of the given kind.
@@ -109,7 +109,7 @@ func (e *Edit) SkipIntent() error {
 		// An intent that was recovered from a ledger may name a source that has since been dropped.
 		if entry := e.After.Entries[name]; entry != nil {
 			input.Advance(entry.Positions)
-			entry.Log.Expire(input.Journal)
+			entry.Log.Expire(input.LastFrame)
 		}
 	}
 	last.Fired = max(last.Fired, intent.Stamp.Fired)

@@ -67,7 +67,8 @@ func (t *Index) reindex(size int) {
 			t.touched |= byte(slots[hashes[i]&mask])
 		}
 		for i := range n {
-			if hash, at := hashes[i], hashes[i]&mask; t.code(ID(first+i)).hi != 0 {
+			hash, at := hashes[i], hashes[i]&mask
+			if t.code(ID(first+i)).hi != 0 {
 				for slots[at] != 0 {
 					at = (at + 1) & mask
 				}

@@ -54,7 +54,7 @@ func (a *acknowledger) tell(parent context.Context, positions map[string]checkpo
 
 // note replaces whatever is waiting to be told with the positions after input.
 func (a *acknowledger) note(input checkpoint.Input) {
-	checkpoint.Fill(a.committed, a.source.startPositions())
+	checkpoint.AddMissing(a.committed, a.source.startPositions())
 	input.Advance(a.committed)
 	select {
 	case <-a.latest:

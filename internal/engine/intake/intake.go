@@ -169,7 +169,7 @@ func (in *Intake) place(r *Round, source *Receiver, block Block) task {
 	if block.Frame != nil {
 		block.tag = in.log(source, block.Frame)
 	}
-	input.Journal = max(input.Journal, block.tag)
+	input.LastFrame = max(input.LastFrame, block.tag)
 	in.ballast.note(block.Size)
 	r.blocks++
 	r.unfinished++

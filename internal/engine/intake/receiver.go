@@ -92,7 +92,7 @@ func (r *Receiver) Start(starts map[string]checkpoint.Position) error {
 	r.Progress.Start(r.owned(starts))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	checkpoint.Fill(r.positions, starts)
+	checkpoint.AddMissing(r.positions, starts)
 	return nil
 }
 

@@ -122,11 +122,11 @@ func (in *Intake) expect(inputs map[string]checkpoint.Input) {
 }
 
 func (r *Receiver) replay(ctx context.Context, input checkpoint.Input) error {
-	if r.lastTag < input.Journal {
+	if r.lastTag < input.LastFrame {
 		r.Log.Error("the store has lost records that cannot be read again; sinks have them, but state does not")
-		r.lastTag = input.Journal
+		r.lastTag = input.LastFrame
 	}
-	if err := r.recall(input.Journal); err != nil {
+	if err := r.recall(input.LastFrame); err != nil {
 		return err
 	}
 	ranges := slices.DeleteFunc(slices.Clone(input.Ranges), func(r checkpoint.Range) bool { return r.Forget })

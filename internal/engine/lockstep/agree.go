@@ -46,7 +46,7 @@ func (p *peers) savepointIfDue(ctx context.Context) error {
 	if p.hasProposed() { // It is too late to tell the others.
 		return nil
 	}
-	return p.checkpoint.KeepIfDue(ctx, p.run.History, p.run.Clock.Now())
+	return p.checkpoint.SavepointIfDue(ctx, p.run.History, p.run.Clock.Now())
 }
 
 // hasProposed reports whether some run of this shard has proposed the next batch.

@@ -113,7 +113,7 @@ func (p *peers) Recover(ctx context.Context, unfinished []checkpoint.Intent) err
 	}
 	p.run.OpenTick()
 	if p.shard.Leads() {
-		return p.checkpoint.KeepStart(ctx, p.run.History, p.run.Clock.Now())
+		return p.checkpoint.SavepointAtStart(ctx, p.run.History, p.run.Clock.Now())
 	}
 	return nil
 }

@@ -84,8 +84,8 @@ type Tracker struct {
 	// longestGap is the most that the time between two reports counts towards
 	// idleness, so that time in which the job could not look is not taken for silence.
 	longestGap time.Duration
-	// These are the time and the slowest partition's time at the last seal, and whether every
-	// partition was idle at it.
+	// These are about the last seal: when it was, the event time of the slowest
+	// partition, and whether every partition was idle.
 	estimated time.Time
 	slowest   int64
 	quiet     bool

@@ -19,7 +19,8 @@ func (s *State[K, S]) save(step *engine.Step) {
 		stripe := s.stripes[i]
 		change.Write(i, checkpoint.Forever, func(out *statelog.Framer) {
 			for id := range change.IDs(stripe.Index, stripe.changed) {
-				if c := stripe.At(id); !change.Snapshot || stripe.holds(id) {
+				c := stripe.At(id)
+				if !change.Snapshot || stripe.holds(id) {
 					s.codec.Write(out.Next(), stripe.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: stripe.times.of(id)})
 				}
 			}

@@ -30,7 +30,8 @@ func (s Snippet) Commands() (commands []Command) {
 		case ends && next.Words != nil:
 			commands = append(commands, next)
 			words := next.Words
-			if next = (Command{Snippet: s}); word == "|" && words[0] == "echo" {
+			next = Command{Snippet: s}
+			if word == "|" && words[0] == "echo" {
 				next.Input = strings.Join(words[1:], " ") + "\n"
 			}
 		case ends, word[0] == '#', next.Words == nil && assignment.MatchString(word):

@@ -26,7 +26,7 @@ type Page struct {
 	Blocks   []Snippet
 }
 
-// A Snippet is a piece of a page.
+// A Snippet is a part of a page.
 type Snippet struct {
 	Path     string // from the root of the module
 	Line     int
@@ -157,7 +157,8 @@ func packageComment(t testing.TB, name string) Page {
 		if indented && !inBlock {
 			page.Blocks = append(page.Blocks, Snippet{Path: name, Line: files.Position(comment.Pos()).Line})
 		}
-		if inBlock = indented || inBlock && line == "//"; indented {
+		inBlock = indented || inBlock && line == "//"
+		if indented {
 			block := &page.Blocks[len(page.Blocks)-1]
 			block.Text += line + "\n"
 			block.Language = guessLanguage(block.Text)
