@@ -34,7 +34,7 @@ type Waiting struct {
 // stream must have a consumer. The checkpoint keeps each partition's time under
 // name. Only operators that work on each record may come before this one.
 func (s Stream[T]) EventTime[N ~string](name N, timeOf func(T) time.Time, wait Waiting) (timely, late Stream[T]) {
-	timely.in, late.in = eventtime.Assign(s.in, named(s, "EventTime", string(name)), timeOf, wait.assigner())
+	timely.out, late.out = eventtime.Assign(s.out, named(s, "EventTime", string(name)), timeOf, wait.assigner())
 	return timely, late
 }
 

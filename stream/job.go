@@ -33,11 +33,11 @@ func NewShard(name string, config Config, topology engine.Topology) *Job {
 	j.graph, j.board = flow.NewGraph(j.config), status.NewBoard(j.config.Interval, j.config.Log)
 	j.config.Observer, j.config.Report = j.board, j.report
 	site := flow.NewSite("NewJob")
-	j.graph.Report(site, config.check())
+	j.graph.Refuse(site, config.check())
 	if name == "" {
-		j.graph.Reportf(site, "a job needs a name")
+		j.graph.Refusef(site, "a job needs a name")
 	} else if owner, isShard := checkpoint.JobOf(name); isShard {
-		j.graph.Reportf(site, "the name is that of a shard of job %q; choose another", owner)
+		j.graph.Refusef(site, "the name is that of a shard of job %q; choose another", owner)
 	}
 	return j
 }
@@ -69,11 +69,7 @@ func (j *Job) Check(ctx context.Context) error {
 
 func (j *Job) checkGraph() error {
 	j.config.Topology.SetSignature(j.signature())
-	var noOutput error
-	if len(j.graph.Plan.Sinks)+len(j.graph.Published) == 0 {
-		noOutput = fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", j.config.Name)
-	}
-	return j.graph.Mistakes(noOutput)
+	return j.graph.Mistakes(j.config.Name)
 }
 
 // Drop lets the job discard what the checkpoint holds under these names, if

@@ -20,7 +20,7 @@ func (j *Job) MigrateRecords[Old, New any](name string, convert func(Old) New) {
 	statelog.MigrateRecords(j.graph, migrationSite("MigrateRecords", name), convert)
 }
 
-// migrationSite has a name that is another operator's.
+// migrationSite does not claim the name, which belongs to the operator that is migrated.
 func migrationSite(operator, name string) *worker.Site {
 	site := flow.NewSite(operator)
 	site.Name = name

@@ -2,12 +2,14 @@ package stream
 
 import (
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/operator/statelog"
 )
 
 // Published is a result that a pipeline has published, for code that does not
@@ -43,7 +45,7 @@ func publish(g *flow.Graph, operator, name string, result Published) *worker.Sit
 	site := flow.NewSite(operator)
 	site.Name = name
 	if name == "" || g.Published[name] != nil {
-		g.Reportf(site, "the name %q is empty or is already published; choose another", name)
+		g.Refusef(site, "the name %q is empty or is already published; choose another", name)
 	}
 	g.Published[name] = result
 	return site
@@ -56,8 +58,8 @@ type Latest[T any] struct{ batch atomic.Pointer[Batch[T]] }
 // which shows it to whoever can reach its page.
 func (s Stream[T]) Publish[N ~string](name N) *Latest[T] {
 	latest := new(Latest[T])
-	site := publish(s.in.Node.Graph, "Publish", string(name), latest)
-	s.in.Node.ToLeader(site).AddSink(site, func(step *engine.Step, batch flow.Batch) engine.Write {
+	site := publish(s.out.Node.Graph, "Publish", string(name), latest)
+	s.out.Node.ToLeader(site).AddSink(site, func(step *engine.Step, batch flow.Batch) engine.Write {
 		step.AfterCommit(func() { latest.batch.Store(new(batchOf[T](batch))) })
 		return nil
 	})
@@ -85,3 +87,73 @@ func (l *Latest[T]) Sample(limit int) Sample {
 
 // Find implements [Published].
 func (*Latest[T]) Find(func(any) error) (any, error) { return nil, errors.ErrUnsupported }
+
+// Committed is a copy of an operator's state as of the last commit. It is empty
+// until the operator's first batch of the run. Its values must not be changed.
+type Committed[K comparable, S any] struct {
+	mu     sync.RWMutex
+	states map[K]S
+	batch  int64
+	time   time.Time
+}
+
+// PublishState keeps a copy of the state, for Go code and for package monitor,
+// which shows it to whoever can reach its page. That doubles its memory, or more.
+func (o *stateOutputs[K, S]) PublishState(name string) *Committed[K, S] {
+	if o.committed == nil {
+		o.committed = &Committed[K, S]{states: map[K]S{}}
+		o.state.OnCommit(o.committed.apply)
+	}
+	publish(o.state.Graph(), "PublishState", name, o.committed)
+	return o.committed
+}
+
+func (c *Committed[K, S]) apply(batch int64, at time.Time, changes [][]statelog.Entry[K, S]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.batch, c.time = batch, at
+	for _, stripe := range changes {
+		for _, change := range stripe {
+			if change.Value.Exists {
+				c.states[change.Key] = change.Value.Value
+			} else {
+				delete(c.states, change.Key)
+			}
+		}
+	}
+}
+
+// Get returns a key's state, if it has one.
+func (c *Committed[K, S]) Get(key K) (state S, ok bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	state, ok = c.states[key]
+	return state, ok
+}
+
+// Sample implements [Published]. Its records are pairs, in no particular order.
+// The next commit waits while they are copied.
+func (c *Committed[K, S]) Sample(limit int) Sample {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	sample := Sample{Batch: c.batch, Time: c.time, Total: len(c.states)}
+	for key, state := range c.states {
+		if len(sample.Records) >= limit {
+			break
+		}
+		sample.Records = append(sample.Records, Pair[K, S]{key, state})
+	}
+	return sample
+}
+
+// Find implements [Published].
+func (c *Committed[K, S]) Find(decode func(key any) error) (any, error) {
+	var key K
+	if err := decode(&key); err != nil {
+		return nil, err
+	}
+	if state, ok := c.Get(key); ok {
+		return Pair[K, S]{key, state}, nil
+	}
+	return nil, nil
+}

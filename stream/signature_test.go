@@ -72,3 +72,26 @@ func TestPipelinesKeepTheirReleasedSignatures(t *testing.T) {
 		assert.Equal(t, want, c.Manifest().Sharding.Graph)
 	}
 }
+
+// The schema tells a recursive type by identity, so what waits must be stored as the
+// user's own Pair, as it was in that release.
+func TestWaitingPairsThatHoldPairsKeepTheirReleasedSchema(t *testing.T) {
+	type tree struct{ Kids []stream.Pair[string, tree] }
+	store := durable()
+	h := streamtest.New(stream.Config{Checkpoint: store})
+	in := h.Input[tree]()
+	h.Deploy(func(job *stream.Job) {
+		timely, late := job.Read("in", in).EventTime("time", func(tree) time.Time { return time.Unix(1, 0) }, stream.Waiting{})
+		late.Discard()
+		timely.Dedupe("seen", func(tree) string { return "" }, time.Hour).
+			MapToPair(func(t tree) (string, tree) { return "", t }).
+			MapWithState("last", func(string, tree, *stream.State[int]) int { return 0 }).Discard()
+	})
+	in.Add(tree{Kids: make([]stream.Pair[string, tree], 1)})
+	require.NoError(t, h.Stop())
+	c, err := checkpoint.Open(t.Context(), store, "test", slog.Default())
+	require.NoError(t, err)
+	for _, name := range []string{"seen", "last"} {
+		assert.Equal(t, "like (.Record)", c.Manifest().Entries[name+checkpoint.Waiting].Layout.Value[".Record.value.Kids[]"], name)
+	}
+}

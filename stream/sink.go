@@ -2,11 +2,15 @@ package stream
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/weirstream/weir/internal/data/erased"
 	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/terminal"
 )
 
 // A Batch is what a stream holds at one step of its job.
@@ -52,20 +56,20 @@ type Sink[T any] interface {
 // Write sends each batch to a sink. A [TransactionalSink] gets each exactly once,
 // and is known to its ledger by name.
 func (s Stream[T]) Write(name string, sink Sink[T]) {
-	addSink(s.in.Node, name, sink, splits(sink), writerTo(sink))
+	addSink(s.out.Node, name, sink, splits(sink), writerTo(sink))
 }
 
 // WriteWhole is [Stream.Write], except that in a sharded job even a [SplitSink]
 // gets whole batches, from one shard.
 func (s Stream[T]) WriteWhole(name string, sink Sink[T]) {
-	addSink(s.in.Node, name, sink, false, writerTo(sink))
+	addSink(s.out.Node, name, sink, false, writerTo(sink))
 }
 
 // ForEachBatch calls f with each batch, on the terms of [Sink]. It is Spark's
 // foreachRDD.
 func (s Stream[T]) ForEachBatch(f func(context.Context, Batch[T]) error) {
 	site := flow.NewSite("ForEachBatch")
-	s.in.Node.ToLeader(site).Write(site, func(ctx context.Context, b flow.Batch) error { return f(ctx, batchOf[T](b)) })
+	s.out.Node.ToLeader(site).Write(site, func(ctx context.Context, b flow.Batch) error { return f(ctx, batchOf[T](b)) })
 }
 
 // A ledgerKeeper is a [TransactionalSink] of any type.
@@ -107,3 +111,42 @@ func batchOf[T any](b flow.Batch) Batch[T] {
 		Ranges: rangesOf(b.Inputs), Ledger: LedgerSwap(b.Ledger), Records: erased.As[T](b.Records),
 	}
 }
+
+// An AddingSink adds each batch to what it has, so a job refuses, before it
+// starts, to give it a window's early updates. A wrapper hides this method, so
+// the sink should call [CheckAdding] too.
+type AddingSink[T any] interface {
+	Sink[T]
+	// Adds reports whether this one does.
+	Adds() bool
+}
+
+// CheckAdding returns a [Permanent] error if a sink's Write was given ctx with a
+// window's early updates, which must not be added up. A sink calls it before it
+// adds records to what it has. It works however the sink is wrapped.
+func CheckAdding(ctx context.Context) error { return Permanent(flow.CheckAdding(ctx)) }
+
+// Print writes the time and the first n records of each batch to standard
+// output. Control characters are shown as escapes.
+func (s Stream[T]) Print(n int) { addPrint(s.out.Node, flow.NewSite("Print"), n) }
+
+func addPrint(in *flow.Node, site *worker.Site, n int) {
+	if n < 0 {
+		in.Graph.Refusef(site, "n is %d; it must not be negative", n)
+	}
+	in.ToLeader(site).Write(site, func(_ context.Context, batch flow.Batch) error {
+		text, records := fmt.Appendln(nil, terminal.Heading(batch.ID, batch.Time)), batch.Records.Reflect()
+		for i := range min(n, records.Len()) {
+			text = fmt.Appendln(text, terminal.Escape(terminal.Sprint(records.Index(i).Interface())))
+		}
+		if more := records.Len() - n; more > 0 {
+			text = fmt.Appendf(text, "... and %d more\n", more)
+		}
+		_, err := os.Stdout.Write(text)
+		return Permanent(err)
+	})
+}
+
+// Discard ends a stream whose records are of no use. Without it, Run would take an
+// operator whose result goes nowhere for a mistake.
+func (s Stream[T]) Discard() { s.out.Node.Discard(flow.NewSite("Discard")) }

@@ -11,13 +11,11 @@ import (
 // with the settings of its state.
 type Stateful[K comparable, S any] struct {
 	Keyed[K, S]
-	stateOptions[K, S, Stateful[K, S]]
+	*stateOutputs[K, S]
 }
 
 func statefulOf[K comparable, S any](results flow.Of[flow.Pair[K, S]], state *keyed.State[K, S]) Stateful[K, S] {
-	s := &Stateful[K, S]{Keyed: keyedOf(results)}
-	s.stateOptions = newStateOptions(state, s)
-	return *s
+	return Stateful[K, S]{keyedOf(results), &stateOutputs[K, S]{state: state}}
 }
 
 // RunningReduceByKey is ReduceByKey since the job began. Each batch gives the
@@ -39,38 +37,32 @@ func (s Keyed[K, V]) UpdateStateByKey[S any](name string, update func(values []V
 	return statefulOf(keyed.Update(s.pairs(), named(s.Stream, "UpdateStateByKey", name), update))
 }
 
-// stateOptions has the methods that [Stateful] and [Mapped] share. Self is the one
-// that embeds it, so that calls can be chained.
-type stateOptions[K comparable, S, Self any] struct {
-	state *keyed.State[K, S]
-	self  *Self
-}
-
-func newStateOptions[K comparable, S, Self any](state *keyed.State[K, S], self *Self) stateOptions[K, S, Self] {
-	return stateOptions[K, S, Self]{state, self}
-}
-
 // WithInitial sets the state before the first batch. It has no effect once the
-// checkpoint holds this state. It returns the stream that it is called on.
-func (o stateOptions[K, S, Self]) WithInitial(initial map[K]S) Self {
-	o.state.Initial = initial
-	return *o.self
+// checkpoint holds this state.
+func (s Stateful[K, S]) WithInitial(initial map[K]S) Stateful[K, S] {
+	s.state.Initial = initial
+	return s
 }
 
 // WithTTL drops a key's state at the end of the first tick that is ttl or more
 // after its last record. A record in that tick keeps it. The time counts while
 // the job is down, but so do the records that came meanwhile. The cost follows the
-// keys that expire. A key's timer outlasts its state. It returns the stream that it
-// is called on.
-func (o stateOptions[K, S, Self]) WithTTL(ttl time.Duration) Self {
-	o.state.SetTTL(flow.NewSite("WithTTL"), ttl)
-	return *o.self
+// keys that expire.
+func (s Stateful[K, S]) WithTTL(ttl time.Duration) Stateful[K, S] {
+	s.state.SetTTL(flow.NewSite("WithTTL"), ttl)
+	return s
+}
+
+// stateOutputs has the methods that [Stateful] and [Mapped] share.
+type stateOutputs[K comparable, S any] struct {
+	state     *keyed.State[K, S]
+	committed *Committed[K, S] // nil until it is published
 }
 
 // Expired returns the stream of the states that the TTL drops.
-func (o stateOptions[K, S, Self]) Expired() Keyed[K, S] {
+func (o *stateOutputs[K, S]) Expired() Keyed[K, S] {
 	return keyedOf(o.state.Expired(flow.NewSite("Expired")))
 }
 
 // StateSnapshots returns the stream of the whole state after each batch.
-func (o stateOptions[K, S, Self]) StateSnapshots() Keyed[K, S] { return keyedOf(o.state.Snapshots()) }
+func (o *stateOutputs[K, S]) StateSnapshots() Keyed[K, S] { return keyedOf(o.state.Snapshots()) }

@@ -10,7 +10,7 @@ import (
 // A Stream is a sequence of batches of records: Spark's DStream. Operators
 // return new streams. A stream may have any number of consumers, and is still
 // computed once.
-type Stream[T any] struct{ in flow.Of[T] }
+type Stream[T any] struct{ out flow.Of[T] }
 
 // A Pair is a record with a key.
 type Pair[K, V any] struct {
@@ -50,10 +50,10 @@ func keyedOf[K comparable, V any](pairs flow.Of[flow.Pair[K, V]]) Keyed[K, V] {
 }
 
 func (s Keyed[K, V]) pairs() flow.Of[flow.Pair[K, V]] {
-	return flow.Of[flow.Pair[K, V]]{Node: s.in.Node}
+	return flow.Of[flow.Pair[K, V]]{Node: s.out.Node}
 }
 
 // named returns the site of an operator on s that the checkpoint knows by name.
 func named[T any](s Stream[T], operator, name string) *worker.Site {
-	return s.in.Node.Graph.NamedSite(operator, name)
+	return s.out.Node.Graph.NamedSite(operator, name)
 }

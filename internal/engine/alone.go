@@ -25,7 +25,7 @@ func (Alone) Join(r *Runner) Peers { return alone{r} }
 type alone struct{ *Runner }
 
 // Acquire stands by until no other run holds the checkpoint.
-func (a alone) Acquire(ctx context.Context, d *Durable) error {
+func (a alone) Acquire(ctx context.Context, d *Checkpointer) error {
 	c, err := openCheckpoint(ctx, a.Config)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (alone) AgreeOnWindows(_ context.Context, own PendingWindows) (PendingWindo
 	return own, nil
 }
 
-func (a alone) Begin(ctx context.Context, intent checkpoint.Intent) error {
+func (a alone) FixInput(ctx context.Context, intent checkpoint.Intent) error {
 	return a.storage.intend(ctx, intent)
 }
 
@@ -107,6 +107,6 @@ func (alone) Exchange(_ context.Context, _ int64, _ int, messages map[int][]byte
 	return [][]byte{messages[0]}, nil
 }
 
-func (alone) End(int64) checkpoint.Position { return checkpoint.Position{} }
-func (alone) Leave(context.Context, error)  {}
-func (alone) TakeTraffic() Traffic          { return Traffic{} }
+func (alone) ReleaseInbox(int64) checkpoint.Position { return checkpoint.Position{} }
+func (alone) Leave(context.Context, error)           {}
+func (alone) TakeTraffic() Traffic                   { return Traffic{} }

@@ -122,14 +122,15 @@ func (e *eventTime) propose(p *Proposal, now time.Time, flush bool) {
 // advance moves the watermark as far as was agreed, and returns it.
 func (e *eventTime) advance(agreed Agreement) int64 {
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	e.tracker.Advance(agreed.Time)
 	e.tracker.Elsewhere = agreed.Elsewhere
-	if e.logStall && e.tracker.Stalled() && !agreed.Drained {
+	at, stalled := e.tracker.Watermark, e.tracker.Stalled()
+	e.mu.Unlock() // The log's handler may ask for the job's status.
+	if e.logStall && stalled && !agreed.SourcesEnded {
 		e.logStall = false
 		e.config.Log.Info("every partition is idle, so open windows and timers wait for more records; Waiting.FollowClock lets time go on")
 	}
-	return e.tracker.Watermark
+	return at
 }
 
 // repeated takes in the round of a batch that is being repeated, whose watermark is known.

@@ -76,8 +76,8 @@ type State struct {
 	// NextUpdate is for a window that gives early updates. It is told the end of the
 	// last window that was complete.
 	NextUpdate func(fired int64) PendingUpdate
-	// Waiting estimates the bytes that wait for the watermark.
-	Waiting func() int
+	// BytesWaiting estimates the bytes that wait for the watermark.
+	BytesWaiting func() int
 }
 
 // Never stands for the time of what is not due at all.

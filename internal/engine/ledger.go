@@ -55,7 +55,7 @@ func (l *ledger) claim(ctx context.Context, manifest *checkpoint.Manifest) ([]ch
 	if err != nil {
 		return nil, retry.Permanent(err)
 	}
-	l.Ledger = checkpoint.Ledger{Identity: manifest.Identity, Run: manifest.Run, Base: manifest.LedgerBase(l.sink.Name), Volatile: !l.storage.lasts()}
+	l.Ledger = checkpoint.Ledger{Identity: manifest.Identity, Run: manifest.Run, Base: manifest.LedgerBase(l.sink.Name), Volatile: !l.storage.isDurable()}
 	if resumes {
 		l.Intents = found.Intents
 	}

@@ -17,17 +17,14 @@ func (r *Runner) loop(ctx context.Context) error {
 	r.background.Go(func() { ended <- r.intake.Read(r.Stop) })
 	for {
 		next, err := r.peers.Await(ctx, Triggers{r.Clock.At(r.schedule.deadline), r.intake.Filling().Ready, ended})
-		switch next {
-		case Drain:
+		if next == Drain {
 			return r.drain(ctx, err)
-		case Leave:
-			return r.leave(ctx, err)
 		}
-		err = r.nextBatch(ctx, false)
-		if errors.Is(err, ErrStopped) {
-			return r.leave(ctx, err)
+		if next == Seal {
+			err = r.nextBatch(ctx, false)
 		}
-		if err != nil {
+		if next == Leave || err != nil {
+			r.peers.Leave(ctx, err)
 			return err
 		}
 	}
@@ -72,7 +69,7 @@ func (r *Runner) seal(ctx context.Context) (round *intake.Round, err error) {
 	if len(r.Graph.Sources) == 1 {
 		return r.intake.Seal(ctx)
 	}
-	err = r.storage.whileLogging(ctx, func(ctx context.Context) (err error) {
+	err = r.storage.whileSavingWAL(ctx, func(ctx context.Context) (err error) {
 		round, err = r.intake.Seal(ctx)
 		return err
 	})
@@ -127,12 +124,12 @@ func (r *Runner) openRound() {
 // process takes a batch whose input is settled through its stages, its sinks and
 // its commit.
 func (r *Runner) process(ctx context.Context, step *Step, report *Report) error {
-	err := timed(&report.Commit, func() error { return r.peers.Begin(ctx, step.intent) })
+	err := timed(&report.Commit, func() error { return r.peers.FixInput(ctx, step.intent) })
 	if err == nil {
-		err = r.storage.whileLogging(ctx, func(ctx context.Context) error { return r.output(ctx, step, report) })
+		err = r.storage.whileSavingWAL(ctx, func(ctx context.Context) error { return r.output(ctx, step, report) })
 	}
 	if err == nil {
-		err = timed(&report.Commit, func() error { return r.storage.commit(ctx, step, r.peers.End(step.ID)) })
+		err = timed(&report.Commit, func() error { return r.storage.commit(ctx, step, r.peers.ReleaseInbox(step.ID)) })
 	}
 	if err != nil {
 		return inBatch(step.ID, err)
@@ -173,7 +170,7 @@ func (r *Runner) catchUp(ctx context.Context, tick int64) error {
 // complete, earliest first. At a tick it then gives the early updates that are owed.
 func (r *Runner) emitWindows(ctx context.Context, flush bool, report *Report) error {
 	for len(r.Graph.Assigners) > 0 {
-		if errors.Is(context.Cause(r.overdue), ErrStopped) && r.storage.lasts() {
+		if errors.Is(context.Cause(r.overdue), ErrStopped) && r.storage.isDurable() {
 			return ErrStopped
 		}
 		pending, err := r.peers.AgreeOnWindows(ctx, r.Graph.pendingWindows(r.schedule.last, r.Budget))
@@ -196,7 +193,7 @@ func (r *Runner) emitWindows(ctx context.Context, flush bool, report *Report) er
 // drain commits what the sources emitted before they ended, or before one of them
 // failed, and returns that failure.
 func (r *Runner) drain(ctx context.Context, failure error) error {
-	flush := failure == nil && !r.storage.lasts() && r.Graph.holdsResults()
+	flush := failure == nil && !r.storage.isDurable() && r.Graph.holdsResults()
 	// Even a run with no input makes one batch, and on event time the end of the
 	// input may move the watermark.
 	owesBatch := failure == nil && (r.batches == 0 || len(r.Graph.Assigners) > 0)
@@ -206,15 +203,9 @@ func (r *Runner) drain(ctx context.Context, failure error) error {
 		}
 	}
 	last := r.schedule.last
-	if due := min(r.Graph.nextTickDue(last), r.Graph.nextWindowDue(last)); due != Never && r.storage.lasts() {
+	if due := min(r.Graph.nextTickDue(last), r.Graph.nextWindowDue(last)); due != Never && r.storage.isDurable() {
 		r.Log.Info("open windows stay in the checkpoint for the next run", "due", time.Unix(0, due))
 	}
-	return r.leave(ctx, failure)
-}
-
-// leave ends the loop between two batches.
-func (r *Runner) leave(ctx context.Context, cause error) error {
-	r.peers.Leave(ctx, cause)
-	r.intake.FinishAcknowledging()
-	return cause
+	r.FinishAcknowledging()
+	return failure
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,9 +17,13 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/engine/lockstep"
 	"github.com/weirstream/weir/internal/engine/status"
+	"github.com/weirstream/weir/internal/engine/watermark"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/retry"
+	"github.com/weirstream/weir/internal/shard"
+	"github.com/weirstream/weir/internal/shard/shuffle"
 	"github.com/weirstream/weir/state"
 )
 
@@ -154,5 +160,63 @@ func TestTheObserverSeesWhatTheRunWaitsFor(t *testing.T) {
 		stop()
 		assert.ErrorIs(t, <-result, engine.ErrStopTimeout)
 		assert.Nil(t, r.board.View().Blocked)
+	})
+}
+
+// A viewer is a log's output that asks for the job's status, as a user's handler may.
+type viewer struct {
+	board *status.Board
+	text  strings.Builder
+}
+
+func (v *viewer) Write(line []byte) (int, error) {
+	v.board.View()
+	return v.text.Write(line)
+}
+
+func TestALogHandlerMayAskForTheStatus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(state.Fake(), func(_ context.Context, to *intake.Receiver) error {
+			_, err := to.Admit(intake.Block{Run: func(lane *worker.Lane, _ *intake.Outcome) error {
+				lane.Seen[0] = watermark.Observation{Count: 1, Newest: 5, Recent: [3]int64{2: 5}}
+				return nil
+			}})
+			time.Sleep(5500 * time.Millisecond)
+			return err
+		})
+		log := &viewer{board: r.board}
+		r.config.Log = slog.New(slog.NewTextHandler(log, nil))
+		r.graph.Assigners = []watermark.Assigner{{Name: "time", Sources: []string{"in"}, Idle: time.Second}}
+		require.NoError(t, r.run(t.Context()))
+		assert.Equal(t, 1, strings.Count(log.text.String(), "every partition is idle"))
+	})
+}
+
+func TestAShardThatFailsStillAcknowledgesItsLastCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var acknowledged int64
+		r := newRig(state.Fake(), func(ctx context.Context, to *intake.Receiver) error {
+			to.OnCommit(func(ctx context.Context, positions map[string]checkpoint.Position) error {
+				err := retry.Pause(ctx, 3*time.Second)
+				if err == nil {
+					acknowledged = positions["p"].Offset
+				}
+				return err
+			})
+			err := admit(to, 0, 0)
+			<-ctx.Done()
+			return err
+		})
+		only, refused := shard.Shard{Count: 1}, errors.New("refused")
+		r.config.Topology = lockstep.NewMember(only, new(shuffle.Memory).Log(only), "")
+		r.config.Topology.SetSignature("rig")
+		r.write = func() error {
+			if slices.Contains(r.events, "committed 1") {
+				return retry.Permanent(refused)
+			}
+			return nil
+		}
+		require.ErrorIs(t, r.run(t.Context()), refused)
+		assert.EqualValues(t, 1, acknowledged)
 	})
 }

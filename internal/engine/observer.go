@@ -47,12 +47,12 @@ const (
 	Ended     Phase = "ended"
 )
 
-// Retry is [retry.Do] for a call to something that is named by on. The observer
-// sees the run waiting for it.
-func (c *Config) Retry(ctx context.Context, log *slog.Logger, on, what string, attempt func() error) error {
-	wait := c.Observer.Waiting(on)
+// Retry is [retry.Do] for a call to a service. The observer sees the run waiting on
+// that service, and the log tells of the action that failed.
+func (c *Config) Retry(ctx context.Context, log *slog.Logger, service, action string, attempt func() error) error {
+	wait := c.Observer.Waiting(service)
 	defer wait.End()
-	return retry.Do(ctx, log, what, func() error {
+	return retry.Do(ctx, log, action, func() error {
 		err := attempt()
 		wait.Tried(err)
 		return err
@@ -68,7 +68,7 @@ type Probe interface {
 	Partitions() (_ []Partition, watermark int64)
 }
 
-// A Partition says how far one of a source's has come.
+// A Partition says how far the job has come in one partition of a source.
 type Partition struct {
 	watermark.Partition
 	progress.Offsets

@@ -36,7 +36,7 @@ type Peers interface {
 type Recovery interface {
 	// Acquire makes this run the owner of its checkpoint. It is not called if the
 	// job keeps none.
-	Acquire(ctx context.Context, d *Durable) error
+	Acquire(ctx context.Context, d *Checkpointer) error
 	// Recover repeats the batches that were not committed, and opens the next tick.
 	// The state has been loaded, and sinks may have the unfinished batches.
 	Recover(ctx context.Context, unfinished []checkpoint.Intent) error
@@ -50,13 +50,13 @@ type Consensus interface {
 	Agree(ctx context.Context, own Proposal) (Agreement, error)
 	// AgreeOnWindows returns the windows that are pending in any of the peers.
 	AgreeOnWindows(ctx context.Context, own PendingWindows) (PendingWindows, error)
-	// Begin makes sure that, after a crash, the batch would be repeated as it is. It
+	// FixInput makes sure that, after a crash, the batch would be repeated as it is. It
 	// comes before any stage runs.
-	Begin(ctx context.Context, intent checkpoint.Intent) error
-	// End comes just before a batch's commit. It returns where, in the process's
-	// inbox, the messages of later batches start.
-	End(batch int64) checkpoint.Position
-	// Leave says that the process will make no more batches, and why.
+	FixInput(ctx context.Context, intent checkpoint.Intent) error
+	// ReleaseInbox drops the messages of a batch that is about to be committed, and
+	// returns where those of later batches start.
+	ReleaseInbox(batch int64) checkpoint.Position
+	// Leave says that the process will make no more batches, and why. A Drain does not call it.
 	Leave(ctx context.Context, cause error)
 }
 
@@ -88,6 +88,7 @@ type Traffic struct {
 // A Proposal is the batch that one process would make next. Shards store theirs
 // in the shuffle, so its field names are part of the format.
 type Proposal struct {
+	// Closes says that the batch is the last of its tick.
 	Tick   int64
 	Closes bool
 	// Due is the first tick at which a window on batch time has records to emit.
@@ -104,10 +105,10 @@ type Proposal struct {
 	Inputs map[string]checkpoint.Input
 	Bounds checkpoint.Bounds
 
-	// Only shards set these. Drained says that the shard's sources have ended.
+	// Only shards set these. SourcesEnded says that the shard's have.
 	// Savepoints are the leading shard's, which the others copy.
-	Drained    bool
-	Savepoints []checkpoint.Savepoint
+	SourcesEnded bool `cbor:"Drained"`
+	Savepoints   []checkpoint.Savepoint
 }
 
 // An Agreement is the batch that all the peers will make. Tick, Closes, Due,

@@ -40,7 +40,11 @@ func (r *Runner) start(ctx context.Context) error {
 // LastBatch returns the id of the latest batch that has been settled.
 func (r *Runner) LastBatch() int64 { return r.schedule.last.ID }
 
-// StampAs makes later batches carry a name other than the run's own id.
+// FinishAcknowledging tells the sources once more what is committed, and waits for that.
+func (r *Runner) FinishAcknowledging() { r.intake.FinishAcknowledging() }
+
+// StampAs makes later batches carry a name in place of the run's id. Shards use their
+// generation, so that a batch has the same stamp whichever run makes it.
 func (r *Runner) StampAs(name string) { r.schedule.run = name }
 
 // OpenTick starts the schedule at the coming tick.

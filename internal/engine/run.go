@@ -153,16 +153,16 @@ func (r *Runner) run(ctx context.Context) error {
 func (r *Runner) assemble(ctx context.Context) {
 	g, shard := r.Graph, r.Topology.Shard()
 	r.storage = volatile{r}
-	if isDurable(ctx, r.Config) {
-		r.storage = newDurable(r)
+	if keepsCheckpoint(ctx, r.Config) {
+		r.storage = newCheckpointer(r)
 	}
 	r.peers = r.Topology.Join(r)
-	r.eventTime = newEventTime(g.Assigners, r.Config, r.storage.lasts())
+	r.eventTime = newEventTime(g.Assigners, r.Config, r.storage.isDurable())
 	r.sinks = newSinks(g.Sinks, r.Config, r.storage)
 	r.states = newStates(g.States, r.Config, r.workingMemory)
 	r.intake = intake.New(ctx, intake.Config{
 		Sources: g.Sources, Lanes: worker.NewLanes(r.Workers, len(g.Sources), len(g.Edges), len(g.Assigners)),
-		Budget: r.Budget, WholeTicks: g.WholeTicks, Shard: shard, Durable: r.storage.lasts(), Gate: r.eventTime.gate(),
+		Budget: r.Budget, WholeTicks: g.WholeTicks, Shard: shard, Durable: r.storage.isDurable(), Gate: r.eventTime.gate(),
 		Now: r.Clock.Now, Log: r.Log, Go: r.background.Go, Retry: r.Retry,
 	})
 	probe := probe{r.intake, r.eventTime}

@@ -63,7 +63,7 @@ func (s *schedule) checkLead(now time.Time) (lead time.Duration, isNew bool) {
 }
 
 // nextWindow returns the batch for the event-time windows with an end. Updating names
-// the operator if it is only an early update. The batch has the tick of the last.
+// the operator if it is only an early update. The batch shares the tick of the batch before it.
 func (s *schedule) nextWindow(end int64, updating string) checkpoint.Intent {
 	if updating == "" {
 		s.last.Fired = end

@@ -95,13 +95,13 @@ func (s *states) measure(c *checkpoint.Checkpoint) {
 
 func (s *states) halfFull() bool { return s.gauge.HalfFull(s.otherMemory()) }
 
-// checkMemory returns an error unless the state, with some more bytes, is within
-// some times its limit.
-func (s *states) checkMemory(times, more int) error {
+// checkMemory returns an error if the state, with some more bytes, would take over a
+// multiple of its limit.
+func (s *states) checkMemory(multiple, more int) error {
 	if len(s.all) == 0 {
 		return nil
 	}
-	err := s.gauge.Check(times, func() int { return more - s.otherMemory() })
+	err := s.gauge.Check(multiple, func() int { return more - s.otherMemory() })
 	if err == nil {
 		return nil
 	}

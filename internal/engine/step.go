@@ -51,7 +51,7 @@ func (r *Runner) newStep(intent checkpoint.Intent, lanes []*worker.Lane, flush b
 		Kind: kindOf(intent, flush), ID: intent.Stamp.ID, Series: r.series, Tick: intent.Stamp.Time,
 		WindowEnd: intent.Window, Updating: intent.Updating, Inputs: intent.Inputs, JobInputs: intent.Inputs,
 		Floor: intent.Bounds.Floor, Watermark: intent.Stamp.Watermark, Newest: intent.Newest, Furthest: intent.Furthest,
-		Durable: r.storage.lasts(), Lanes: lanes,
+		Durable: r.storage.isDurable(), Lanes: lanes,
 		run: r, intent: intent, changes: map[string]checkpoint.Change{}, origin: len(r.Graph.Sources),
 	}
 }

@@ -10,8 +10,8 @@ import (
 
 // A storage is where a run keeps its progress: a checkpoint, or nowhere.
 type storage interface {
-	// lasts reports whether a later run can go on from where this one ends.
-	lasts() bool
+	// isDurable reports whether a later run can go on from where this one ends.
+	isDurable() bool
 
 	// open waits until the run owns the storage, and returns what it holds.
 	open(context.Context) (checkpoint.Manifest, error)
@@ -25,9 +25,9 @@ type storage interface {
 
 	// intend stores what a batch depends on, unless it has already done so.
 	intend(context.Context, checkpoint.Intent) error
-	// whileLogging calls work, and saves the write-ahead log every interval until it
+	// whileSavingWAL calls work, and saves the write-ahead log every interval until it
 	// returns. Each intent saves the log too, but work may hold the next one up.
-	whileLogging(ctx context.Context, work func(context.Context) error) error
+	whileSavingWAL(ctx context.Context, work func(context.Context) error) error
 	needsSnapshot(name string, tag int64) bool
 	commit(ctx context.Context, step *Step, inbox checkpoint.Position) error
 	// cached returns the bytes of memory that the storage keeps.
@@ -35,8 +35,8 @@ type storage interface {
 	close(context.Context)
 }
 
-// isDurable reports whether a job keeps a checkpoint in its store.
-func isDurable(ctx context.Context, config Config) bool {
+// keepsCheckpoint reports whether a job keeps a checkpoint in its store.
+func keepsCheckpoint(ctx context.Context, config Config) bool {
 	return state.Durable(state.Unwrap(ctx, config.Store, config.Name))
 }
 
@@ -59,7 +59,7 @@ func (v volatile) commit(_ context.Context, step *Step, _ checkpoint.Position) e
 	return nil
 }
 
-func (volatile) whileLogging(ctx context.Context, work func(context.Context) error) error {
+func (volatile) whileSavingWAL(ctx context.Context, work func(context.Context) error) error {
 	return work(ctx)
 }
 
@@ -67,7 +67,7 @@ func (volatile) load(context.Context, []checkpoint.Intent) ([]checkpoint.Intent,
 	return nil, nil
 }
 
-func (volatile) lasts() bool                                     { return false }
+func (volatile) isDurable() bool                                 { return false }
 func (volatile) howToGiveUp() string                             { return "" }
 func (volatile) confirm(context.Context) error                   { return nil }
 func (volatile) intend(context.Context, checkpoint.Intent) error { return nil }

@@ -24,8 +24,8 @@ type PendingUpdate struct {
 func (g *Graph) pendingWindows(last checkpoint.Stamp, budget int) PendingWindows {
 	p, waiting := PendingWindows{Due: g.nextWindowDue(last), Updates: map[int]PendingUpdate{}}, 0
 	for i, state := range g.States {
-		if state.Waiting != nil {
-			waiting += state.Waiting()
+		if state.BytesWaiting != nil {
+			waiting += state.BytesWaiting()
 		}
 		if state.NextUpdate != nil && last.Closes {
 			p.Updates[i] = state.NextUpdate(last.Fired)

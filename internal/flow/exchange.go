@@ -22,22 +22,22 @@ const (
 	WithLeader           // All records are on the leading shard.
 )
 
-// At sets the node's placement, and returns the node.
-func (n *Node) At(p Placement) *Node {
+// Place sets the node's placement, and returns the node.
+func (n *Node) Place(p Placement) *Node {
 	n.Placement = p
 	return n
 }
 
-// IsAt reports whether the node's records have a placement. In a job that is one
+// IsPlaced reports whether the node's records have a placement. In a job that is one
 // process they have all three.
-func (n *Node) IsAt(p Placement) bool { return n.Graph.Shard.Alone() || n.Placement == p }
+func (n *Node) IsPlaced(p Placement) bool { return n.Graph.Shard.Alone() || n.Placement == p }
 
 // IsHere reports whether this shard may have some of the node's records.
 func (n *Node) IsHere() bool { return n.Placement != WithLeader || n.Graph.Shard.Leads() }
 
 // ToOwners returns the node's pairs, each on the shard that owns its key.
 func (n *Node) ToOwners(site *worker.Site) *Node {
-	if n.IsAt(WithOwner) {
+	if n.IsPlaced(WithOwner) {
 		return n
 	}
 	g, pair := n.Graph, n.Type.Reflect()
@@ -57,7 +57,7 @@ func (n *Node) ToOwners(site *worker.Site) *Node {
 
 // ToLeader returns all of the node's records on the leading shard.
 func (n *Node) ToLeader(site *worker.Site) *Node {
-	if n.IsAt(WithLeader) {
+	if n.IsPlaced(WithLeader) {
 		return n
 	}
 	c := n.Graph.wireCodec(site, codec.Of, n.Type.Reflect())
@@ -72,7 +72,7 @@ func (n *Node) ToLeader(site *worker.Site) *Node {
 func (g *Graph) wireCodec(site *worker.Site, find func(reflect.Type) (*codec.Untyped, error), t reflect.Type) *codec.Untyped {
 	c, err := find(t)
 	if err != nil {
-		g.Reportf(site, "its records cannot pass between shards: %w", err)
+		g.Refusef(site, "its records cannot pass between shards: %w", err)
 	}
 	return c
 }
@@ -94,7 +94,7 @@ type section struct {
 }
 
 func (n *Node) exchange(site *worker.Site, e *exchange, schemas ...codec.Schema) *Node {
-	g, input, result := n.Graph, n.Collect(site), n.Next(site, n.Type).At(e.to)
+	g, input, result := n.Graph, n.Collect(site), n.StageOutput(site, n.Type).Place(e.to)
 	index := len(g.Exchanges)
 	g.Exchanges = append(g.Exchanges, fmt.Sprint(site.Operator, e.to, schemas))
 	result.Finish(func(step *engine.Step) {
@@ -110,8 +110,9 @@ func (n *Node) exchange(site *worker.Site, e *exchange, schemas ...codec.Schema)
 // encode empties a buffer into a message for each shard that expects one.
 func (e *exchange) encode(step *engine.Step, own shard.Shard, input *Buffer) map[int][]byte {
 	var tasks [][]page
-	for branch := range Runs(input.sorted(step), func(p page) int { return p.order.Branch }) {
-		tasks = slices.AppendSeq(tasks, slices.Chunk(branch, 2*TaskSize/pageSize))
+	pages := input.sorted(step)
+	for from, until := range Runs(pages, func(p *page) int { return p.order.Branch }) {
+		tasks = slices.AppendSeq(tasks, slices.Chunk(pages[from:until], 2*TaskSize/pageSize))
 	}
 	encoded := make([][][]byte, len(tasks)) // by task and shard
 	step.Parallel(len(tasks), func(lane *worker.Lane, i int) { encoded[i] = e.encodePages(lane, tasks[i], own.Count) })

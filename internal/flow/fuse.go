@@ -12,13 +12,13 @@ import (
 // chunk. Apply adds any number of results to the output. On event time it is given
 // the records of one time at once, so that its results can take that time.
 func Fuse[T, U any](in Of[T], site *worker.Site, apply func(out *Output[U], chunk []T)) Of[U] {
-	return fuse(in, site, in.Node.Timed, apply)
+	return fuseChunks(in, site, in.Node.Timed, apply)
 }
 
-// fuse need not go by time for an operator that makes one result of each record,
-// since the times then stay in line.
-func fuse[T, U any](in Of[T], site *worker.Site, byTime bool, apply func(out *Output[U], chunk []T)) Of[U] {
-	result := Of[U]{in.Node.Follow(site, erased.TypeOf[U]())}
+// fuseChunks splits each chunk into runs of one time only if byTime is set. An operator
+// that makes one result of each record does not need that, as the times stay in line.
+func fuseChunks[T, U any](in Of[T], site *worker.Site, byTime bool, apply func(out *Output[U], chunk []T)) Of[U] {
+	result := Of[U]{in.Node.FusedOutput(site, erased.TypeOf[U]())}
 	in.Node.Consume(site, func(lane *worker.Lane) Consumer {
 		out := NewOutput(result, lane)
 		return func(chunk erased.Slice) {
@@ -49,7 +49,7 @@ func leadingEqual(times []int64) int {
 
 // Map replaces each record with f of it.
 func Map[T, U any](in Of[T], site *worker.Site, f func(T) U) Of[U] {
-	return fuse(in, site, false, func(out *Output[U], chunk []T) {
+	return fuseChunks(in, site, false, func(out *Output[U], chunk []T) {
 		results := Resize(out, len(chunk))
 		for i, record := range chunk {
 			results[i] = f(record)
@@ -59,7 +59,7 @@ func Map[T, U any](in Of[T], site *worker.Site, f func(T) U) Of[U] {
 
 // MapToPair replaces each record with a key and a value.
 func MapToPair[T, K, V any](in Of[T], site *worker.Site, f func(T) (K, V)) Of[Pair[K, V]] {
-	return fuse(in, site, false, func(out *Output[Pair[K, V]], chunk []T) {
+	return fuseChunks(in, site, false, func(out *Output[Pair[K, V]], chunk []T) {
 		pairs := Resize(out, len(chunk))
 		for i, record := range chunk {
 			pair := &pairs[i]
@@ -70,7 +70,7 @@ func MapToPair[T, K, V any](in Of[T], site *worker.Site, f func(T) (K, V)) Of[Pa
 
 // MapValues replaces each pair's value with f of it. Keys stay on their shards.
 func MapValues[K, V, W any](in Of[Pair[K, V]], site *worker.Site, f func(V) W) Of[Pair[K, W]] {
-	result := fuse(in, site, false, func(out *Output[Pair[K, W]], chunk []Pair[K, V]) {
+	result := fuseChunks(in, site, false, func(out *Output[Pair[K, W]], chunk []Pair[K, V]) {
 		pairs := Resize(out, len(chunk))
 		for i := range chunk {
 			pairs[i] = Pair[K, W]{chunk[i].Key, f(chunk[i].Value)}
@@ -82,7 +82,7 @@ func MapValues[K, V, W any](in Of[Pair[K, V]], site *worker.Site, f func(V) W) O
 
 // Stamp replaces each record of a timed node with itself and its time.
 func Stamp[T any](in Of[T], site *worker.Site) Of[Stamped[T]] {
-	return fuse(in, site, false, func(out *Output[Stamped[T]], chunk []T) {
+	return fuseChunks(in, site, false, func(out *Output[Stamped[T]], chunk []T) {
 		results, times := Resize(out, len(chunk)), out.Lane.Times[:len(chunk)]
 		for i, record := range chunk {
 			results[i] = Stamped[T]{times[i], record}
@@ -111,7 +111,9 @@ func MapChunks[T, U any](in Of[T], site *worker.Site, f func([]T) []U) Of[U] {
 	return Fuse(in, site, func(out *Output[U], chunk []T) {
 		results := f(slices.Clone(chunk))
 		if out.port.hasTimes { // The results of many times share a chunk.
-			out.Records = append(out.Records, results...)
+			for _, result := range results {
+				out.Add(result)
+			}
 		} else {
 			out.port.emit(erased.Of(results))
 		}
@@ -134,7 +136,7 @@ func Filter[T any](in Of[T], site *worker.Site, keep func(T) bool) Of[T] {
 // TryMap is Map with a function that can fail. A record on which it fails goes,
 // through reject, to the second node, unless the error is permanent.
 func TryMap[T, U, E any](in Of[T], site *worker.Site, f func(T) (U, error), reject func(T, error) E) (Of[U], Of[E]) {
-	rejected := in.Node.Follow(site, erased.TypeOf[E]())
+	rejected := in.Node.FusedOutput(site, erased.TypeOf[E]())
 	rejected.Timed, rejected.Outlet = false, DeadLetters
 	results := Fuse(in, site, func(out *Output[U], chunk []T) {
 		var dead []E

@@ -55,38 +55,39 @@ func (g *Graph) Lanes() int { return worker.Lanes(g.workers) }
 // Stripes returns how many parts a process splits its keys into: one for each worker.
 func (g *Graph) Stripes() int { return g.workers }
 
-// Report notes a mistake in the graph, unless err is nil.
-func (g *Graph) Report(site *worker.Site, err error) {
+// Refuse notes a mistake in the graph, which keeps the job from running, unless err is nil.
+func (g *Graph) Refuse(site *worker.Site, err error) {
 	if err != nil {
 		g.mistakes = append(g.mistakes, fmt.Errorf("%v: %w", site, err))
 	}
 }
 
-// Reportf is Report with a formatted error.
-func (g *Graph) Reportf(site *worker.Site, format string, args ...any) {
-	g.Report(site, fmt.Errorf(format, args...))
+// Refusef is Refuse with a formatted error.
+func (g *Graph) Refusef(site *worker.Site, format string, args ...any) {
+	g.Refuse(site, fmt.Errorf(format, args...))
 }
 
 // CheckLater has check called once the graph is whole. It may report mistakes.
 func (g *Graph) CheckLater(check func()) { g.checks = append(g.checks, check) }
 
-// Mistakes returns all that is wrong with the graph as it stands. NoOutput is nil
-// unless the job has no output at all, which makes it pointless to list dead ends.
-func (g *Graph) Mistakes(noOutput error) error {
+// Mistakes returns all that is wrong with the graph as it stands.
+func (g *Graph) Mistakes(job string) error {
 	defer func(found []error) { g.mistakes = found }(g.mistakes) // The graph may yet grow.
 	for _, check := range g.checks {
 		check()
 	}
-	if noOutput == nil {
+	if len(g.Plan.Sinks)+len(g.Published) == 0 {
+		g.mistakes = append(g.mistakes, fmt.Errorf("stream: job %q has no output; end a stream with Print, ForEachBatch or Write", job))
+	} else {
 		g.checkDeadEnds()
 	}
-	return errors.Join(append(g.mistakes, noOutput)...)
+	return errors.Join(g.mistakes...)
 }
 
 func (g *Graph) checkDeadEnds() {
 	for _, site := range g.Sites {
 		if !g.ends[site] && !slices.ContainsFunc(g.Plan.Edges, func(e engine.Edge) bool { return e.From == site }) {
-			g.Reportf(site, "nothing uses the stream that it returns; go on from that stream, or end it with Discard")
+			g.Refusef(site, "nothing uses the stream that it returns; go on from that stream, or end it with Discard")
 		}
 	}
 }
@@ -109,7 +110,7 @@ func (g *Graph) AddState(state *engine.State) {
 // one, and inMemory what would follow from state.Memory().
 func (g *Graph) NeedCheckpoint(site *worker.Site, reason, inMemory string) {
 	if g.Store == nil {
-		g.Reportf(site, "%s, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to %s", reason, inMemory)
+		g.Refusef(site, "%s, so the job needs a Config.Checkpoint; use state.Dir or redisstore, or state.Memory() to %s", reason, inMemory)
 	}
 }
 

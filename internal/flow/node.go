@@ -60,14 +60,14 @@ func (g *Graph) NewNode(site *worker.Site, t erased.Type, timing Timing) *Node {
 	return &Node{Graph: g, Site: site, Origin: site, Type: t, Timing: timing, branches: 1, emitters: make([]emitter, g.Lanes())}
 }
 
-// Next returns a node for the results of a stage that takes n's batches.
-func (n *Node) Next(site *worker.Site, t erased.Type) *Node {
+// StageOutput returns a node for the results of a stage that takes n's batches.
+func (n *Node) StageOutput(site *worker.Site, t erased.Type) *Node {
 	return n.Graph.NewNode(site, t, n.Timing)
 }
 
-// Follow returns a node for records that are made from n's as they pass.
-func (n *Node) Follow(site *worker.Site, t erased.Type) *Node {
-	result := n.Next(site, t)
+// FusedOutput returns a node for records that are made from n's as they pass.
+func (n *Node) FusedOutput(site *worker.Site, t erased.Type) *Node {
+	result := n.StageOutput(site, t)
 	result.branches, result.Sources, result.Origin, result.Timed = n.branches, n.Sources, n.Origin, n.Timed
 	if n.Placement == WithLeader {
 		result.Placement = WithLeader
@@ -103,7 +103,7 @@ func (n *Node) Discard(site *worker.Site) {
 func (n *Node) NeedConsumer(why string) {
 	n.Graph.CheckLater(func() {
 		if len(n.consumers) == 0 {
-			n.Graph.Report(n.Site, errors.New(why))
+			n.Graph.Refuse(n.Site, errors.New(why))
 		}
 	})
 }
@@ -180,7 +180,7 @@ func (n *Node) EmitAll(step *engine.Step, records erased.Slice, times []int64) {
 
 // Union returns a node with the records of each of some nodes in turn.
 func Union(site *worker.Site, nodes ...*Node) *Node {
-	result := nodes[0].Follow(site, nodes[0].Type)
+	result := nodes[0].FusedOutput(site, nodes[0].Type)
 	result.branches, result.Placement = 0, nodes[0].Placement
 	for _, in := range nodes {
 		result.unite(in)

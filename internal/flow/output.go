@@ -23,8 +23,10 @@ type Stamped[T any] struct {
 	Record T
 }
 
-// Next is [Node.Next] for results of type T.
-func Next[T any](in *Node, site *worker.Site) Of[T] { return Of[T]{in.Next(site, erased.TypeOf[T]())} }
+// StageOutput is [Node.StageOutput] for results of type T.
+func StageOutput[T any](in *Node, site *worker.Site) Of[T] {
+	return Of[T]{in.StageOutput(site, erased.TypeOf[T]())}
+}
 
 // An Output gathers records into chunks. Those that are appended to Records go
 // with the next Flush.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/data/erased"
+	"github.com/weirstream/weir/internal/engine"
+	"github.com/weirstream/weir/internal/engine/worker"
 )
 
 // Decode calls read until data is used up, and passes the records to consume in chunks.
@@ -33,18 +35,28 @@ func DecodeAll(data []byte, t erased.Type, c *codec.Untyped) (records erased.Sli
 	return records, err
 }
 
-// Runs cuts records wherever the result of key changes.
-func Runs[T any, K comparable](records []T, key func(T) K) iter.Seq[[]T] {
-	return func(yield func([]T) bool) {
-		for len(records) > 0 {
-			n, first := 1, key(records[0])
-			for n < len(records) && key(records[n]) == first {
-				n++
+// Runs yields the bounds of each run of records for which key gives the same result.
+func Runs[T any, K comparable](records []T, key func(*T) K) iter.Seq2[int, int] {
+	return func(yield func(from, until int) bool) {
+		for from := 0; from < len(records); {
+			until, first := from+1, key(&records[from])
+			for until < len(records) && key(&records[until]) == first {
+				until++
 			}
-			if !yield(records[:n]) {
+			if !yield(from, until) {
 				return
 			}
-			records = records[n:]
+			from = until
 		}
 	}
+}
+
+// MergeInPairs merges parts two by two, in parallel, until the first has them all.
+func MergeInPairs[T any](step *engine.Step, parts []T, merge func(a, b T) T) []T {
+	for len(parts) > 1 {
+		half := (len(parts) + 1) / 2
+		step.Parallel(len(parts)-half, func(_ *worker.Lane, i int) { parts[i] = merge(parts[i], parts[half+i]) })
+		parts = parts[:half]
+	}
+	return parts
 }

@@ -38,9 +38,9 @@ func (g *Graph) NamedSite(operator, name string) *worker.Site {
 	site := NewSite(operator)
 	site.Name = name
 	if name == "" {
-		g.Reportf(site, "it needs a name, by which the checkpoint finds it")
+		g.Refusef(site, "it needs a name, by which the checkpoint finds it")
 	} else if other := g.names[name]; other != nil {
-		g.Reportf(site, "the name is taken by %v; choose another", other)
+		g.Refusef(site, "the name is taken by %v; choose another", other)
 	}
 	g.names[name] = site
 	return site

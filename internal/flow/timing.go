@@ -86,13 +86,13 @@ func (n *Node) Meet(site *worker.Site, other *Node) Timing {
 	g, a, b := n.Graph, n.Timing, other.Timing
 	switch {
 	case other.Graph != g:
-		g.Reportf(site, "the streams belong to different jobs; read both from one")
+		g.Refusef(site, "the streams belong to different jobs; read both from one")
 	case a.Domain != b.Domain && (a.Windowed() || b.Windowed()):
-		g.Reportf(site, "the streams follow different clocks; put both in windows of event time, or neither")
+		g.Refusef(site, "the streams follow different clocks; put both in windows of event time, or neither")
 	case a.Period != b.Period:
-		g.Reportf(site, "one stream emits every %v and the other every %v; give them windows with the same slide", a.Period, b.Period)
+		g.Refusef(site, "one stream emits every %v and the other every %v; give them windows with the same slide", a.Period, b.Period)
 	case a.Updates != b.Updates:
-		g.Reportf(site, "one stream has early updates that the other lacks; unite or join them first, or go without")
+		g.Refusef(site, "one stream has early updates that the other lacks; unite or join them first, or go without")
 	case a.Windowed() != b.Windowed():
 		// An early batch would have one side's records and not the other's.
 		g.Plan.WholeTicks = true
@@ -104,7 +104,7 @@ func (n *Node) Meet(site *worker.Site, other *Node) Timing {
 // with early updates, which that would count again and again.
 func (n *Node) CheckFinal(site *worker.Site) {
 	if n.Timing.Updates != "" {
-		n.Graph.Report(site, errEarlyUpdates(n.Timing.Updates))
+		n.Graph.Refuse(site, errEarlyUpdates(n.Timing.Updates))
 	}
 }
 
@@ -115,7 +115,7 @@ func errEarlyUpdates(window string) error {
 // CheckTimes reports a node that is on event time and has lost its records' times.
 func (n *Node) CheckTimes(site *worker.Site) {
 	if n.Timing.Domain == RecordTime && !n.Timed {
-		n.Graph.Reportf(site, "its records have lost their event times, in an operator that gathers a batch or in a union with a stream that has none; "+
+		n.Graph.Refusef(site, "its records have lost their event times, in an operator that gathers a batch or in a union with a stream that has none; "+
 			"put that after this one")
 	}
 }
@@ -124,6 +124,6 @@ func (n *Node) CheckTimes(site *worker.Site) {
 func (n *Node) NeedTimes(site *worker.Site) {
 	n.CheckTimes(site)
 	if n.Timing.Domain != RecordTime {
-		n.Graph.Reportf(site, "it needs each record's time; put EventTime before it, and no window")
+		n.Graph.Refusef(site, "it needs each record's time; put EventTime before it, and no window")
 	}
 }

@@ -1,6 +1,7 @@
 package codec_test
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"net/netip"
@@ -223,4 +224,24 @@ func TestCutInputIsAnError(t *testing.T) {
 		c.Read(&r)
 		assert.Error(t, r.Err, "%d bytes", n)
 	}
+}
+
+// A celsius marshals itself, so its schema does not show that it is a float.
+type celsius float64
+
+func (c celsius) MarshalBinary() ([]byte, error) { return fmt.Append(nil, float64(c)), nil }
+
+func (c *celsius) UnmarshalBinary(data []byte) error {
+	_, err := fmt.Sscan(string(data), (*float64)(c))
+	return err
+}
+
+func TestANaNFailsInAKeyThatMarshalsItself(t *testing.T) {
+	c, err := codec.ForKey[celsius]()
+	require.NoError(t, err)
+	var w codec.Writer
+	c.Write(&w, 20)
+	require.NoError(t, w.Err)
+	c.Write(&w, celsius(math.NaN()))
+	assert.ErrorContains(t, w.Err, "NaN")
 }

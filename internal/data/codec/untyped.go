@@ -21,8 +21,9 @@ type Untyped struct {
 	encoding wireEncoding
 	item     *coder     // for asCBOR
 	detach   detachFunc // nil if a plain copy shares nothing
-	// floatKey is set for a key that holds floats, whose bytes need care.
-	floatKey bool
+	// floatKey is set for a key that holds floats, and so may hold a NaN. If it does not
+	// marshal them itself, plainZeros is set too.
+	floatKey, plainZeros bool
 	// wire names the encoding that the strings hold, for asRaw.
 	wire string
 }
@@ -67,7 +68,8 @@ func OfKey(t reflect.Type) (*Untyped, error) {
 		return new(Untyped), fmt.Errorf("%v holds a pointer, a time.Time or a type that marshals itself, so it might not equal itself after a restart; "+
 			"use numbers and strings, such as a time's UnixNano", t)
 	}
-	u.floatKey = slices.ContainsFunc(slices.Collect(maps.Values(u.Schema)), func(kind string) bool { return strings.HasPrefix(kind, "float") })
+	eachFloat(reflect.Zero(t), func(reflect.Value) { u.floatKey = true })
+	u.plainZeros = slices.ContainsFunc(slices.Collect(maps.Values(u.Schema)), func(kind string) bool { return strings.HasPrefix(kind, "float") })
 	return u, nil
 }
 
@@ -125,7 +127,8 @@ func (u *Untyped) Detach(values erased.Slice) {
 	if u.detach == nil {
 		return
 	}
-	all, original := values.Reflect(), reflect.New(u.typ).Elem()
+	all := values.Reflect()
+	original := reflect.New(all.Type().Elem()).Elem()
 	for i := range all.Len() {
 		v := all.Index(i)
 		if u.Mutable { // Nothing else can be too deep to copy as a tree.
@@ -211,7 +214,7 @@ func (u *Untyped) withPlainFloats(w *Writer, key reflect.Value) reflect.Value {
 	plain := reflect.New(u.typ).Elem()
 	plain.Set(key)
 	eachFloat(plain, func(f reflect.Value) {
-		if u.plainFloat(w, f.Float()) == 0 && f.CanSet() {
+		if u.plainFloat(w, f.Float()) == 0 && u.plainZeros && f.CanSet() {
 			f.SetZero()
 		}
 	})

@@ -172,7 +172,7 @@ func (s Slice) extend(t Type, n int) Slice {
 	if s.len+n <= s.cap {
 		return s.Sub(0, s.len+n)
 	}
-	grown := t.make(s.len+n, max(s.len+n, 2*s.cap))
+	grown := t.make(s.len+n, max(s.len+n, s.cap+min(s.cap, s.cap/4+192))) // Large slices grow by less, as in append.
 	t.copy(grown, s)
 	return grown
 }

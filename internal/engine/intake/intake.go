@@ -39,8 +39,8 @@ type Config struct {
 	Retry func(ctx context.Context, log *slog.Logger, on, what string, attempt func() error) error
 }
 
-// A Gate watches the blocks of each round. Where there is one, a round takes no
-// input until [Intake.Open] is called, so the gate deals with one round at a time.
+// A Gate is how event time sees the blocks of each round. Where there is one, a round
+// takes no input until [Intake.Open] is called, so the gate deals with one round at a time.
 type Gate interface {
 	// BeforeBlock and AfterBlock are called by the worker that runs a block. Seq is
 	// the block's place in its round.
@@ -167,7 +167,7 @@ func (in *Intake) place(r *Round, source *Receiver, block Block) task {
 	}
 	source.Progress.Read(block.Range)
 	if block.Frame != nil {
-		block.tag = in.log(source, block.Frame)
+		block.tag = in.appendWAL(source, block.Frame)
 	}
 	input.LastFrame = max(input.LastFrame, block.tag)
 	in.ballast.note(block.Size)

@@ -11,8 +11,8 @@ import (
 // source has its own, whose frames are numbered from one. The intake holds a frame
 // from its arrival until the run takes it to save.
 
-// log adds a frame, and returns its number. It needs the lock.
-func (in *Intake) log(source *Receiver, data []byte) (tag int64) {
+// appendWAL adds a frame, and returns its number. It needs the lock.
+func (in *Intake) appendWAL(source *Receiver, data []byte) (tag int64) {
 	if in.risk != nil {
 		in.refuse(source.unsafe(in.risk))
 	}

@@ -22,7 +22,7 @@ func (p *peers) Agree(ctx context.Context, own engine.Proposal) (engine.Agreemen
 		return engine.Agreement{}, engine.ErrStopped
 	}
 	p.proposing = false
-	own.Drained = own.Drained || p.drained
+	own.SourcesEnded = own.SourcesEnded || p.ended
 	if p.shard.Leads() {
 		if err := p.savepointIfDue(ctx); err != nil {
 			return engine.Agreement{}, err
@@ -38,7 +38,7 @@ func (p *peers) Agree(ctx context.Context, own engine.Proposal) (engine.Agreemen
 	if err != nil {
 		return engine.Agreement{}, err
 	}
-	p.allDrained = p.waits > 0 && !slices.ContainsFunc(all, func(other engine.Proposal) bool { return !other.Drained })
+	p.allEnded = p.seals > 0 && !slices.ContainsFunc(all, func(other engine.Proposal) bool { return !other.SourcesEnded })
 	return merge(all, p.shard.Index), nil
 }
 

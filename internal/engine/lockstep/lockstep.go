@@ -60,16 +60,16 @@ type peers struct {
 	requests   chan string // for savepoints, which the leader takes between batches
 	traffic    engine.Traffic
 
-	waits     int  // how many times Await has been called
-	proposing bool // Await has returned, and the shard has not proposed since
-	hasBatch  bool // this run has made one
-	// drained says that this shard's sources have ended, and allDrained that those of
+	seals     int  // how many rounds this run has sealed, which is none while it recovers
+	proposing bool // it has sealed a round, and has yet to propose that
+	hasBatch  bool // this run has made one, if only a repeat
+	// ended says that this shard's sources have ended, and allEnded that those of
 	// every shard had at the last batch.
-	drained, allDrained bool
+	ended, allEnded bool
 }
 
 // Acquire takes over the shard's checkpoint, and gets it ready for this code.
-func (p *peers) Acquire(ctx context.Context, d *engine.Durable) error {
+func (p *peers) Acquire(ctx context.Context, d *engine.Checkpointer) error {
 	r := p.run
 	p.checkpoint = checkpoint.New(r.Store, p.shard.Name(r.Name), r.Log)
 	d.Connect(p.checkpoint)
@@ -123,7 +123,7 @@ func (p *peers) openInbox(ctx context.Context) error {
 		return errors.New("a sharded job needs a durable checkpoint")
 	}
 	m := p.checkpoint.Manifest()
-	p.run.StampAs(m.Sharding.Generation) // Within a generation, an id only ever has one batch.
+	p.run.StampAs(m.Sharding.Generation)
 	p.inbox = shuffle.NewInbox(p.log, p.shard.Index, m.Sharding.Generation+m.Sharding.Graph, m.Last.ID, m.Sharding.Inbox)
 	p.run.Go(func() error { return p.collect(ctx) })
 	p.run.Go(func() error { return p.trim(ctx, &m) })
@@ -152,12 +152,11 @@ func (p *peers) repeatProposals(ctx context.Context) error {
 // ended. A stop leaves the input that the shard has not proposed to the next run.
 func (p *peers) Await(ctx context.Context, t engine.Triggers) (engine.Action, error) {
 	p.finished.Store(p.run.LastBatch())
-	p.waits++
 	var err error
 	switch {
-	case !p.allDrained:
+	case !p.allEnded:
 		err = p.wait(ctx, t)
-	case p.waits > 2:
+	case p.seals > 1:
 		return engine.Leave, nil
 	default:
 		// In a run's first batch, the others' proposals may be left over from their
@@ -169,6 +168,7 @@ func (p *peers) Await(ctx context.Context, t engine.Triggers) (engine.Action, er
 	if err != nil {
 		return engine.Leave, err
 	}
+	p.seals++
 	p.proposing = true
 	return engine.Seal, nil
 }
@@ -187,7 +187,7 @@ func (p *peers) wait(ctx context.Context, t engine.Triggers) error {
 		case name := <-p.requests:
 			return p.checkpoint.Grant(ctx, name, p.run.Clock.Now())
 		case err := <-t.Ended:
-			p.drained = true
+			p.ended = true
 			return err
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -196,10 +196,10 @@ func (p *peers) wait(ctx context.Context, t engine.Triggers) error {
 	}
 }
 
-// Begin has nothing to do, since the shard's proposal has fixed its input.
-func (*peers) Begin(context.Context, checkpoint.Intent) error { return nil }
+// FixInput has nothing to do, since the shard's proposal has fixed its input.
+func (*peers) FixInput(context.Context, checkpoint.Intent) error { return nil }
 
-func (p *peers) End(batch int64) checkpoint.Position {
+func (p *peers) ReleaseInbox(batch int64) checkpoint.Position {
 	p.hasBatch = true
 	return p.inbox.Release(batch)
 }

@@ -36,8 +36,9 @@ func (p *peers) patienceFor(about shuffle.Subject) func(context.Context) {
 	}
 }
 
-// Leave tells the other shards not to wait for this one's proposal.
+// Leave tells the other shards not to wait for this one's proposal, if it is stopping.
 func (p *peers) Leave(ctx context.Context, cause error) {
+	defer p.run.FinishAcknowledging()
 	if !errors.Is(cause, engine.ErrStopped) || p.hasProposed() {
 		return
 	}

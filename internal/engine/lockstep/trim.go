@@ -26,6 +26,9 @@ func (p *peers) trim(ctx context.Context, start *checkpoint.Manifest) error {
 			return err
 		}
 		before, since = p.checkpoint.Manifest().Sharding.Inbox.Offset, clock.Now()
+		if before == start.Sharding.Inbox.Offset { // That has just been trimmed.
+			before = 0
+		}
 	}
 }
 

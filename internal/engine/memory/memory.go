@@ -89,10 +89,10 @@ func (g *Gauge) HalfFull(other int) bool {
 // ErrLimit is wrapped by the error for state that has outgrown its limit.
 var ErrLimit = errors.New("the job's state has outgrown its memory")
 
-// Check returns an error if state takes more than some times the limit. Extra
+// Check returns an error if state takes more than a multiple of the limit. Extra
 // returns the bytes to add to the heap's growth, which may be negative.
-func (g *Gauge) Check(times int, extra func() int) error {
-	limit := times * min(g.limit, math.MaxInt/times)
+func (g *Gauge) Check(multiple int, extra func() int) error {
+	limit := multiple * min(g.limit, math.MaxInt/multiple)
 	if !g.isOver(limit, extra()) {
 		return nil
 	}

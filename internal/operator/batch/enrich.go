@@ -20,7 +20,7 @@ import (
 
 // Enrich joins each batch, in order, with the map that find returns for it.
 func Enrich[K comparable, V, W, R any](in flow.Of[flow.Pair[K, V]], site *worker.Site, f func(V, W, bool) R, find func(*engine.Step, []flow.Pair[K, V]) map[K]W) flow.Of[flow.Pair[K, R]] {
-	take, times, result := flow.Collect(in, site), in.Node.CollectTimes(site), flow.Next[flow.Pair[K, R]](in.Node, site)
+	take, times, result := flow.Collect(in, site), in.Node.CollectTimes(site), flow.StageOutput[flow.Pair[K, R]](in.Node, site)
 	result.Node.Timed = in.Node.Timed
 	result.Node.Finish(func(step *engine.Step) {
 		pairs := take(step)
@@ -106,7 +106,7 @@ func (l Limits) call(ctx context.Context, step *engine.Step, fetch func(context.
 // period or more later. The batch waits for it.
 func Reload(g *flow.Graph, site *worker.Site, period time.Duration, load func(context.Context) error) {
 	if period <= 0 {
-		g.Reportf(site, "the period %v is not positive; try time.Minute", period)
+		g.Refusef(site, "the period %v is not positive; try time.Minute", period)
 	}
 	var loadedAt time.Time
 	g.AddStage(site, func(step *engine.Step) {

@@ -11,9 +11,9 @@ import (
 
 // GroupByKey gives each key of a batch with all its values, in order.
 func GroupByKey[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Site) flow.Of[flow.Pair[K, []V]] {
-	pairs, result := flow.Scatter(in, site), flow.Next[flow.Pair[K, []V]](in.Node, site)
+	pairs, result := flow.Scatter(in, site), flow.StageOutput[flow.Pair[K, []V]](in.Node, site)
 	tables := keySets[K](in.Node.Graph)
-	result.Node.At(flow.WithOwner).Finish(func(step *engine.Step) {
+	result.Node.Place(flow.WithOwner).Finish(func(step *engine.Step) {
 		flow.EachStripe(step, result, func(stripe int, out *flow.Output[flow.Pair[K, []V]]) {
 			keys := tables[stripe]
 			values := Group(step, pairs, stripe, keys.Index)

@@ -10,9 +10,9 @@ import (
 // adds pairs with that key to the output.
 func CoGroup[K comparable, V, W, R any](left flow.Of[flow.Pair[K, V]], right flow.Of[flow.Pair[K, W]], site *worker.Site, f func(*flow.Output[flow.Pair[K, R]], K, []V, []W)) flow.Of[flow.Pair[K, R]] {
 	lefts, rights, tables := flow.Scatter(left, site), flow.Scatter(right, site), keySets[K](left.Node.Graph)
-	result := flow.Next[flow.Pair[K, R]](left.Node, site)
+	result := flow.StageOutput[flow.Pair[K, R]](left.Node, site)
 	result.Node.Timing = left.Node.Meet(site, right.Node)
-	result.Node.At(flow.WithOwner).Finish(func(step *engine.Step) {
+	result.Node.Place(flow.WithOwner).Finish(func(step *engine.Step) {
 		flow.EachStripe(step, result, func(stripe int, out *flow.Output[flow.Pair[K, R]]) {
 			keys := tables[stripe]
 			vs, ws := Group(step, lefts, stripe, keys.Index), Group(step, rights, stripe, keys.Index)

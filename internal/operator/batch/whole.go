@@ -13,7 +13,7 @@ import (
 // It runs on the leading shard.
 func Transform(in *flow.Node, site *worker.Site, results erased.Type, f func(*engine.Step, flow.Batch) erased.Slice) *flow.Node {
 	in = in.ToLeader(site)
-	take, result := in.Batches(site), in.Next(site, results)
+	take, result := in.Batches(site), in.StageOutput(site, results)
 	result.FinishWhole(in.Placement, func(step *engine.Step) { result.EmitAll(step, f(step, take(step)), nil) })
 	return result
 }
@@ -36,12 +36,7 @@ func sortInParallel(in *flow.Node, site *worker.Site, sort func(erased.Slice), m
 		records := batch.Records
 		parts := slices.Collect(records.Chunks(max(flow.TaskSize, records.Len()/len(step.Lanes)+1)))
 		step.Parallel(len(parts), func(_ *worker.Lane, i int) { sort(parts[i]) })
-		for len(parts) > 1 {
-			half := (len(parts) + 1) / 2
-			step.Parallel(len(parts)-half, func(_ *worker.Lane, i int) { parts[i] = merge(parts[i], parts[half+i]) })
-			parts, records = parts[:half], parts[0]
-		}
-		return records
+		return erased.Concat(flow.MergeInPairs(step, parts, merge))
 	})
 }
 

@@ -18,16 +18,16 @@ func ByKey[K comparable, V, A any](in flow.Of[flow.Pair[K, V]], site *worker.Sit
 // byKey combines within each process, and then across them.
 func (c *combiner) byKey(in *flow.Node, site *worker.Site) *flow.Node {
 	partials := c.withinProcess(in, site)
-	if in.IsAt(flow.WithOwner) || in.IsAt(flow.WithLeader) {
-		return partials.At(in.Placement)
+	if in.IsPlaced(flow.WithOwner) || in.IsPlaced(flow.WithLeader) {
+		return partials.Place(in.Placement)
 	}
-	return c.merging().withinProcess(partials.ToOwners(site), site).At(flow.WithOwner)
+	return c.merging().withinProcess(partials.ToOwners(site), site).Place(flow.WithOwner)
 }
 
 // withinProcess merges the other lanes' tables into the largest, where it lies. Only
 // the keys that the largest lacks are shuffled.
 func (c *combiner) withinProcess(in *flow.Node, site *worker.Site) *flow.Node {
-	g, tablesOf, result := in.Graph, c.onLanes(in, site), in.Next(site, c.pairs)
+	g, tablesOf, result := in.Graph, c.onLanes(in, site), in.StageOutput(site, c.pairs)
 	lacking, stripes := g.NewStripes(c.pairs), flow.PerStripe(g, c.borrowing.Empty)
 	result.Finish(func(step *engine.Step) {
 		tables := tablesOf(step)

@@ -18,8 +18,8 @@ func PartialsByPane[K comparable, V, A any](in flow.Of[flow.Pair[K, V]], site *w
 	type partial = flow.Pair[K, flow.Stamped[A]]
 	c := newCombiner[K](f)
 	tablesOf := c.byPaneOnLanes(in.Node, site, panes)
-	partials := flow.Next[partial](in.Node, site)
-	partials.Node.At(in.Node.Placement).Finish(func(step *engine.Step) {
+	partials := flow.StageOutput[partial](in.Node, site)
+	partials.Node.Place(in.Node.Placement).Finish(func(step *engine.Step) {
 		tasks := tablesOf(step)
 		step.Parallel(len(tasks), func(lane *worker.Lane, i int) {
 			out := flow.NewOutput(partials, lane)
@@ -77,7 +77,7 @@ func (c *combiner) paneConsumer(lane *worker.Lane, panes grid.Panes, tables map[
 			}
 			lane.Held.Bytes += tableCost
 		}
-		c.charge(lane, tables[end], pairs)
+		c.addAndCharge(lane, tables[end], pairs)
 	}
 	return func(chunk erased.Slice) { splitter.Split(chunk, lane.Times, add) }
 }

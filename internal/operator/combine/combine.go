@@ -112,9 +112,9 @@ func (c *combiner) mergeInto(t *table.Index, partials erased.Slice) {
 	c.merge(t, t.Insert(table.KeysIn(partials)), partials)
 }
 
-// charge folds a chunk into a table, and charges the budget. It returns how many
+// addAndCharge folds a chunk into a table, and charges the budget. It returns how many
 // bytes the table has grown by.
-func (c *combiner) charge(lane *worker.Lane, t *table.Index, chunk erased.Slice) (grown int) {
+func (c *combiner) addAndCharge(lane *worker.Lane, t *table.Index, chunk erased.Slice) (grown int) {
 	before := t.Bytes()
 	c.add(lane, t, chunk)
 	grown = t.Bytes() - before
@@ -147,7 +147,7 @@ func (c *combiner) onLanes(in *flow.Node, site *worker.Site) func(*engine.Step) 
 		partials := c.template.Empty()
 		byLane[lane.Index] = partials
 		return func(chunk erased.Slice) {
-			grown := c.charge(lane, partials, chunk)
+			grown := c.addAndCharge(lane, partials, chunk)
 			lane.Held.Tables += grown
 		}
 	})
@@ -164,14 +164,13 @@ func (c *combiner) onLanes(in *flow.Node, site *worker.Site) func(*engine.Step) 
 // beforeShuffle merges a shard's tables, two by two, into one, so that each key
 // crosses the network once. A job that is one process leaves them as they are.
 func (c *combiner) beforeShuffle(g *flow.Graph, step *engine.Step, tables []*table.Index) []*table.Index {
-	for len(tables) > 1 && !g.Shard.Alone() {
-		half := (len(tables) + 1) / 2
-		step.Parallel(len(tables)-half, func(_ *worker.Lane, i int) {
-			c.drain(tables[half+i], func(partials erased.Slice) { c.mergeInto(tables[i], partials) })
-		})
-		tables = tables[:half]
+	if g.Shard.Alone() {
+		return tables
 	}
-	return tables
+	return flow.MergeInPairs(step, tables, func(a, b *table.Index) *table.Index {
+		c.drain(b, func(partials erased.Slice) { c.mergeInto(a, partials) })
+		return a
+	})
 }
 
 // Partials returns a batch's partial aggregates by stripe. A key may have several.
@@ -189,7 +188,7 @@ func PartialsWith[K comparable, V, A any](in flow.Of[flow.Pair[K, V]], site *wor
 }
 
 func (c *combiner) partials(in *flow.Node, site *worker.Site) flow.Stripes {
-	tablesOf, partials := c.onLanes(in, site), in.Next(site, c.pairs).At(in.Placement)
+	tablesOf, partials := c.onLanes(in, site), in.StageOutput(site, c.pairs).Place(in.Placement)
 	partials.Finish(func(step *engine.Step) {
 		tables := c.beforeShuffle(in.Graph, step, tablesOf(step))
 		step.Parallel(len(tables), func(lane *worker.Lane, i int) { c.drain(tables[i], partials.Emitter(lane)) })

@@ -34,7 +34,7 @@ func TopNByKey[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Si
 
 func checkN(g *flow.Graph, site *worker.Site, n int) {
 	if n < 1 {
-		g.Reportf(site, "n is %d; it must be at least 1", n)
+		g.Refusef(site, "n is %d; it must be at least 1", n)
 	}
 }
 

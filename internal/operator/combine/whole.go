@@ -19,7 +19,7 @@ type accumulator struct {
 // whole aggregates each batch within each process, and then on the leading shard.
 func whole(in *flow.Node, site *worker.Site, results erased.Type, create func() accumulator) *flow.Node {
 	partials := wholeWithinProcess(in, site, results, create)
-	if in.IsAt(flow.WithLeader) {
+	if in.IsPlaced(flow.WithLeader) {
 		return partials
 	}
 	return wholeWithinProcess(partials.ToLeader(site), site, results, func() accumulator {
@@ -39,7 +39,7 @@ func wholeWithinProcess(in *flow.Node, site *worker.Site, results erased.Type, c
 			lane.Held.Block = lane.Held.Block || refers
 		}
 	})
-	result := in.Next(site, results)
+	result := in.StageOutput(site, results)
 	result.FinishWhole(in.Placement, func(step *engine.Step) {
 		step.Serial(func(lane *worker.Lane) {
 			sum := create()

@@ -32,18 +32,18 @@ type timesFunc func(chunk erased.Slice, times []int64) (earliest, newest int64)
 func assign(in *flow.Node, site *worker.Site, settings watermark.Assigner, timesOf timesFunc) (timely, late *flow.Node) {
 	g := in.Graph
 	if settings.Lateness < 0 || settings.Lateness > flow.FarFuture {
-		g.Reportf(site, "the lateness %v is out of range; try 5*time.Second", settings.Lateness)
+		g.Refusef(site, "the lateness %v is out of range; try 5*time.Second", settings.Lateness)
 	}
 	if in.Sources == nil {
-		g.Reportf(site, "it must know each record's partition, so put it before %v, which gathers a batch", in.Origin)
+		g.Refusef(site, "it must know each record's partition, so put it before %v, which gathers a batch", in.Origin)
 	} else if in.Timing.Domain != flow.BatchTime {
-		g.Reportf(site, "the stream is already on event time; use it once")
+		g.Refusef(site, "the stream is already on event time; use it once")
 	}
 	settings.Name, settings.Sources = site.Name, in.Sources
 	index := len(g.Plan.Assigners)
 	g.Plan.Assigners = append(g.Plan.Assigners, settings)
 
-	timely, late = in.Follow(site, in.Type), in.Follow(site, in.Type)
+	timely, late = in.FusedOutput(site, in.Type), in.FusedOutput(site, in.Type)
 	timely.Timing.Domain, timely.Timed = flow.RecordTime, true
 	late.Outlet = "late"
 	in.Consume(site, func(lane *worker.Lane) flow.Consumer {

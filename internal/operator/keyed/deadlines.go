@@ -12,10 +12,10 @@ import (
 	"github.com/weirstream/weir/internal/operator/keyed/timerqueue"
 )
 
-// A key has up to two deadlines: its timer, and the end of its TTL. The stripe's
-// timer queue has the key no later than the first. A time of zero means none.
+// A key has up to two deadlines: its timer, and the end of its TTL. The stripe's timer
+// queue wakes the key at the earlier of them, or before. A time of zero means none.
 
-// keyTimes are by ID, as far as any key has times.
+// keyTimes are by ID. The slice ends at the last key that has ever had a time.
 type keyTimes []entry.Times
 
 func (k keyTimes) of(id table.ID) entry.Times {

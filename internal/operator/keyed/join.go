@@ -15,7 +15,7 @@ func JoinWithin[K comparable, V, W, R any](left flow.Of[flow.Pair[K, V]], right 
 	left.Node.NeedTimes(site)
 	right.Node.NeedTimes(site)
 	if span < 0 || span >= flow.FarFuture {
-		left.Node.Graph.Reportf(site, "the span %v is out of range; try time.Minute", span)
+		left.Node.Graph.Refusef(site, "the span %v is out of range; try time.Minute", span)
 	}
 	sides := flow.Union(site,
 		flow.MapValues(left, site, func(v V) side[V, W] { return side[V, W]{Left: v} }).Node,
@@ -53,7 +53,8 @@ type spanJoin[K comparable, V, W, R any] struct {
 	f        func(V, W, bool) R
 }
 
-// match passes over a value that has ended, as one does at once when the span is cut.
+// match pairs a new value with those of the other side. It passes over values whose
+// span has ended, which may still be there if a new run has shortened the span.
 func (j spanJoin[K, V, W, R]) match(key K, next side[V, W], state *Handle[joinState[V, W]]) (results []flow.Pair[K, R]) {
 	held, _ := state.Get()
 	until := state.now + int64(j.span)

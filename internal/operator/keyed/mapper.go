@@ -67,7 +67,7 @@ type stripeMapper[K comparable, S, U any] struct {
 // Map replaces each pair with f of it and of its key's state, and keeps their order.
 func Map[K comparable, V, S, U any](in flow.Of[flow.Pair[K, V]], site *worker.Site, f func(K, V, *Handle[S]) U) *Mapper[K, S, U] {
 	take, state := inOrder(in, site), newState[K, S](in.Node, site)
-	m := &Mapper[K, S, U]{State: state, Result: flow.Next[U](in.Node, site)}
+	m := &Mapper[K, S, U]{State: state, Result: flow.StageOutput[U](in.Node, site)}
 	m.Result.Node.Timed, state.exact = in.Node.Timed, in.Node.Timed
 	state.eachBatch(func(step *engine.Step) {
 		pairs, times := take(step)
@@ -179,10 +179,9 @@ func (s *stripeMapper[K, S, U]) store(id table.ID, soonest int64) {
 	}
 }
 
-// Dedupe drops each record whose id has been seen within a TTL.
-func Dedupe[T any, K comparable](in flow.Of[T], site *worker.Site, id func(T) K, ttl time.Duration) flow.Of[T] {
+// Dedupe gives the value of each pair whose key has not been seen within a TTL.
+func Dedupe[K comparable, T any](pairs flow.Of[flow.Pair[K, T]], site *worker.Site, ttl time.Duration) flow.Of[T] {
 	type checked = flow.Pair[bool, T] // whether the record is a repeat
-	pairs := flow.MapToPair(in, site, func(record T) (K, T) { return id(record), record })
 	m := Map(pairs, site, func(_ K, record T, state *Handle[struct{}]) checked {
 		seen := state.exists
 		if !seen {

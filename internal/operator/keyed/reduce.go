@@ -16,7 +16,7 @@ import (
 // totals of the keys that the batch had.
 func RunningReduce[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Site, reduce func(V, V) V) (flow.Of[flow.Pair[K, V]], *State[K, V]) {
 	partials, state := combine.Partials(in, site, combine.Reducing(reduce)), newState[K, V](in.Node, site)
-	result := flow.Next[flow.Pair[K, V]](in.Node, site)
+	result := flow.StageOutput[flow.Pair[K, V]](in.Node, site)
 	result.Node.Placement = flow.WithOwner
 	state.eachBatch(func(step *engine.Step) {
 		step.Parallel(len(state.stripes), func(lane *worker.Lane, i int) {

@@ -21,20 +21,20 @@ const longestGap = 10 * 365 * 24 * time.Hour
 func Sessions[K comparable, V, A any](in flow.Of[flow.Pair[K, V]], site *worker.Site, f combine.Funcs[V, A], spec window.SessionSpec) flow.Of[window.Result[K, A]] {
 	in.Node.NeedTimes(site)
 	if spec.Gap <= 0 || spec.Gap > longestGap {
-		in.Node.Graph.Reportf(site, "window: the gap %v is not between 0 and ten years; try 30*time.Minute", spec.Gap)
+		in.Node.Graph.Refusef(site, "window: the gap %v is not between 0 and ten years; try 30*time.Minute", spec.Gap)
 	}
 	lists := &sessionLists[K, V, A]{int64(spec.Gap), f}
 	partials := combine.PartialsWith(in, site, lists.fold, lists.unite)
 
 	state := newState[K, []session[A]](in.Node, site)
 	setSpan(state, spec.Gap, lists.shift)
-	w := &sessionWindow[K, A]{state: state, unite: lists.unite, early: spec.Early, result: flow.Next[window.Result[K, A]](in.Node, site)}
+	w := &sessionWindow[K, A]{state: state, unite: lists.unite, early: spec.Early, result: flow.StageOutput[window.Result[K, A]](in.Node, site)}
 	w.result.Node.Timed = !spec.Early
 	if spec.Early {
 		w.result.Node.Timing.Updates = site.Name
 	}
 	open := make([]int, len(state.stripes)) // about how many sessions each has
-	state.plan.Waiting = func() (bytes int) {
+	state.plan.BytesWaiting = func() (bytes int) {
 		for _, n := range open {
 			bytes += n * int(reflect.TypeFor[session[A]]().Size())
 		}

@@ -27,9 +27,9 @@ type State[K comparable, S any] struct {
 	settings
 	codec   entry.Codec[K, S]
 	stripes []*stripe[K, S]
-	// These are empty until someone asks for them.
+	// These are nil until someone asks for them.
 	snapshots, expired *flow.Node
-	onCommit           []func(batch int64, at time.Time, changes [][]statelog.Entry[K, S])
+	onCommit           func(batch int64, at time.Time, changes [][]statelog.Entry[K, S])
 
 	restored  bool // the checkpoint had this state
 	running   bool // this run has had a batch
@@ -82,7 +82,7 @@ func (s *settings) Graph() *flow.Graph { return s.input.Graph }
 func (s *settings) SetTTL(site *worker.Site, ttl time.Duration) {
 	s.ttl = ttl
 	if ttl <= 0 {
-		s.input.Graph.Reportf(site, "the TTL %v is not positive; try time.Hour", ttl)
+		s.input.Graph.Refusef(site, "the TTL %v is not positive; try time.Hour", ttl)
 	}
 }
 
@@ -90,7 +90,7 @@ func (s *settings) SetTTL(site *worker.Site, ttl time.Duration) {
 func (s *State[K, S]) Expired(site *worker.Site) flow.Of[flow.Pair[K, S]] {
 	s.input.Graph.CheckLater(func() {
 		if s.ttl == 0 {
-			s.input.Graph.Reportf(site, "nothing expires without a TTL; add WithTTL")
+			s.input.Graph.Refusef(site, "nothing expires without a TTL; add WithTTL")
 		}
 	})
 	return s.outlet(&s.expired, "expired")
@@ -102,7 +102,7 @@ func (s *State[K, S]) Snapshots() flow.Of[flow.Pair[K, S]] { return s.outlet(&s.
 // outlet returns one of the state's own nodes, making it if need be.
 func (s *State[K, S]) outlet(n **flow.Node, name string) flow.Of[flow.Pair[K, S]] {
 	if *n == nil {
-		*n = s.input.Next(s.plan.Site, erased.TypeOf[flow.Pair[K, S]]()).At(flow.WithOwner)
+		*n = s.input.StageOutput(s.plan.Site, erased.TypeOf[flow.Pair[K, S]]()).Place(flow.WithOwner)
 		(*n).Outlet = name
 	}
 	return flow.Of[flow.Pair[K, S]]{Node: *n}
@@ -111,7 +111,7 @@ func (s *State[K, S]) outlet(n **flow.Node, name string) flow.Of[flow.Pair[K, S]
 // OnCommit has f called after each of the operator's commits, with copies of the
 // entries that changed, by stripe. The first call of a run has every key.
 func (s *State[K, S]) OnCommit(f func(batch int64, at time.Time, changes [][]statelog.Entry[K, S])) {
-	s.onCommit = append(s.onCommit, f)
+	s.onCommit = f
 	s.input.Graph.AllowEnd(s.plan.Site)
 }
 
@@ -184,22 +184,22 @@ func (s *State[K, S]) start() {
 
 func (s *State[K, S]) loadInitial() {
 	g := s.input.Graph
-	var own []flow.Pair[K, S]
+	router := g.NewRouter(table.NewHasher[K]())
+	insert := func(i int, part erased.Slice) {
+		for j, id := range s.stripes[i].Index.Insert(table.KeysIn(part)) {
+			s.stripes[i].set(id.Abs(), erased.As[flow.Pair[K, S]](part)[j].Value, true)
+		}
+	}
+	out := flow.OutputTo(func(chunk []flow.Pair[K, S]) { router.Route(erased.Of(chunk), insert) })
 	var w codec.Writer
 	for key, value := range s.Initial {
 		w.Bytes = w.Bytes[:0]
 		s.codec.Keys.Write(&w, key)
 		if g.Shard.OwnsKey(w.Bytes) {
-			own = append(own, flow.Pair[K, S]{key, s.codec.Values.Clone(value)})
+			out.Add(flow.Pair[K, S]{key, s.codec.Values.Clone(value)})
 		}
 	}
-	g.NewRouter(table.NewHasher[K]()).Route(erased.Of(own), func(i int, part erased.Slice) {
-		for chunk := range part.Chunks(flow.ChunkSize) {
-			for j, id := range s.stripes[i].Index.Insert(table.KeysIn(chunk)) {
-				s.stripes[i].set(id.Abs(), erased.As[flow.Pair[K, S]](chunk)[j].Value, true)
-			}
-		}
-	})
+	out.Flush()
 }
 
 // copyChanges copies what a batch has changed, for onCommit.
@@ -220,18 +220,18 @@ func (s *State[K, S]) copyChanges(step *engine.Step) {
 		}
 	})
 	s.published = true
-	for _, f := range s.onCommit {
-		step.AfterCommit(func() { f(step.ID, time.Unix(0, s.input.Timing.Time(step)), changes) })
-	}
+	step.AfterCommit(func() { s.onCommit(step.ID, time.Unix(0, s.input.Timing.Time(step)), changes) })
 }
 
 // emitAll sends a stripe's values to the snapshots' consumers.
 func (s *State[K, S]) emitAll(stripe *stripe[K, S], lane *worker.Lane) {
 	out := flow.NewOutput(flow.Of[flow.Pair[K, S]]{Node: s.snapshots}, lane)
 	for id := range stripe.Index.All() {
-		if c := stripe.At(id); c.exists && s.codec.Values.Mutable {
-			out.Add(flow.Pair[K, S]{stripe.Key(id), s.codec.Values.Clone(c.value)})
-		} else if c.exists {
+		c := *stripe.At(id)
+		if s.codec.Values.Mutable {
+			c.value = s.codec.Values.Clone(c.value)
+		}
+		if c.exists {
 			out.Add(flow.Pair[K, S]{stripe.Key(id), c.value})
 		}
 	}

@@ -1,7 +1,7 @@
 package keyed
 
 import (
-	"iter"
+	"reflect"
 	"slices"
 	"time"
 
@@ -24,7 +24,7 @@ func inOrder[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Site
 		take := flow.Collect(flow.Of[flow.Pair[K, V]]{Node: in.Node.ToOwners(site)}, site)
 		return func(step *engine.Step) ([]flow.Pair[K, V], []int64) { return take(step), nil }
 	}
-	room := newWaitingRoom(flow.Stamp(in, site).Node, site, timesOf[flow.Pair[K, V]])
+	room := newWaitingRoom(flow.Stamp(in, site).Node, in.Node.Type, site, timesOf[flow.Pair[K, V]])
 	due := func(*engine.Step) []flow.Stamped[flow.Pair[K, V]] {
 		return erased.As[flow.Stamped[flow.Pair[K, V]]](room.takeDue())
 	}
@@ -38,7 +38,7 @@ func inOrder[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Site
 // they were read, so a waiting room can go to any shard when the job is resharded.
 func dueAtOwners[K comparable, V any](in *flow.Node, site *worker.Site, due func(*engine.Step) []flow.Stamped[flow.Pair[K, V]]) func(*engine.Step) []flow.Stamped[flow.Pair[K, V]] {
 	type sent = flow.Pair[K, flow.Stamped[V]]
-	leaving := flow.Next[sent](in, site).Node
+	leaving := flow.StageOutput[sent](in, site).Node
 	leaving.Finish(func(step *engine.Step) {
 		var pairs []sent
 		for _, p := range due(step) {
@@ -72,13 +72,15 @@ type waitingRoom struct {
 	due     erased.Slice
 }
 
-func newWaitingRoom(in *flow.Node, of *worker.Site, timesOf func(erased.Slice) []int64) *waitingRoom {
+// newWaitingRoom is given the type of the pairs as the user knows it. A value may hold
+// such pairs in turn, and the stored schema says so only if the types are identical.
+func newWaitingRoom(in *flow.Node, pairs erased.Type, of *worker.Site, timesOf func(erased.Slice) []int64) *waitingRoom {
 	g, site := in.Graph, in.Graph.NamedSite(of.Operator, of.Name+checkpoint.Waiting)
-	c, err := codec.Of(in.Type.Reflect())
+	c, err := codec.Of(reflect.StructOf([]reflect.StructField{{Name: "At", Type: reflect.TypeFor[int64]()}, {Name: "Record", Type: pairs.Reflect()}}))
 	statelog.Check(g, of, err)
 	r := &waitingRoom{typ: in.Type, timesOf: timesOf, codec: c, input: in.Collect(of), records: map[int64][]erased.Slice{}}
 	g.Plan.States = append(g.Plan.States, &engine.State{
-		Site: site, Of: of, Restore: r.restore, Waiting: func() int { return r.count * r.weight },
+		Site: site, Of: of, Restore: r.restore, BytesWaiting: func() int { return r.count * r.weight },
 		Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: c.Schema, Window: "until the watermark", EventTime: true},
 	})
 	g.AddStage(site, func(step *engine.Step) {
@@ -103,7 +105,7 @@ func (r *waitingRoom) admit(step *engine.Step) *statelog.Change {
 	step.Parallel(len(parts), func(_ *worker.Lane, i int) {
 		times := r.timesOf(parts[i])
 		var staying erased.Slice
-		for from, until := range runsOf(times, func(at int64) bool { return at >= step.Watermark }) {
+		for from, until := range flow.Runs(times, func(at *int64) bool { return *at >= step.Watermark }) {
 			if times[from] >= step.Watermark {
 				r.codec.Detach(parts[i].Sub(from, until))
 				staying = staying.Append(parts[i].Sub(from, until))
@@ -121,8 +123,8 @@ func (r *waitingRoom) admit(step *engine.Step) *statelog.Change {
 
 func (r *waitingRoom) add(records erased.Slice) {
 	times := r.timesOf(records)
-	for from, until := range runsOf(times, secondOf) {
-		second := secondOf(times[from])
+	for from, until := range flow.Runs(times, secondOf) {
+		second := secondOf(&times[from])
 		if i, found := slices.BinarySearch(r.seconds, second); !found {
 			r.seconds = slices.Insert(r.seconds, i, second)
 		}
@@ -137,7 +139,7 @@ func (r *waitingRoom) add(records erased.Slice) {
 	r.weight = records.Weigh() / max(records.Len(), 1)
 }
 
-func secondOf(at int64) int64 { return grid.Floor(at, time.Second) }
+func secondOf(at *int64) int64 { return grid.Floor(*at, time.Second) }
 
 // release sets due. It leaves out the records that an earlier run gave out, and that
 // the log still had.
@@ -170,17 +172,4 @@ func (r *waitingRoom) release(step *engine.Step) {
 
 func (r *waitingRoom) restore(frame checkpoint.Frame) error {
 	return flow.Decode(frame.Data, r.typ, r.codec.Read, r.add)
-}
-
-// runsOf yields the bounds of each run of times that have the same key.
-func runsOf[K comparable](times []int64, key func(int64) K) iter.Seq2[int, int] {
-	return func(yield func(from, until int) bool) {
-		from := 0
-		for run := range flow.Runs(times, key) {
-			if !yield(from, from+len(run)) {
-				return
-			}
-			from += len(run)
-		}
-	}
 }

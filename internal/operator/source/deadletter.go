@@ -28,10 +28,10 @@ type deadLetter struct {
 }
 
 // KeepDeadLetters returns a node for the source's bad records, which then neither
-// stop the job nor are dropped. T is the type stream.DeadLetter.
+// stop the job nor are dropped. Their type, t, is stream.DeadLetter.
 func (r *Reader) KeepDeadLetters(t erased.Type) *flow.Node {
 	site := r.Node.Site
-	r.deadLetters = r.Node.Follow(site, t)
+	r.deadLetters = r.Node.FusedOutput(site, t)
 	r.deadLetters.Outlet = flow.DeadLetters
 	r.deadLetters.NeedConsumer("its dead letters would be lost unseen; write or count them, or use Read")
 	if !r.source.Splits {

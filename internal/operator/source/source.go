@@ -62,10 +62,10 @@ func Add(g *flow.Graph, site *worker.Site, source Source) *Reader {
 	node.Sources = []string{site.Name}
 	r := newReader(node, site, source)
 	if source.Replay == nil && state.Durable(g.Store) {
-		g.Report(site, r.unsavable)
+		g.Refuse(site, r.unsavable)
 	}
 	if !source.Splits && !g.Shard.Alone() {
-		g.Reportf(site, "shards cannot share this source, as they can Kafka: a socket or a file is on one machine; copy it to a topic, or run the job as one process")
+		g.Refusef(site, "shards cannot share this source, as they can Kafka: a socket or a file is on one machine; copy it to a topic, or run the job as one process")
 	}
 	return r
 }

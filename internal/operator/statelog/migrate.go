@@ -34,13 +34,15 @@ func Migrate[OldKey, Key comparable, OldValue, Value any](g *flow.Graph, site *w
 }
 
 // Rewrite gives each tag of a keyed log one frame. Write fills it, from the latest
-// entry of each key. It may call a user's function, so its crash becomes an error.
+// entry of each key. A crash in a user's function becomes an error.
 func Rewrite[K comparable, V any](c *entry.Codec[K, V], frames []checkpoint.Frame, write func(*codec.Writer, map[K]entry.State[V]) error) (rewritten []checkpoint.Frame, _ error) {
-	err := checkpoint.Latest(c, frames, nil, func(tag int64, states map[K]entry.State[V]) error {
-		var w codec.Writer
-		err := worker.Catch(func() error { return write(&w, states) })
-		rewritten = append(rewritten, checkpoint.Frame{Tag: tag, Data: w.Bytes})
-		return cmp.Or(err, w.Err)
+	err := worker.Catch(func() error {
+		return checkpoint.Latest(c, frames, nil, func(tag int64, states map[K]entry.State[V]) error {
+			var w codec.Writer
+			err := write(&w, states)
+			rewritten = append(rewritten, checkpoint.Frame{Tag: tag, Data: w.Bytes})
+			return cmp.Or(err, w.Err)
+		})
 	})
 	return rewritten, err
 }
@@ -53,39 +55,34 @@ func MigrateRecords[Old, New any](g *flow.Graph, site *worker.Site, convert func
 	Check(g, site, err)
 	old, now := checkpoint.Layout{Value: from.Schema}, checkpoint.Layout{Value: to.Schema}
 	addMigration(g, site, old, now, func(_ checkpoint.Kind, frames []checkpoint.Frame) ([]checkpoint.Frame, error) {
-		for i, frame := range frames {
-			r, w := codec.Reader{Bytes: frame.Data}, codec.Writer{}
-			for r.More() {
-				to.Write(&w, convert(from.Read(&r)))
+		return frames, worker.Catch(func() error {
+			for i, frame := range frames {
+				r, w := codec.Reader{Bytes: frame.Data}, codec.Writer{}
+				for r.More() {
+					to.Write(&w, convert(from.Read(&r)))
+				}
+				if err := errors.Join(r.Err, w.Err); err != nil {
+					return err
+				}
+				frames[i].Data = w.Bytes
 			}
-			if err := errors.Join(r.Err, w.Err); err != nil {
-				return nil, err
-			}
-			frames[i].Data = w.Bytes
-		}
-		return frames, nil
+			return nil
+		})
 	})
 }
 
 // addMigration uses only the schemas of the two layouts.
 func addMigration(g *flow.Graph, site *worker.Site, old, now checkpoint.Layout, rewrite func(checkpoint.Kind, []checkpoint.Frame) ([]checkpoint.Frame, error)) {
-	caught := func(kind checkpoint.Kind, frames []checkpoint.Frame) (rewritten []checkpoint.Frame, _ error) {
-		err := worker.Catch(func() (err error) {
-			rewritten, err = rewrite(kind, frames)
-			return err
-		})
-		return rewritten, err
-	}
-	g.Plan.Migrations = append(g.Plan.Migrations, checkpoint.Migration{Name: site.Name, Key: old.Key, Value: old.Value, Rewrite: caught})
+	g.Plan.Migrations = append(g.Plan.Migrations, checkpoint.Migration{Name: site.Name, Key: old.Key, Value: old.Value, Rewrite: rewrite})
 	alike := func(a, b checkpoint.Layout) bool { return maps.Equal(a.Key, b.Key) && maps.Equal(a.Value, b.Value) }
 	g.CheckLater(func() {
 		switch stored, ok := g.Plan.Layouts()[site.Name]; {
 		case !ok:
-			g.Reportf(site, "nothing in the job stores anything under that name")
+			g.Refusef(site, "nothing in the job stores anything under that name")
 		case !alike(stored, now):
-			g.Reportf(site, "its results are not the types that %v stores", g.Named(site.Name))
+			g.Refusef(site, "its results are not the types that %v stores", g.Named(site.Name))
 		case alike(old, now):
-			g.Reportf(site, "the old and new types are stored alike, so it could not tell whether it had run; add or rename a field")
+			g.Refusef(site, "the old and new types are stored alike, so it could not tell whether it had run; add or rename a field")
 		}
 	})
 }

@@ -20,7 +20,7 @@ import (
 // then never runs, so the empty codec is never called.
 func Check(g *flow.Graph, site *worker.Site, err error) {
 	if err != nil {
-		g.Reportf(site, "it cannot be checkpointed: %w", err)
+		g.Refusef(site, "it cannot be checkpointed: %w", err)
 	}
 }
 

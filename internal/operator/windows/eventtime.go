@@ -74,7 +74,7 @@ func onEventTime[K comparable, A any](keyed *keyedWindow[K, A], site *worker.Sit
 	result := keyed.newResult(site)
 	t.addState(&engine.State{
 		Site: site, Layout: keyed.layout(), Restore: w.restore, Restored: func() { t.noteWaiting(w.waiting) },
-		Waiting: func() int { return entriesIn(w.waiting) * (int(result.Node.Type.Reflect().Size()) + 32) },
+		BytesWaiting: func() int { return entriesIn(w.waiting) * (int(result.Node.Type.Reflect().Size()) + 32) },
 	})
 	t.graph.AddStage(site, func(step *engine.Step) {
 		change := w.absorb(step, partials)
@@ -111,17 +111,13 @@ func (w *eventWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, f
 	change, touched := statelog.NewChange(step, len(w.waiting), checkpoint.AnyTag), make([][]int64, len(w.waiting))
 	step.Parallel(len(w.waiting), func(_ *worker.Lane, i int) {
 		flow.Drain(step, partials, i, func(chunk []flow.Pair[K, flow.Stamped[A]]) {
-			for len(chunk) > 0 {
-				end, n := chunk[0].Value.At, 1
-				for n < len(chunk) && chunk[n].Value.At == end {
-					n++
-				}
+			for from, until := range flow.Runs(chunk, func(p *flow.Pair[K, flow.Stamped[A]]) int64 { return p.Value.At }) {
+				end := chunk[from].Value.At
 				pane := w.waiting[i].pane(end)
 				if len(pane.changed) == 0 {
 					touched[i] = append(touched[i], end)
 				}
-				w.add(w.waiting[i], pane, chunk[:n])
-				chunk = chunk[n:]
+				w.add(w.waiting[i], pane, chunk[from:until])
 			}
 		})
 		ends := touched[i]

@@ -67,7 +67,7 @@ func newKeyedWindow[K comparable, A any](t *timeline, site *worker.Site, merge f
 }
 
 func (w *keyedWindow[K, A]) newResult(site *worker.Site) flow.Of[flow.Pair[K, A]] {
-	return flow.Of[flow.Pair[K, A]]{Node: w.time.graph.NewNode(site, erased.TypeOf[flow.Pair[K, A]](), w.time.out).At(flow.WithOwner)}
+	return flow.Of[flow.Pair[K, A]]{Node: w.time.graph.NewNode(site, erased.TypeOf[flow.Pair[K, A]](), w.time.out).Place(flow.WithOwner)}
 }
 
 func (w *keyedWindow[K, A]) layout() checkpoint.Layout {

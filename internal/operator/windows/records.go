@@ -34,7 +34,7 @@ func Records(in *flow.Node, site *worker.Site, spec window.Spec) *flow.Node {
 	w := &recordWindow{timeline: t, typ: in.Type, codec: c, input: in.Collect(site), times: in.CollectTimes(site), parts: map[int64][]erased.Slice{}}
 	state := &engine.State{Site: site, Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: c.Schema}, Restore: w.restore}
 	if in.Timed {
-		state.Waiting = func() int { return w.count * w.weight }
+		state.BytesWaiting = func() int { return w.count * w.weight }
 	}
 	w.addState(state)
 	result := g.NewNode(site, in.Type, w.out)

@@ -12,9 +12,9 @@ import (
 // WithBounds gives each pair the bounds of its window.
 func WithBounds[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Site) flow.Of[window.Result[K, V]] {
 	if !in.Node.Timing.Windowed() {
-		in.Node.Graph.Reportf(site, "the stream is in no window; put one such as ReduceByKeyAndWindow before it")
+		in.Node.Graph.Refusef(site, "the stream is in no window; put one such as ReduceByKeyAndWindow before it")
 	}
-	take, result := in.Node.Batches(site), flow.Next[window.Result[K, V]](in.Node, site)
+	take, result := in.Node.Batches(site), flow.StageOutput[window.Result[K, V]](in.Node, site)
 	result.Node.FinishWhole(in.Node.Placement, func(step *engine.Step) {
 		b := take(step)
 		flow.MapAll(step, result, erased.As[flow.Pair[K, V]](b.Records), nil, func(p flow.Pair[K, V]) window.Result[K, V] {

@@ -33,11 +33,11 @@ func newTimeline(in *flow.Node, site *worker.Site, spec window.Spec) *timeline {
 	if in.Timed {
 		period = time.Millisecond
 	} else if spec.Early {
-		g.Reportf(site, "early updates need each record's time; put EventTime before it, and no other window")
+		g.Refusef(site, "early updates need each record's time; put EventTime before it, and no other window")
 	}
 	windows := grid.Windows{Spec: spec}
 	if err := windows.Check(period); err != nil {
-		g.Report(site, err)
+		g.Refuse(site, err)
 		windows.Spec = window.Tumbling(period) // This lets later operators be checked.
 	}
 	t := &timeline{graph: g, grid: windows.Panes(), in: in.Timing, out: flow.Timing{Period: windows.Slide, Length: windows.Length}}

@@ -13,23 +13,27 @@ import (
 	"github.com/weirstream/weir/internal/engine/intake"
 )
 
-// Durable is the storage of a job that keeps a checkpoint. What it exports is for
+// A Checkpointer is the storage of a job that keeps a checkpoint. What it exports is for
 // [Recovery.Acquire].
-type Durable struct {
+type Checkpointer struct {
 	run        *Runner
 	checkpoint *checkpoint.Checkpoint // nil until the run owns it
 	// takesSavepoints is set if the run takes them by itself, and not in step with shards.
 	takesSavepoints bool
-	intended        int64               // the last batch whose intent this run has stored
-	saving          *semaphore.Weighted // held while the write-ahead log is being saved
+	// intended is the last batch whose intent this run has stored. A process that is
+	// alone stores it before the stages run, and a shard only before the sinks do.
+	intended int64
+	saving   *semaphore.Weighted // held while the write-ahead log is being saved
 }
 
-func newDurable(r *Runner) *Durable { return &Durable{run: r, saving: semaphore.NewWeighted(1)} }
+func newCheckpointer(r *Runner) *Checkpointer {
+	return &Checkpointer{run: r, saving: semaphore.NewWeighted(1)}
+}
 
 // Check returns the reasons why a graph could not take over its checkpoint. It
 // changes nothing.
 func Check(ctx context.Context, graph *Graph, config Config) error {
-	if !isDurable(ctx, config) {
+	if !keepsCheckpoint(ctx, config) {
 		return nil
 	}
 	c, err := openCheckpoint(ctx, config)
@@ -53,12 +57,12 @@ func openCheckpoint(ctx context.Context, config Config) (*checkpoint.Checkpoint,
 // CheckPersistence refuses a store that would lose, in a crash, records which cannot
 // be read again. Should a source that claims to replay save a record even so, the run
 // stops gracefully, which keeps what it has read, and then fails.
-func (d *Durable) CheckPersistence(ctx context.Context, c *checkpoint.Checkpoint) error {
+func (d *Checkpointer) CheckPersistence(ctx context.Context, c *checkpoint.Checkpoint) error {
 	return d.run.intake.SetRisk(c.CheckPersistence(ctx), func(err error) { d.run.stopWith(refusal{err}) })
 }
 
 // Connect lets a checkpoint ask the run's sinks, and show its waits to the observer.
-func (d *Durable) Connect(c *checkpoint.Checkpoint) {
+func (d *Checkpointer) Connect(c *checkpoint.Checkpoint) {
 	c.SinkIsBehind = d.run.sinks.anyIsBehind
 	c.Retry = func(ctx context.Context, attempt func() error) error {
 		return d.run.Retry(ctx, d.run.Log, "the checkpoint store", "checkpoint", attempt)
@@ -66,7 +70,7 @@ func (d *Durable) Connect(c *checkpoint.Checkpoint) {
 }
 
 // Hold takes a checkpoint that the run now owns, and renews its lease until ctx ends.
-func (d *Durable) Hold(ctx context.Context, c *checkpoint.Checkpoint) {
+func (d *Checkpointer) Hold(ctx context.Context, c *checkpoint.Checkpoint) {
 	d.checkpoint = c
 	if lease := d.run.Lease; lease > 0 {
 		d.run.Go(func() error { return c.Renew(ctx, lease) })
@@ -75,7 +79,7 @@ func (d *Durable) Hold(ctx context.Context, c *checkpoint.Checkpoint) {
 
 // ServeRequests calls grant with the name of each savepoint that someone asks for.
 // Only a run that has a lease is asked.
-func (d *Durable) ServeRequests(ctx context.Context, grant func(name string) error) {
+func (d *Checkpointer) ServeRequests(ctx context.Context, grant func(name string) error) {
 	if d.run.Lease == 0 {
 		return
 	}
@@ -94,7 +98,7 @@ func (d *Durable) ServeRequests(ctx context.Context, grant func(name string) err
 
 // open logs what the run starts from, so that a checkpoint which is lost or
 // mistyped does not go unnoticed.
-func (d *Durable) open(ctx context.Context) (checkpoint.Manifest, error) {
+func (d *Checkpointer) open(ctx context.Context) (checkpoint.Manifest, error) {
 	if err := d.run.peers.Acquire(ctx, d); err != nil {
 		return checkpoint.Manifest{}, err
 	}
@@ -107,7 +111,7 @@ func (d *Durable) open(ctx context.Context) (checkpoint.Manifest, error) {
 	return manifest, nil
 }
 
-func (d *Durable) load(ctx context.Context, ahead []checkpoint.Intent) ([]checkpoint.Intent, error) {
+func (d *Checkpointer) load(ctx context.Context, ahead []checkpoint.Intent) ([]checkpoint.Intent, error) {
 	r, c := d.run, d.checkpoint
 	manifest, unfinished := c.Manifest(), ahead
 	if len(ahead) == 0 && manifest.Intent != nil {
@@ -134,7 +138,7 @@ func (d *Durable) load(ctx context.Context, ahead []checkpoint.Intent) ([]checkp
 }
 
 // checkRepeatable refuses code that cannot repeat the unfinished batches as they were.
-func (d *Durable) checkRepeatable(manifest *checkpoint.Manifest, unfinished []checkpoint.Intent) error {
+func (d *Checkpointer) checkRepeatable(manifest *checkpoint.Manifest, unfinished []checkpoint.Intent) error {
 	const wayOut = "run the earlier code once more and stop it gracefully"
 	if len(unfinished) == 0 {
 		return nil
@@ -149,7 +153,7 @@ func (d *Durable) checkRepeatable(manifest *checkpoint.Manifest, unfinished []ch
 	return nil
 }
 
-func (d *Durable) howToGiveUp() string {
+func (d *Checkpointer) howToGiveUp() string {
 	switch {
 	case !d.run.Topology.Shard().Alone():
 		return "go back with `weir rewind`, or move the offsets with `weir offsets reset`"
@@ -159,7 +163,7 @@ func (d *Durable) howToGiveUp() string {
 	return checkpoint.GiveUpAdvice
 }
 
-func (d *Durable) intend(ctx context.Context, intent checkpoint.Intent) error {
+func (d *Checkpointer) intend(ctx context.Context, intent checkpoint.Intent) error {
 	if d.intended == intent.Stamp.ID {
 		return nil
 	}
@@ -174,7 +178,7 @@ func (d *Durable) intend(ctx context.Context, intent checkpoint.Intent) error {
 
 // withUnsaved calls save with the frames of the write-ahead log that have not been
 // saved. Calls take turns, so that frames reach the checkpoint in order.
-func (d *Durable) withUnsaved(ctx context.Context, save func(map[string]checkpoint.Change) error) error {
+func (d *Checkpointer) withUnsaved(ctx context.Context, save func(map[string]checkpoint.Change) error) error {
 	if d.saving.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
@@ -182,7 +186,7 @@ func (d *Durable) withUnsaved(ctx context.Context, save func(map[string]checkpoi
 	return save(d.run.intake.TakeUnsaved())
 }
 
-func (d *Durable) saveLog(ctx context.Context) error {
+func (d *Checkpointer) saveWAL(ctx context.Context) error {
 	return d.withUnsaved(ctx, func(unsaved map[string]checkpoint.Change) error {
 		if len(unsaved) == 0 {
 			return nil
@@ -191,14 +195,14 @@ func (d *Durable) saveLog(ctx context.Context) error {
 	})
 }
 
-func (d *Durable) whileLogging(ctx context.Context, work func(context.Context) error) error {
+func (d *Checkpointer) whileSavingWAL(ctx context.Context, work func(context.Context) error) error {
 	group, workCtx := errgroup.WithContext(ctx)
 	clock, done := d.run.Clock, make(chan struct{})
 	group.Go(func() error {
 		for {
 			select {
 			case <-clock.At(clock.Now().Add(d.run.Interval)):
-				if err := d.saveLog(ctx); err != nil {
+				if err := d.saveWAL(ctx); err != nil {
 					return err
 				}
 			case <-done:
@@ -213,7 +217,7 @@ func (d *Durable) whileLogging(ctx context.Context, work func(context.Context) e
 
 // commit adds to the operators' changes the partitions' event times, and the end of
 // the frames that the batch took from the write-ahead log.
-func (d *Durable) commit(ctx context.Context, step *Step, inbox checkpoint.Position) error {
+func (d *Checkpointer) commit(ctx context.Context, step *Step, inbox checkpoint.Position) error {
 	for _, source := range d.run.Graph.Sources {
 		if taken := step.Inputs[source.Name].LastFrame; taken != 0 {
 			step.changes[source.Name] = checkpoint.Change{Expired: taken}
@@ -229,11 +233,11 @@ func (d *Durable) commit(ctx context.Context, step *Step, inbox checkpoint.Posit
 	return nil
 }
 
-func (d *Durable) close(ctx context.Context) {
+func (d *Checkpointer) close(ctx context.Context) {
 	if d.checkpoint == nil {
 		return
 	}
-	if err := d.saveLog(ctx); err != nil {
+	if err := d.saveWAL(ctx); err != nil {
 		d.run.Log.Error("records that cannot be read again were lost", "error", err)
 	}
 	if d.run.Lease > 0 {
@@ -241,10 +245,10 @@ func (d *Durable) close(ctx context.Context) {
 	}
 }
 
-func (d *Durable) needsSnapshot(name string, tag int64) bool {
+func (d *Checkpointer) needsSnapshot(name string, tag int64) bool {
 	return d.checkpoint.NeedsSnapshot(name, tag)
 }
 
-func (*Durable) lasts() bool                         { return true }
-func (d *Durable) confirm(ctx context.Context) error { return d.checkpoint.Confirm(ctx) }
-func (d *Durable) cached() int                       { return d.checkpoint.Cached() }
+func (*Checkpointer) isDurable() bool                     { return true }
+func (d *Checkpointer) confirm(ctx context.Context) error { return d.checkpoint.Confirm(ctx) }
+func (d *Checkpointer) cached() int                       { return d.checkpoint.Cached() }
