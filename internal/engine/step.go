@@ -59,17 +59,18 @@ func (r *Runner) newStep(intent checkpoint.Intent, lanes []*worker.Lane, flush b
 // Parallel calls task with each number below n, on as many lanes as it can.
 // Records that tasks emit are ordered by that number.
 func (s *Step) Parallel(n int, task func(lane *worker.Lane, i int)) {
-	if s.err != nil {
+	if s.err != nil || n == 0 {
 		return
 	}
 	s.origin++
 	var next atomic.Int64
 	work := func(lane *worker.Lane) {
-		for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
-			if lane.Run(s.site, worker.Order{Origin: s.origin, Seq: i}, func() { task(lane, i) }) != nil {
-				return
+		_ = lane.Run(s.site, worker.Order{Origin: s.origin}, func() { // The lane keeps the error.
+			for i := int(next.Add(1) - 1); i < n && lane.Err() == nil; i = int(next.Add(1) - 1) {
+				lane.Order.Seq = i
+				task(lane, i)
 			}
-		}
+		})
 	}
 	var others sync.WaitGroup
 	for i := 1; i < min(n, len(s.Lanes)); i++ {

@@ -124,7 +124,8 @@ func (n *Node) startConsumers(lane *worker.Lane) Consumer {
 	}
 	return func(records erased.Slice) {
 		times := lane.Times
-		for chunk := range records.Chunks(2 * ChunkSize) {
+		for from := 0; from < records.Len(); from += 2 * ChunkSize {
+			chunk := records.Sub(from, min(from+2*ChunkSize, records.Len()))
 			for _, consume := range consumers {
 				lane.Times = times
 				consume(chunk)

@@ -40,8 +40,8 @@ const (
 // A Hasher hashes chunks of keys. It is not safe for concurrent use.
 type Hasher struct {
 	kind keyKind
-	// loadKeys sets the codes and hashes of keys that are not strings.
-	loadKeys func(*Hasher, Keys)
+	// loadKeys sets the codes of keys that are not strings.
+	loadKeys func([]code, Keys)
 
 	codes  []code
 	hashes []uint64
@@ -60,15 +60,15 @@ func NewHasher[K comparable]() Hasher {
 	return Hasher{loadKeys: loadOthers[K]}
 }
 
-func loadIntegers[K any](h *Hasher, keys Keys) {
-	for i := range h.codes {
-		h.set(i, code{integerBits((*K)(keys.at(i))), integerTag})
+func loadIntegers[K any](codes []code, keys Keys) {
+	for i := range codes {
+		codes[i] = code{integerBits(keyAt[K](keys, i)), integerTag}
 	}
 }
 
-func loadOthers[K comparable](h *Hasher, keys Keys) {
-	for i := range h.codes {
-		h.set(i, code{maphash.Comparable(seed, *(*K)(keys.at(i))), spilledTag})
+func loadOthers[K comparable](codes []code, keys Keys) {
+	for i := range codes {
+		codes[i] = code{maphash.Comparable(seed, *keyAt[K](keys, i)), spilledTag}
 	}
 }
 
@@ -92,11 +92,12 @@ func (h *Hasher) load(keys Keys, slots []uint32) (anySpilled bool) {
 	if h.kind == stringKey {
 		return packStrings(h.codes, h.hashes, keys, slots) && h.loadLong(keys)
 	}
-	h.loadKeys(h, keys)
+	h.loadKeys(h.codes, keys)
+	for i, c := range h.codes {
+		h.hashes[i] = c.hash()
+	}
 	return h.kind == otherKey
 }
-
-func (h *Hasher) set(i int, c code) { h.codes[i], h.hashes[i] = c, c.hash() }
 
 // loadLong sets what packStrings leaves undefined. It lists the long strings
 // first, since a branch for each would be hard to predict.
@@ -108,7 +109,8 @@ func (h *Hasher) loadLong(keys Keys) (anyLong bool) {
 	}
 	h.longs = longs[:n]
 	for _, i := range h.longs {
-		h.set(int(i), longCode(keys.text(int(i))))
+		c := longCode(keys.text(int(i)))
+		h.codes[i], h.hashes[i] = c, c.hash()
 	}
 	return n > 0
 }

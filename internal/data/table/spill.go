@@ -42,7 +42,7 @@ func (s *spilledKeys[K]) confirm(t *Index, keys Keys, misses []int32) []int32 {
 		return t.confirmStrings(*(*[]string)(unsafe.Pointer(&s.keys)), keys, misses)
 	}
 	for _, i := range t.spills {
-		if s.keys[t.ids[i]] != *(*K)(keys.at(int(i))) {
+		if s.keys[t.ids[i]] != *keyAt[K](keys, int(i)) {
 			misses = append(misses, i)
 		}
 	}

@@ -46,7 +46,7 @@ func (t Table[K, V]) At(id ID) *V { return &t.Entries()[id].Value }
 
 // Key returns an entry's key, which stays valid for ever.
 func (t Table[K, V]) Key(id ID) K {
-	if c := t.Index.code(id); !c.spilled() {
+	if c := &t.Entries()[id].code; c.hi&spilledTag == 0 {
 		return unpack[K](t.Index.kind, c, &t.Index.text)
 	}
 	return t.Index.spilled.(*spilledKeys[K]).keys[id]

@@ -36,6 +36,10 @@ func (k Keys) at(i int) unsafe.Pointer { return unsafe.Add(k.first, uintptr(i)*k
 
 func (k Keys) text(i int) string { return *(*string)(k.at(i)) }
 
+// keyAt is [Keys.at] for generic code. That is compiled in the user's package, where
+// only other generic functions can be inlined into it.
+func keyAt[K any](k Keys, i int) *K { return (*K)(unsafe.Add(k.first, uintptr(i)*k.stride)) }
+
 // setEntries also finds the codes, which are at the end of each entry.
 func (t *Index) setEntries(entries erased.Slice) {
 	t.entries, t.entryCodes = entries, KeysIn(entries)

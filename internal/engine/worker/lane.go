@@ -5,6 +5,7 @@ package worker
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine/watermark"
@@ -85,8 +86,22 @@ func (o Order) Compare(p Order) int {
 // Run calls work, and returns the lane's first failure or the crash of work.
 func (l *Lane) Run(site *Site, order Order, work func()) error {
 	l.Site, l.Order = site, order
-	l.Fail(Catch(func() error { work(); return nil }))
+	l.Fail(Catch(func() error {
+		growStack()
+		work()
+		return nil
+	}))
 	return l.err
+}
+
+// growStack makes a new goroutine's stack large enough for a chain of operators, while
+// it is still empty. Growing it from deep within the chain, frame by frame, would take
+// longer than a cheap pipeline needs for a whole block.
+//
+//go:noinline
+func growStack() {
+	var frame [12 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // Fail stops the job, blaming the running operator, unless err is nil.

@@ -15,20 +15,17 @@ import (
 // A key has up to two deadlines: its timer, and the end of its TTL. The stripe's timer
 // queue wakes the key at the earlier of them, or before. A time of zero means none.
 
-// keyTimes are by ID. The slice ends at the last key that has ever had a time.
-type keyTimes []entry.Times
-
-func (k keyTimes) of(id table.ID) entry.Times {
-	if int(id) < len(k) {
-		return k[id]
+func (s *stripe[K, S]) timesOf(id table.ID) entry.Times {
+	if int(id) < len(s.times) {
+		return s.times[id]
 	}
 	return entry.Times{}
 }
 
-func (k *keyTimes) set(id table.ID, times entry.Times) {
-	if k.of(id) != times {
-		*k = table.Extend(*k, int(id)+1)
-		(*k)[id] = times
+func (s *stripe[K, S]) setTimes(id table.ID, times entry.Times) {
+	if s.timesOf(id) != times {
+		s.times = table.Extend(s.times, int(id)+1)
+		s.times[id] = times
 	}
 }
 
@@ -99,26 +96,26 @@ func (s *State[K, S]) touch(stripe *stripe[K, S], id table.ID) {
 	}
 	now := max(stripe.now, 1)
 	if !s.exact { // A batch from a slower partition may be earlier than those before it.
-		now = max(now, stripe.times.of(id).Touched)
+		now = max(now, stripe.timesOf(id).Touched)
 	}
 	stripe.setTouched(id, now)
 }
 
 func (s *stripe[K, S]) setTouched(id table.ID, at int64) {
-	if times := s.times.of(id); times.Touched != at {
-		s.times.set(id, entry.Times{Touched: at, Timer: times.Timer})
+	if times := s.timesOf(id); times.Touched != at {
+		s.setTimes(id, entry.Times{Touched: at, Timer: times.Timer})
 		s.change(id)
 	}
 }
 
 func (s *stripe[K, S]) setTimer(id table.ID, at int64) {
-	s.times.set(id, entry.Times{Touched: s.times.of(id).Touched, Timer: at})
+	s.setTimes(id, entry.Times{Touched: s.timesOf(id).Touched, Timer: at})
 	s.change(id)
 }
 
 func (s *State[K, S]) beginTTLs(stripe *stripe[K, S], at int64) {
 	for id := range stripe.Index.All() {
-		if stripe.times.of(id).Touched == 0 {
+		if stripe.timesOf(id).Touched == 0 {
 			stripe.setTouched(id, at)
 			s.schedule(stripe, id)
 		}
@@ -169,7 +166,7 @@ func (w *waker[K, S]) wakeKey(id table.ID, until int64) {
 		return
 	}
 	for {
-		next := w.state.deadline(w.stripe.times.of(id), w.stripe.At(id).exists)
+		next := w.state.deadline(w.stripe.timesOf(id), w.stripe.At(id).exists)
 		if !isDue(next, until) {
 			return
 		}
@@ -181,11 +178,11 @@ func (w *waker[K, S]) wakeKey(id table.ID, until int64) {
 // wakeAt fires a key's timer, and then drops its value, as each is due.
 func (w *waker[K, S]) wakeAt(id table.ID, now int64) {
 	stripe := w.stripe
-	if isDue(stripe.times.of(id).Timer, now) {
+	if isDue(stripe.timesOf(id).Timer, now) {
 		stripe.setTimer(id, 0)
 		w.fire(id)
 	}
-	if c := stripe.At(id); isDue(w.state.expiry(stripe.times.of(id), c.exists), now) {
+	if c := stripe.At(id); isDue(w.state.expiry(stripe.timesOf(id), c.exists), now) {
 		w.expired.Add(flow.Pair[K, S]{stripe.Key(id), c.value})
 		stripe.set(id, *new(S), false)
 	}

@@ -21,7 +21,7 @@ func (s *State[K, S]) save(step *engine.Step) {
 			for id := range change.IDs(stripe.Index, stripe.changed) {
 				c := stripe.At(id)
 				if !change.Snapshot || stripe.holds(id) {
-					s.codec.Write(out.Next(), stripe.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: stripe.times.of(id)})
+					s.codec.Write(out.Next(), stripe.Key(id), entry.State[S]{Value: c.value, Exists: c.exists, Times: stripe.timesOf(id)})
 				}
 			}
 		})
@@ -68,7 +68,7 @@ func (s *State[K, S]) restore(frame checkpoint.Frame) error {
 		for j, id := range stripe.Index.Insert(table.KeysOf(entries)) {
 			id, e := id.Abs(), entries[j].Value
 			*stripe.At(id) = cell[S]{value: e.Value, exists: e.Exists}
-			stripe.times.set(id, e.Times)
+			stripe.setTimes(id, e.Times)
 			if e.Removed() {
 				stripe.remove(id)
 			}

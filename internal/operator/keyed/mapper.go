@@ -151,7 +151,7 @@ func (s *stripeMapper[K, S, U]) fire(id table.ID) {
 func (s *stripeMapper[K, S, U]) load(id table.ID) {
 	stripe := s.waker.stripe
 	c := stripe.At(id)
-	s.handle = Handle[S]{value: c.value, exists: c.exists, now: stripe.now, timer: stripe.times.of(id).Timer}
+	s.handle = Handle[S]{value: c.value, exists: c.exists, now: stripe.now, timer: stripe.timesOf(id).Timer}
 }
 
 var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add OnTimer")
@@ -167,7 +167,7 @@ func (s *stripeMapper[K, S, U]) store(id table.ID, soonest int64) {
 	if state.exact && isDue(h.timer, stripe.now) {
 		h.timer = max(soonest, 1)
 	}
-	moved := stripe.times.of(id).Timer != h.timer
+	moved := stripe.timesOf(id).Timer != h.timer
 	if moved {
 		if s.mapper.OnTimer == nil && h.timer != 0 {
 			s.waker.lane.Fail(errNoOnTimer)

@@ -120,6 +120,6 @@ func takeEnded[K comparable, A any](stripe *stripe[K, []session[A]], id table.ID
 	if n < len(sessions) {
 		times.Timer = sessions[n].End
 	}
-	stripe.times.set(id, times)
+	stripe.setTimes(id, times)
 	return sessions[:n]
 }

@@ -51,7 +51,7 @@ type settings struct {
 type stripe[K comparable, S any] struct {
 	table.Table[K, cell[S]]
 	changed []table.ID
-	times   keyTimes
+	times   []entry.Times // by ID, up to the last key that has ever had one
 	queue   timerqueue.Queue
 	now     int64 // the time of the batch, or if the state is exact, of what is being handled
 }
@@ -131,10 +131,10 @@ func (s *stripe[K, S]) change(id table.ID) *cell[S] {
 	return c
 }
 
-func (s *stripe[K, S]) holds(id table.ID) bool { return s.At(id).exists || s.times.of(id).Timer != 0 }
+func (s *stripe[K, S]) holds(id table.ID) bool { return s.At(id).exists || s.timesOf(id).Timer != 0 }
 
 func (s *stripe[K, S]) remove(id table.ID) {
-	s.times.set(id, entry.Times{})
+	s.setTimes(id, entry.Times{})
 	s.Index.Delete(id)
 }
 

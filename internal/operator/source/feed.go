@@ -87,7 +87,7 @@ func (f Feed) decodeNow(block Block) (records erased.Slice, _ error) {
 func (f Feed) work(block Block) intake.Block {
 	work := intake.Block{Range: block.Range, Origin: block.Origin, Size: block.Size, Drops: block.Drops}
 	if block.Decode != nil {
-		work.Run = func(lane *worker.Lane, outcome *intake.Outcome) error { return f.run(block, lane, outcome) }
+		work.Run = func(lane *worker.Lane, outcome *intake.Outcome) error { return f.run(&block, lane, outcome) }
 	}
 	if block.Slice != nil {
 		work.Slice = func(from, until int64) intake.Run { return f.work(block.Slice(from, until)).Run }
@@ -96,7 +96,7 @@ func (f Feed) work(block Block) intake.Block {
 }
 
 // run decodes a block on a lane.
-func (f Feed) run(block Block, lane *worker.Lane, outcome *intake.Outcome) error {
+func (f Feed) run(block *Block, lane *worker.Lane, outcome *intake.Outcome) error {
 	r := f.reader
 	if r.scratch[lane.Index].Cap() == 0 {
 		r.scratch[lane.Index] = erased.Make(r.source.Type, 0, flow.ChunkSize)
