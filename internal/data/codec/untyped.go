@@ -116,6 +116,12 @@ func (u *Untyped) Read(r *Reader, v reflect.Value) {
 
 // WriteAll appends each value.
 func (u *Untyped) WriteAll(w *Writer, values erased.Slice) {
+	if u.encoding == asString { // Lines of text are common enough to spare them the reflection.
+		for _, text := range erased.As[string](values) {
+			w.Text(text)
+		}
+		return
+	}
 	all := values.Reflect()
 	for i := range all.Len() {
 		u.Write(w, all.Index(i))
