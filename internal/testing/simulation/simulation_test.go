@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -170,6 +171,13 @@ func (s scenario) undisturbedCalls(t *testing.T) int {
 	w := new(world)
 	require.NoError(t, s.simulate(t, w))
 	return len(w.calls)
+}
+
+// The heap is tiny and each run makes much garbage, so collecting less often saves a
+// fifth of the time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
 }
 
 // stride makes -short take a sample.
