@@ -104,7 +104,8 @@ func (j keyedJob) tick(draws ...draw) {
 func runningTotals(b *testing.B, keys int) keyedJob {
 	j := newKeyedJob(b, inRedis(b), keepTotals)
 	for first := 0; first < keys; first += 10_000 {
-		if j.in.Add(draw{First: first, N: 10_000}); first%1_000_000 == 0 {
+		j.in.Add(draw{First: first, N: 10_000})
+		if first%1_000_000 == 0 {
 			j.tick()
 		}
 	}

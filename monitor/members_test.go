@@ -27,7 +27,8 @@ func (m *member) Subscribe(f func(stream.Report)) { m.listeners = append(m.liste
 func (m *member) Status() stream.Status {
 	status, shards := m.Job.Status(), []int{0, 1, 2}
 	status.Members = []stream.Member{{Name: hostileKey, Shards: shards[:m.others]}, {Name: "here", Self: true, Shards: shards[m.others:]}}
-	if status.Condition = stream.KeepingUp; m.others == len(shards) {
+	status.Condition = stream.KeepingUp
+	if m.others == len(shards) {
 		status.Condition = stream.Standby
 	}
 	return status

@@ -32,7 +32,8 @@ func (s *faultyStore) fail(fault func(method string) error) {
 func (s *faultyStore) check(method string, bytes int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.put += bytes; s.fault != nil {
+	s.put += bytes
+	if s.fault != nil {
 		return s.fault(method)
 	}
 	return nil

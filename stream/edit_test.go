@@ -71,7 +71,8 @@ func TestARewindToAnySavepointEndsWithTheSameTotals(t *testing.T) {
 		for range 60 {
 			word := fmt.Sprintf("%01000d", random.IntN(40)) // long enough to bring on snapshots
 			want[word]++
-			switch r.in.Add(word); random.IntN(10) {
+			r.in.Add(word)
+			switch random.IntN(10) {
 			case 0:
 				require.NoError(t, r.CrashBeforeCommit())
 			case 1:

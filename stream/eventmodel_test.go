@@ -185,7 +185,8 @@ var eventCases = map[string]eventCase{
 		eachKey(func(key string, all []event) (lines []string) {
 			n := 0
 			for i, e := range all {
-				if n++; i > 0 && e.At > all[i-1].At+4 {
+				n++
+				if i > 0 && e.At > all[i-1].At+4 {
 					n = 1
 				}
 				if i+1 == len(all) || all[i+1].At > e.At+2 {

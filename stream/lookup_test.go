@@ -54,7 +54,8 @@ func TestLookup(t *testing.T) {
 	})
 	hangs := func(times int) fetch {
 		return func(ctx context.Context, _ []int) (map[int]int, error) {
-			if times--; times >= 0 {
+			times--
+			if times >= 0 {
 				<-ctx.Done()
 				return map[int]int{1: 666}, ctx.Err()
 			}
@@ -82,7 +83,8 @@ func TestABatchWaitsForItsTable(t *testing.T) {
 	bubble(t, "through failures", func(t *testing.T) {
 		job, out, failures := stream.NewJob("j", stream.Config{Logger: quiet}), new(streamtest.Output[count]), 2
 		table := job.Table(time.Hour, func(context.Context) (map[string]int, error) {
-			if failures--; failures >= 0 {
+			failures--
+			if failures >= 0 {
 				return nil, assert.AnError
 			}
 			return map[string]int{"a": 7}, nil

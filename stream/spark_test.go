@@ -103,7 +103,8 @@ func (c sparkCase) run(t *testing.T, config stream.Config, shards int, tick func
 }
 
 func newEmission(batch int, records []string, ops []op) emission {
-	if records = append([]string{}, records...); len(ops) == 0 || ops[len(ops)-1].Op != "topN" {
+	records = append([]string{}, records...)
+	if len(ops) == 0 || ops[len(ops)-1].Op != "topN" {
 		slices.Sort(records)
 	}
 	return emission{batch, records}
@@ -250,7 +251,8 @@ func (b *builder) invert(o op, s counts) counts {
 func (b *builder) mapWithState(o op, s counts) stream.Mapped[string, int, count] {
 	return s.MapWithState(b.name(), func(key string, value int, state *stream.State[int]) count {
 		total, _ := state.Get()
-		if total += value; o.Fn == "below5" && total >= 5 {
+		total += value
+		if o.Fn == "below5" && total >= 5 {
 			state.Remove()
 		} else {
 			state.Set(total)

@@ -127,7 +127,8 @@ func TestALostConnectionIsRetried(t *testing.T) {
 		hangUp := executing(pick(d, "KILL CONNECTION_ID()", "SELECT pg_terminate_backend(pg_backend_pid())"))
 		attempts := 0
 		sink := d.started(func(tx *sql.Tx) error {
-			if attempts++; attempts == 1 {
+			attempts++
+			if attempts == 1 {
 				return hangUp(tx)
 			}
 			return nil

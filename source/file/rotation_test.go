@@ -101,7 +101,8 @@ func TestALogThatWasEmptyIsFoundAfterItsRotation(t *testing.T) {
 			pause()
 			r.write("app.log", numbered(100)...)
 			name, isCompressed := strings.CutSuffix(rotated, ".gz")
-			if r.move("app.log", name); isCompressed {
+			r.move("app.log", name)
+			if isCompressed {
 				r.compress(name)
 			}
 			r.expect(numbered(100)...)

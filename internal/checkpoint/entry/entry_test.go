@@ -23,7 +23,8 @@ func FuzzRawCopy(f *testing.F) {
 		raw := &entry.Codec[string, string]{Keys: keys.Schema.Raw(), Values: values.Schema.Raw(), Bare: bare}
 		want, wantErr := rewrite(typed, data)
 		copied, err := rewrite(raw, data)
-		if require.Equal(t, wantErr, err); err != nil {
+		require.Equal(t, wantErr, err)
+		if err != nil {
 			return
 		}
 		got, err := rewrite(typed, copied)

@@ -55,7 +55,8 @@ func readsAlike[T any](t *testing.T, data []byte) (value T, raw string, ok bool)
 	require.Equal(t, typed, untyped)
 	require.True(t, bytes.HasPrefix(data, []byte(raw)))
 	var first, second codec.Writer
-	if c.Write(&first, value); first.Err == nil { // a time may be out of range
+	c.Write(&first, value)
+	if first.Err == nil { // a time may be out of range
 		r := codec.Reader{Bytes: first.Bytes}
 		c.Write(&second, c.Clone(c.Read(&r)))
 		require.NoError(t, r.Err)

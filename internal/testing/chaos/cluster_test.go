@@ -75,11 +75,13 @@ func (r *clusterRun) inflictAll(schedule []*fault) {
 	for _, f := range schedule {
 		r.requireTime()
 		r.aim()
-		if overlapping += min(len(r.outages), 1); !r.balanced(r.seen) {
+		overlapping += min(len(r.outages), 1)
+		if !r.balanced(r.seen) {
 			unbalanced++
 		}
 		r.t.Log(time.Now().Format("15:04:05.000"), f.name) // to go with the workers' logs
-		if f.made++; f.inflict() {
+		f.made++
+		if f.inflict() {
 			f.hits++
 		}
 	}

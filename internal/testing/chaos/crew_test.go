@@ -156,7 +156,8 @@ func (c *crew) handle(e event) {
 		e.worker.commits++
 	default:
 		c.forget(e.worker)
-		if c.ended(e.worker); !e.worker.excused {
+		c.ended(e.worker)
+		if !e.worker.excused {
 			c.hire(e.worker.addresses)
 		}
 	}

@@ -61,7 +61,8 @@ func (r *clusterRun) balanced(manifests []checkpoint.Manifest) bool {
 	members, owned := r.members(), 0
 	for _, w := range members {
 		share := len(manifests) - len(slices.DeleteFunc(slices.Clone(manifests), w.owns))
-		if owned += share; share < shards/len(members) {
+		owned += share
+		if share < shards/len(members) {
 			return false
 		}
 	}

@@ -94,7 +94,8 @@ func (w *world) verify() {
 			positions[r.Partition] = r.Until.Offset
 			for _, record := range recordsIn(r) {
 				word := record.Word
-				if all = append(all, timed{word, batch.Time}); seen[word].IsZero() {
+				all = append(all, timed{word, batch.Time})
+				if seen[word].IsZero() {
 					seen[word], fresh = batch.Time, append(fresh, timed{word, batch.Time})
 				}
 			}

@@ -37,7 +37,8 @@ func outgrow(t *testing.T, tr trial) {
 	assert.Empty(t, underCap(t, "with more memory", roomier).Err)
 
 	tr = nearTheLimit(t, tr, recordsAtLimit(t, full))
-	if tr.Keys, tr.Records = tr.Records, tr.Records+1; !strings.Contains(tr.Job, "window") && tr.Job != "stuck watermark" {
+	tr.Keys, tr.Records = tr.Records, tr.Records+1
+	if !strings.Contains(tr.Job, "window") && tr.Job != "stuck watermark" {
 		tr.Records *= 3 // changes every key twice, which brings a snapshot
 	}
 	assert.Empty(t, underCap(t, "restarted there", tr).Err)

@@ -14,7 +14,8 @@ func TestQueueMatchesAScanOfEveryKey(t *testing.T) {
 	for now := int64(1); now < 2000; now += random.Int64N(3) {
 		for range random.IntN(6) {
 			key, at := random.Int32N(40), now+random.Int64N(20)
-			if queue.Wake(key, at); model[key] == 0 || at < model[key] {
+			queue.Wake(key, at)
+			if model[key] == 0 || at < model[key] {
 				model[key] = at
 			}
 		}
