@@ -26,7 +26,7 @@ func (t *Index) allocate() ID {
 
 func (t *Index) reserveEntries(capacity int) {
 	if capacity > t.entries.Cap() {
-		t.setEntries(erased.Make(t.entryType, 0, capacity).Append(t.entries))
+		t.setEntries(erased.Make(t.entries.Type(), 0, capacity).Append(t.entries))
 	}
 }
 

@@ -12,18 +12,17 @@ type Index struct {
 	// A slot holds an ID in the bits that number the slots, and the same bits
 	// of the key's hash above them. Collisions go to the next free slot.
 	slots      []uint32
-	entryType  erased.Type
 	entries    erased.Slice // by ID
 	entryCodes Keys         // the codes within the entries
 	spilled    spill
 	free       []ID
-	scratch    bool
 	text       slab
 	extra      int // the bytes that spilled keys take
 
 	ids     []ID
 	misses  []int32
 	spills  []int32
+	scratch bool
 	touched byte // keeps the loads that only warm the cache
 }
 
@@ -33,14 +32,18 @@ const (
 )
 
 func newIndex(hasher Hasher, entryType erased.Type, spilled spill) *Index {
-	t := &Index{Hasher: hasher, slots: make([]uint32, minSlots), entryType: entryType, spilled: spilled}
+	t := &Index{Hasher: hasher, slots: make([]uint32, minSlots), spilled: spilled}
 	t.setEntries(erased.Make(entryType, 1, 1))
 	return t
 }
 
 // Empty returns a new index for a table of the same types and kind.
 func (t *Index) Empty() *Index {
-	empty := newIndex(t.Clone(), t.entryType, t.spilled.empty())
+	spilled := t.spilled
+	if t.kind != integerKey { // Integers never spill, so their many small tables can share this.
+		spilled = spilled.empty()
+	}
+	empty := newIndex(t.Clone(), t.entries.Type(), spilled)
 	empty.scratch = t.scratch
 	return empty
 }
@@ -137,6 +140,8 @@ func (t *Index) Reset() {
 	clear(t.slots)
 	t.entries.Clear()
 	t.entries.SetLen(1)
-	t.spilled.reset()
+	if t.kind != integerKey {
+		t.spilled.reset()
+	}
 	t.free, t.extra = t.free[:0], 0
 }
