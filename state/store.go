@@ -18,8 +18,8 @@ var ErrConflict = errors.New("the stored value is not the expected one")
 // or damaged. It is the same error as stream.ErrCorrupt.
 var ErrCorrupt = errors.New("the checkpoint is damaged")
 
-// MaxBlob is the most that a job puts in one blob. It stays just under 1 MiB
-// so that a blob and its header fit a 1 MiB allocation in Redis.
+// MaxBlob is the most that a job puts in one blob, unless the store is a [RangeStore].
+// It stays just under 1 MiB so that a blob and its header fit a 1 MiB allocation in Redis.
 const MaxBlob = 1<<20 - 64
 
 // A Store holds, for each job, a set of blobs and one small record,
@@ -61,6 +61,15 @@ type Swap struct {
 	// Frees names blobs to delete, if they exist, once the head is replaced.
 	// After a crash some may be left.
 	Frees []string
+}
+
+// A RangeStore is a store that suits large blobs, and can read a part of one. A job
+// gives it blobs of tens of megabytes, and so makes far fewer calls. Unlike the other
+// optional interfaces, it is not looked for behind a wrapper, which may change the bytes.
+type RangeStore interface {
+	// GetRange fills into with a blob's bytes from an offset on. The error wraps
+	// ErrNotFound if there is no such blob, and ErrCorrupt if it is too short.
+	GetRange(ctx context.Context, job, name string, offset int64, into []byte) error
 }
 
 // A Checker is a store whose server can be set up so that it loses data. A job
