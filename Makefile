@@ -14,7 +14,7 @@ SERVED := go list -tags real -f '{{.ImportPath}} {{.TestImports}} {{.XTestImport
 # With what they import, these are the library's packages that differ by platform.
 PORTED := ./stream ./text ./source/file
 
-.PHONY: test test-real chaos chaos-short soak stress lint bench bench-peers run
+.PHONY: test test-real chaos chaos-short soak stress lint bench bench-peers bench-large run
 
 # Everything that runs on embedded servers. Needs only Go.
 # The simulation is ten times as slow under the race detector, which gets a sample.
@@ -81,6 +81,11 @@ bench:
 # bench/suite. ARGS holds its flags, as in ARGS='-workloads zipf -runs 5'.
 bench-peers:
 	SERVERS="kafka redis" scripts/with-servers go run ./bench/suite $(ARGS)
+
+# The same for state larger than memory, against Flink and Kafka Streams on RocksDB. It
+# takes an hour or more, and tens of gigabytes of the temporary folder while it runs.
+bench-large:
+	SERVERS=kafka scripts/with-servers go run ./bench/suite -large $(ARGS)
 
 # The hot-search board on a built-in feed. Needs only Go.
 run:

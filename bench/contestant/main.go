@@ -28,6 +28,8 @@ func main() {
 		"sessions":      onBids(sessions),
 		"counts":        counts,
 		"counts-across": countsAcross,
+		"large-counts":  onGenerated(largeCounts),
+		"large-dedupe":  onGenerated(largeDedupe),
 		"orders":        orders,
 		"latency":       latency,
 		"drain":         drain,

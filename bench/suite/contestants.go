@@ -21,6 +21,10 @@ type contestant struct {
 	keys    []string
 	// cores and heapMiB replace the usual, unless they are zero.
 	cores, heapMiB int
+	// env is added to the environment, as NAME=value.
+	env []string
+	// evict keeps the contestant's files out of the page cache.
+	evict bool
 }
 
 var (

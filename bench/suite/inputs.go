@@ -44,7 +44,7 @@ func topicOf(r recipe, lines int, t tally) preparer {
 		if err != nil {
 			return input{}, err
 		}
-		topic, err := s.topic(ctx, path)
+		topic, err := s.topic(ctx, linesOf(path))
 		return input{[]string{key("brokers", s.brokers), key("topic", topic), key("messages", messages), key("redis", s.redis)}, answer}, err
 	}
 }

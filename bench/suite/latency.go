@@ -90,6 +90,10 @@ func (s *suite) latencyOf(ctx context.Context, t trial, interval time.Duration) 
 	if err != nil {
 		return failed(t.contestant, err)
 	}
+	return o.latencies(t, interval)
+}
+
+func (o outcome) latencies(t trial, interval time.Duration) entry {
 	waits := o.passes[0].Latencies
 	if len(waits) == 0 {
 		return failed(t.contestant, errors.New("it reported no latencies"))

@@ -3,6 +3,7 @@
 //
 // Run it with `make bench-peers`, which starts Kafka and Redis and passes ARGS
 // on. Workloads that need no server also run with `go run ./bench/suite`.
+// `make bench-large` runs the workloads whose state is larger than memory.
 package main
 
 import (
@@ -25,15 +26,16 @@ type suite struct {
 	workloads, contestants regexp.Regexp
 	runs, cores            int
 	scale                  float64
-	whole, profile         bool
-	timeout                time.Duration
+	whole, profile, large  bool
+	timeout, patience      time.Duration
 	out, cache, java       string
-	brokers, redis         string
+	brokers, redis, store  string
 
 	root      string            // of the module
 	built     map[string]error  // by program
-	topics    map[string]string // by the file that they hold
+	topics    map[string]string // by the name of their messages
 	sparkRate float64           // on Zipf words, once it is known
+	leftover  *leftover         // of the latest workload with large state
 }
 
 func main() {
@@ -77,6 +79,9 @@ func (s *suite) flags() *flag.FlagSet {
 	flags.BoolVar(&s.whole, "whole", false, "give the JVM peers whole inputs, to check that a prefix costs them nothing")
 	flags.BoolVar(&s.profile, "profile", false, "leave CPU profiles of the Go contestants beside their logs")
 	flags.DurationVar(&s.timeout, "timeout", 10*time.Minute, "the most that one contestant may take over a workload")
+	flags.BoolVar(&s.large, "large", false, "run the workloads with state larger than memory, in place of the others")
+	flags.DurationVar(&s.patience, "patience", 15*time.Minute, "with -large, how long a peer reads before it is rated on the records so far; it adds to -timeout")
+	flags.StringVar(&s.store, "checkpoint", "", "with -large, the `URL` of a store for Weir's checkpoints, in place of a temporary folder")
 	flags.StringVar(&s.out, "out", filepath.Join(s.root, "bench", "results"), "the `folder` for the JSON, the chart and the logs")
 	flags.StringVar(&s.cache, "cache", filepath.Join(cache, "weir", "bench"), "the `folder` that keeps inputs, 9 GB of them at scale 1")
 	flags.StringVar(&s.java, "java", newestJava(), "the `command` that runs the JVM peers")
@@ -86,8 +91,9 @@ func (s *suite) flags() *flag.FlagSet {
 // run saves the report after each workload, so that an interrupted run has one.
 func (s *suite) run(ctx context.Context) error {
 	defer s.deleteTopics(context.WithoutCancel(ctx))
+	defer s.dropLeftover(ctx)
 	r := report{Started: time.Now(), Scale: s.scale, Machine: s.describeMachine(ctx)}
-	for _, w := range workloads {
+	for _, w := range s.group() {
 		if w = s.choose(w); len(w.contestants) == 0 {
 			continue
 		}
@@ -103,6 +109,13 @@ func (s *suite) run(ctx context.Context) error {
 	}
 	log.Printf("the results are in %s", s.out)
 	return r.failures()
+}
+
+func (s *suite) group() []workload {
+	if s.large {
+		return largeWorkloads
+	}
+	return workloads
 }
 
 // choose leaves a workload with the contestants that the flags select.

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -49,10 +51,18 @@ func ratio(x float64) string {
 }
 
 func (e entry) remarks() string {
-	if e.FallsBehind {
-		return e.Note + "; falls behind"
+	notes := []string{e.Note}
+	if e.Disk != (traffic{}) {
+		notes = append(notes, fmt.Sprintf("%.0f MiB read from disk, %.0f written", e.Disk.ReadMiB, e.Disk.WrittenMiB))
 	}
-	return e.Note
+	if e.FallsBehind {
+		notes = append(notes, "falls behind")
+	}
+	return joinNotes(notes...)
+}
+
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
 }
 
 func (v verdict) String() string {

@@ -49,6 +49,11 @@ func (s *suite) measureRate(ctx context.Context, t trial) entry {
 	if err != nil {
 		return failed(t.contestant, err)
 	}
+	return o.rates(t)
+}
+
+// rates checks each pass, and gives their rates.
+func (o outcome) rates(t trial) entry {
 	e := entry{Contestant: t.contestant.name, Records: t.input.answer.Records, PeakMiB: o.peakMiB}
 	for _, pass := range o.passes {
 		if err := check(pass, t.input.answer); err != nil {

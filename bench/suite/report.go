@@ -32,6 +32,7 @@ type entry struct {
 	Error      string  `json:"error,omitzero"`
 	Note       string  `json:"note,omitzero"`
 	PeakMiB    float64 `json:"peak_rss_mib,omitzero"`
+	Disk       traffic `json:"disk,omitzero"` // with large state
 	// Lead is how many times as fast Weir is, by median rate or by p99.
 	Lead float64 `json:"weir_ratio,omitzero"`
 
@@ -44,7 +45,8 @@ type entry struct {
 	P50         float64 `json:"p50_ms,omitzero"`
 	P99         float64 `json:"p99_ms,omitzero"`
 	TicksMade   float64 `json:"ticks_made_percent,omitzero"`
-	FallsBehind bool    `json:"falls_behind,omitzero"` // a tenth of its ticks took over an interval
+	FallsBehind bool    `json:"falls_behind,omitzero"`         // a tenth of its ticks took over an interval
+	FirstCommit float64 `json:"first_commit_seconds,omitzero"` // after a restart
 }
 
 func failed(c contestant, err error) entry { return entry{Contestant: c.name, Error: err.Error()} }

@@ -41,5 +41,15 @@ func peakMiB(process *os.ProcessState) float64 {
 	return float64(process.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }
 
+// diskTraffic gives the final read_bytes and write_bytes of /proc/PID/io, which Linux hands to the
+// parent in units of 512 bytes.
+func diskTraffic(process *os.ProcessState) traffic {
+	usage := process.SysUsage().(*syscall.Rusage)
+	return traffic{ReadMiB: float64(usage.Inblock) / 2048, WrittenMiB: float64(usage.Oublock) / 2048}
+}
+
+// dropPages takes a file's clean pages out of the page cache, and starts writing the others.
+func dropPages(file *os.File) error { return unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }
+
 // flushDisks keeps the writing of an input out of the first contestant's time.
 func flushDisks() { unix.Sync() }

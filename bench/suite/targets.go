@@ -13,10 +13,12 @@ type target struct {
 	peers   []contestant
 	factor  float64
 	score   func(entry) float64
+	// ceiling makes the factor the most that the subject may score, while it keeps up with its input.
+	ceiling bool
 }
 
 func faster(subject contestant, factor float64, peers ...contestant) target {
-	return target{"%.3gx the rate", subject, peers, factor, func(e entry) float64 { return e.Median }}
+	return target{claim: "%.3gx the rate", subject: subject, peers: peers, factor: factor, score: func(e entry) float64 { return e.Median }}
 }
 
 func leaner(subject contestant, factor float64, peers ...contestant) target {
@@ -24,15 +26,31 @@ func leaner(subject contestant, factor float64, peers ...contestant) target {
 	for _, peer := range peers {
 		rivals = append(rivals, peer.lean())
 	}
-	return target{"1/%.3g of the peak memory", subject, rivals, factor, func(e entry) float64 { return inverse(e.PeakMiB) }}
+	return target{claim: "1/%.3g of the peak memory", subject: subject, peers: rivals, factor: factor, score: func(e entry) float64 { return inverse(e.PeakMiB) }}
 }
 
 func prompter(subject contestant, factor float64, peers ...contestant) target {
-	return target{"1/%.3g of the p99", subject, peers, factor, func(e entry) float64 { return inverse(e.P99) }}
+	return target{claim: "1/%.3g of the p99", subject: subject, peers: peers, factor: factor, score: func(e entry) float64 { return inverse(e.P99) }}
 }
 
 func punctual(subject contestant, percent float64) target {
-	return target{"%.4g%% of the ticks", subject, nil, percent, func(e entry) float64 { return e.TicksMade }}
+	return target{claim: "%.4g%% of the ticks", subject: subject, factor: percent, score: func(e entry) float64 { return e.TicksMade }}
+}
+
+func fitsIn(subject contestant, mib float64) target {
+	return atMost("a peak of %.4g MiB or less", subject, mib, func(e entry) float64 { return e.PeakMiB })
+}
+
+func backWithin(subject contestant, seconds float64) target {
+	return atMost("a first commit within %.3g s", subject, seconds, func(e entry) float64 { return e.FirstCommit })
+}
+
+func steady(subject contestant, factor float64) target {
+	return atMost("a p99 within %.3gx the median", subject, factor, func(e entry) float64 { return e.P99 * inverse(e.P50) })
+}
+
+func atMost(claim string, subject contestant, limit float64, score func(entry) float64) target {
+	return target{claim: claim, subject: subject, factor: limit, score: score, ceiling: true}
 }
 
 func inverse(x float64) float64 {
@@ -62,11 +80,14 @@ func (t target) judge(entries []entry) verdict {
 		}
 		absent = absent || score == 0
 	}
-	v.Achieved = t.score(find(entries, t.subject)) * inverse(best)
+	subject := find(entries, t.subject)
+	v.Achieved = t.score(subject) * inverse(best)
 	switch {
 	case v.Achieved == 0:
-	case v.Achieved < t.factor:
+	case t.ceiling && v.Achieved > t.factor, !t.ceiling && v.Achieved < t.factor:
 		v.Status = "missed"
+	case t.ceiling && subject.FallsBehind:
+		v.Status = "missed: it falls behind"
 	case absent:
 		v.Status = "met so far: a peer has no result"
 	default:

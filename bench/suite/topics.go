@@ -20,40 +20,46 @@ const (
 	flushEvery = 100_000
 )
 
-var errNoServers = errors.New("it needs WEIR_TEST_KAFKA and WEIR_TEST_REDIS; run it with `make bench-peers`")
+var (
+	errNoKafka   = errors.New("it needs WEIR_TEST_KAFKA; run it with `make bench-large`")
+	errNoServers = errors.New("it needs WEIR_TEST_KAFKA and WEIR_TEST_REDIS; run it with `make bench-peers`")
+)
 
 func (s *suite) brokerList() []string { return strings.Split(s.brokers, ",") }
 
 func (s *suite) admin() *kafkago.Client { return &kafkago.Client{Addr: kafkago.TCP(s.brokerList()...)} }
 
-// topic returns a topic that holds a message for each line of a file.
-func (s *suite) topic(ctx context.Context, path string) (string, error) {
-	if name, filled := s.topics[path]; filled {
+// topic returns a topic that holds some messages.
+func (s *suite) topic(ctx context.Context, m messages) (string, error) {
+	if s.brokers == "" {
+		return "", errNoKafka
+	}
+	if name, filled := s.topics[m.name]; filled {
 		return name, nil
 	}
 	name := "bench-" + rand.Text()
-	log.Printf("filling a topic from %s", path)
+	log.Printf("filling a topic from %s", m.name)
 	created, err := s.admin().CreateTopics(ctx, &kafkago.CreateTopicsRequest{
 		Topics: []kafkago.TopicConfig{{Topic: name, NumPartitions: partitions, ReplicationFactor: 1}},
 	})
 	if err != nil {
 		return "", err
 	}
-	if err := cmp.Or(created.Errors[name], s.fill(ctx, name, path)); err != nil {
+	if err := cmp.Or(created.Errors[name], s.fill(ctx, name, m)); err != nil {
 		s.delete(context.WithoutCancel(ctx), name)
 		return "", err
 	}
-	s.topics[path] = name
+	s.topics[m.name] = name
 	flushDisks()
 	return name, nil
 }
 
-// fill deals the lines out to the partitions, in batches of 256 KiB at most.
-func (s *suite) fill(ctx context.Context, topic, path string) error {
+// fill deals the messages out to the partitions, in batches of 256 KiB at most.
+func (s *suite) fill(ctx context.Context, topic string, m messages) error {
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(s.brokerList()...),
 		kgo.DefaultProduceTopic(topic),
-		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()),
+		kgo.RecordPartitioner(m.partitioner),
 		kgo.ProducerBatchCompression(kgo.Lz4Compression()),
 		kgo.ProducerBatchMaxBytes(256<<10),
 		kgo.ManualFlushing(),
@@ -66,8 +72,8 @@ func (s *suite) fill(ctx context.Context, topic, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	first := kgo.AbortingFirstErrPromise(client)
-	err = eachLine(path, func(line string) error {
-		client.Produce(ctx, kgo.StringRecord(line), first.Promise())
+	err = m.each(func(record *kgo.Record) error {
+		client.Produce(ctx, record, first.Promise())
 		if client.BufferedProduceRecords() < flushEvery {
 			return nil
 		}
@@ -82,6 +88,7 @@ func (s *suite) fill(ctx context.Context, topic, path string) error {
 func (s *suite) deleteTopics(ctx context.Context) {
 	if len(s.topics) > 0 {
 		s.delete(ctx, slices.Collect(maps.Values(s.topics))...)
+		clear(s.topics)
 	}
 }
 

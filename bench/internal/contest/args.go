@@ -15,6 +15,8 @@ type Args struct {
 	Rate, Interval, Ticks int
 	Processes, Hashes     int
 	Steady, Kill          bool
+	Draw, Checkpoint, Job string
+	Keys, Records, Budget int
 
 	warmups, runs int
 	profile       string
@@ -40,13 +42,19 @@ func parse(pairs []string) (a Args) {
 	keys.StringVar(&a.Topic, "topic", "", "the input topic")
 	keys.IntVar(&a.Messages, "messages", 0, "how many messages it holds")
 	keys.StringVar(&a.Redis, "redis", "", "the URL of the checkpoint's server")
-	keys.IntVar(&a.Rate, "rate", 1e6, "latency: words a second")
+	keys.IntVar(&a.Rate, "rate", 1e6, "latency, or with steady: records a second")
 	keys.IntVar(&a.Interval, "interval", 1000, "latency: milliseconds between ticks")
 	keys.IntVar(&a.Ticks, "ticks", 10, "latency: how many ticks to run for")
 	keys.IntVar(&a.Processes, "processes", 0, "counts-across: how many, each with one shard, or 0 for no cluster")
 	keys.IntVar(&a.Hashes, "hashes", 0, "counts-across: how many times to hash each line first")
-	keys.BoolVar(&a.Steady, "steady", false, "counts-across: read rate messages a second, for some ticks")
+	keys.BoolVar(&a.Steady, "steady", false, "counts-across and large-*: read rate records a second")
 	keys.BoolVar(&a.Kill, "kill", false, "counts-across: kill one process on the way")
+	keys.StringVar(&a.Draw, "draw", "uniform", "large-*: uniform, zipf or ids")
+	keys.IntVar(&a.Keys, "keys", 0, "large-*: how many keys to draw from")
+	keys.IntVar(&a.Records, "records", 0, "large-*: how many records to read, after those in the checkpoint")
+	keys.StringVar(&a.Checkpoint, "checkpoint", "", "large-*: the checkpoint's folder or URL")
+	keys.StringVar(&a.Job, "job", "bench", "large-*: the job's name in the checkpoint")
+	keys.IntVar(&a.Budget, "budget", 0, "large-*: the bytes that a batch may hold, or 0 for the default")
 	for _, pair := range pairs {
 		_ = keys.Parse([]string{"-" + pair}) // exits on an error
 	}

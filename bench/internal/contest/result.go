@@ -17,8 +17,11 @@ type Result struct {
 
 	// Latencies is, for each tick after the warm-up, how long the sink waited for
 	// its results. Missed is how many of those ticks had to share a later batch.
+	// With large state they are each batch's running time, and how many left a backlog.
 	Latencies []float64 `json:"latencies_ms,omitzero"`
 	Missed    int       `json:"missed_ticks,omitzero"`
+	// FirstCommit is the seconds from the job's start until it had committed some input.
+	FirstCommit float64 `json:"first_commit_seconds,omitzero"`
 
 	// Note is any other finding, in words.
 	Note string `json:"note,omitzero"`
