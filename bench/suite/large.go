@@ -38,22 +38,22 @@ func (l largeInput) part(s *suite, from, records int) input {
 	}
 }
 
-// measureRates gives each contestant one pass. That takes minutes, so it needs no warm-up.
-func (l largeInput) measureRates(s *suite, ctx context.Context, w workload) (entries []entry) {
-	whole := l.part(s, 0, s.scaled(largeRecords))
+// measureLargeRates gives each contestant one pass. That takes minutes, so it needs no warm-up.
+func (s *suite) measureLargeRates(ctx context.Context, w workload) (entries []entry) {
+	whole := w.large.part(s, 0, s.scaled(largeRecords))
 	for _, c := range w.contestants {
 		t := trial{workload: w, contestant: c, input: whole, runs: 1, timeout: s.timeout + s.patience}
 		if c.onJVM() {
-			entries = append(entries, l.measurePeer(ctx, s, t))
+			entries = append(entries, s.measureLargePeer(ctx, t))
 		} else {
-			entries = append(entries, l.measureWeir(ctx, s, t))
+			entries = append(entries, s.measureLargeWeir(ctx, t))
 		}
 	}
 	return entries
 }
 
-// measureWeir keeps the checkpoint of the default form for a restart.
-func (l largeInput) measureWeir(ctx context.Context, s *suite, t trial) entry {
+// measureLargeWeir keeps the checkpoint of the default form for a restart.
+func (s *suite) measureLargeWeir(ctx context.Context, t trial) entry {
 	c, err := s.newCheckpoint()
 	if err != nil {
 		return failed(t.contestant, err)
@@ -62,15 +62,16 @@ func (l largeInput) measureWeir(ctx context.Context, s *suite, t trial) entry {
 	e := largeEntry(t, o, err)
 	if e.Error == "" && t.contestant.name == weir.name {
 		s.dropLeftover(ctx)
-		s.leftover = &leftover{checkpoint: c, draw: l.draw, rate: e.Median}
+		s.leftover = &leftover{checkpoint: c, draw: t.workload.large.draw, rate: e.Median}
 	} else {
 		c.remove(ctx)
 	}
 	return e
 }
 
-// measurePeer holds a peer that ran out of time to the answer for the records that it read.
-func (l largeInput) measurePeer(ctx context.Context, s *suite, t trial) entry {
+// measureLargePeer holds a peer that ran out of time to the answer for the records that it read.
+func (s *suite) measureLargePeer(ctx context.Context, t trial) entry {
+	l := t.workload.large
 	all := t.input.answer.Records
 	t.input.keys = slices.Concat(t.input.keys, []string{key("patience", s.patience.Milliseconds())})
 	if t.contestant.name == kafkaStreams.name {

@@ -6,10 +6,10 @@ const largeMiB = 1024
 
 var (
 	largeWeir = contestant{name: weir.name, program: weir.program, env: []string{"GOMEMLIMIT=950MiB"}}
-	// RocksDB gets half of the memory, and the JVM needs a fifth beside its heap.
+	// RocksDB gets about half of the memory, and the JVM needs a fifth beside its heap.
 	rocksFlink     = flink.onRocksDB(256, 512)
 	combiningFlink = rocksFlink.with("combiner=250000").named("flink-combining")
-	rocksStreams   = kafkaStreams.onRocksDB(320, 512)
+	rocksStreams   = kafkaStreams.onRocksDB(384, 448)
 )
 
 // onRocksDB limits glibc's arenas too, which would otherwise keep much of what RocksDB frees.
@@ -35,27 +35,27 @@ var restartTargets = []target{backWithin(weir, 5), steady(weir, 3)}
 // workload that it goes on from.
 var largeWorkloads = []workload{
 	{
-		name: "large-counts", kind: "large-counts", unit: "records", measure: uniformKeys.measureRates,
+		name: "large-counts", kind: "large-counts", unit: "records", large: uniformKeys, measure: (*suite).measureLargeRates,
 		contestants: []contestant{largeWeir, smallBatches(6 << 20), largeWeir.evicted(), rocksFlink, combiningFlink, rocksFlink.evicted(), rocksStreams},
 		targets:     []target{fitsIn(weir, largeMiB), faster(weir, 5, rocksFlink, combiningFlink)},
 	},
 	{
-		name: "large-counts-restart", kind: "large-counts", measure: uniformKeys.measureRestart,
+		name: "large-counts-restart", kind: "large-counts", large: uniformKeys, measure: (*suite).measureRestart,
 		contestants: []contestant{largeWeir},
 		targets:     restartTargets,
 	},
 	{
-		name: "large-dedupe", kind: "large-dedupe", unit: "records", measure: repeatedIDs.measureRates,
+		name: "large-dedupe", kind: "large-dedupe", unit: "records", large: repeatedIDs, measure: (*suite).measureLargeRates,
 		contestants: []contestant{largeWeir, smallBatches(7 << 20), largeWeir.evicted(), rocksFlink, rocksFlink.evicted(), rocksStreams},
 		targets:     []target{fitsIn(weir, largeMiB), faster(weir, 5, rocksFlink)},
 	},
 	{
-		name: "large-dedupe-restart", kind: "large-dedupe", measure: repeatedIDs.measureRestart,
+		name: "large-dedupe-restart", kind: "large-dedupe", large: repeatedIDs, measure: (*suite).measureRestart,
 		contestants: []contestant{largeWeir},
 		targets:     restartTargets,
 	},
 	{
-		name: "large-zipf", kind: "large-counts", unit: "records", measure: zipfKeys.measureRates,
+		name: "large-zipf", kind: "large-counts", unit: "records", large: zipfKeys, measure: (*suite).measureLargeRates,
 		contestants: []contestant{largeWeir, rocksFlink, combiningFlink, rocksStreams},
 	},
 }

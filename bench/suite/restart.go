@@ -33,22 +33,22 @@ func (s *suite) dropLeftover(ctx context.Context) {
 
 // measureRestart starts a new process on the checkpoint of a whole input, which it first makes if
 // no workload has.
-func (l largeInput) measureRestart(s *suite, ctx context.Context, w workload) []entry {
+func (s *suite) measureRestart(ctx context.Context, w workload) []entry {
 	defer s.dropLeftover(ctx)
-	if s.leftover == nil || s.leftover.draw != l.draw {
-		if first := l.measureRates(s, ctx, w); first[0].Error != "" {
+	if s.leftover == nil || s.leftover.draw != w.large.draw {
+		if first := s.measureLargeRates(ctx, w); first[0].Error != "" {
 			return first
 		}
 	}
-	return []entry{l.restart(ctx, s, w, *s.leftover)}
+	return []entry{s.restart(ctx, w, *s.leftover)}
 }
 
 // restart gives Weir the records that come next, at half of its rate. The process starts with an
 // empty scratch folder, and with none of the checkpoint in the page cache.
-func (l largeInput) restart(ctx context.Context, s *suite, w workload, left leftover) entry {
+func (s *suite) restart(ctx context.Context, w workload, left leftover) entry {
 	done := s.scaled(largeRecords)
 	rate := min(int(left.rate/2)+1, done) // The limit keeps a run at a tiny scale tiny.
-	in := l.part(s, done, rate*max(s.scaled(restartSeconds), fewestRestartSeconds))
+	in := w.large.part(s, done, rate*max(s.scaled(restartSeconds), fewestRestartSeconds))
 	in.keys = append(in.keys, "steady=true", key("rate", rate))
 	if err := evict(filesIn(left.folders())); err != nil {
 		log.Printf("the page cache helps this restart: %v", err)

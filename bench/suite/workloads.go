@@ -11,6 +11,8 @@ type workload struct {
 	// kind is the contestants' name for it.
 	kind  string
 	input preparer
+	// large takes the place of input in a workload with large state.
+	large largeInput
 	// jvmShare, unless it is zero, is the fraction of the input that the JVM peers get. It is set
 	// only where that leaves them several batches of their best size. It is therefore never set for
 	// a word count, which Spark does best in one batch.
