@@ -35,7 +35,7 @@ final class Harness {
   }
 
   private static void print(Result result) {
-    System.out.printf(Locale.ROOT, "{\"seconds\":%.6f,\"records\":%d,\"digest\":\"%s\"}%n",
-        result.seconds(), result.records(), Long.toUnsignedString(result.digest().value()));
+    System.out.printf(Locale.ROOT, "{\"seconds\":%.6f,\"records\":%d,\"digest\":\"%s\",\"note\":\"%s\"}%n",
+        result.seconds(), result.records(), Long.toUnsignedString(result.digest().value()), result.note());
   }
 }

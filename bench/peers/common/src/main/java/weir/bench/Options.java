@@ -58,6 +58,13 @@ record Options(String workload, Map<String, String> values) {
     return Boolean.parseBoolean(text("operators", "false"));
   }
 
+  /** The keys with a dot in them, which are settings of the engine's own. */
+  Map<String, String> dotted() {
+    var settings = new HashMap<>(values);
+    settings.keySet().removeIf(key -> !key.contains("."));
+    return settings;
+  }
+
   IllegalArgumentException unknownWorkload() {
     return new IllegalArgumentException("unknown workload: " + workload);
   }

@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
 
 /**
  * One pass over the input, and what its sinks have received. The engines copy their functions by
@@ -18,16 +19,20 @@ final class Pass {
   final Stopwatch stopwatch = new Stopwatch();
   /** An empty folder for checkpoints and state. */
   final Path folder;
+  /** Where the pass ends, and how many checkpoints it has completed. Only large state uses these. */
+  final Cutoff cutoff;
+  final LongAdder checkpoints = new LongAdder();
 
   private final Digest rows = new Digest();
   private final Map<Slot, Long> totals = new ConcurrentHashMap<>();
 
-  private Pass(Path folder) {
+  private Pass(Path folder, Cutoff cutoff) {
     this.folder = folder;
+    this.cutoff = cutoff;
   }
 
   static Pass begin(Options options) throws IOException {
-    current = new Pass(Files.createTempDirectory(Path.of(options.text("work")), "pass").toAbsolutePath());
+    current = new Pass(Files.createTempDirectory(Path.of(options.text("work")), "pass").toAbsolutePath(), new Cutoff(options));
     return current;
   }
 
@@ -38,6 +43,11 @@ final class Pass {
   /** Receives final rows, which a sink has added up on its own thread. */
   synchronized void add(Digest part) {
     rows.merge(part);
+  }
+
+  /** Receives one final row. */
+  synchronized void add(String key, long n) {
+    rows.add(key, n);
   }
 
   /** Receives a key's running total. */

@@ -13,6 +13,7 @@ public final class Flink {
     Harness.launch(args, options -> {
       var files = new FileJobs(options);
       var kafka = new KafkaJobs(options);
+      var large = new LargeJobs(options);
       Harness.repeat(options, switch (options.workload()) {
         case "words" -> files::words;
         case "join" -> files::join;
@@ -20,6 +21,8 @@ public final class Flink {
         case "sessions" -> new Nexmark(options, 1_000_000, Sessions::query);
         case "counts" -> kafka::counts;
         case "orders" -> kafka::orders;
+        case "large-counts" -> large::counts;
+        case "large-dedupe" -> large::dedupe;
         default -> throw options.unknownWorkload();
       });
     });

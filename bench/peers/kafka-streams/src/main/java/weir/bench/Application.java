@@ -1,5 +1,7 @@
 package weir.bench;
 
+import java.util.Map;
+import java.util.Properties;
 import java.util.UUID;
 import java.util.function.ToLongFunction;
 import org.apache.kafka.common.serialization.Serde;
@@ -14,11 +16,12 @@ import org.apache.kafka.streams.kstream.Repartitioned;
 
 /** One pass as a Streams application, whose new id gives it empty state and no offsets. */
 final class Application {
+  final StreamsBuilder builder = new StreamsBuilder();
+  final Progress progress;
+
   private final String id = "streams-" + UUID.randomUUID();
-  private final StreamsBuilder builder = new StreamsBuilder();
   private final Options options;
   private final Pass pass;
-  private final Progress progress;
 
   Application(Options options, Pass pass) {
     this.options = options;
@@ -44,8 +47,15 @@ final class Application {
 
   /** Runs until the sink has everything, and returns the seconds since the first message. */
   double run() throws Exception {
+    return run(Map.of());
+  }
+
+  /** The same, with some settings in place of the usual. */
+  double run(Map<String, String> overrides) throws Exception {
+    Properties settings = Settings.of(options, id, pass.folder);
+    settings.putAll(overrides);
     try (var cluster = new Cluster(options.text("brokers"), id);
-        var streams = new KafkaStreams(builder.build(), Settings.of(options, id, pass.folder))) {
+        var streams = new KafkaStreams(builder.build(), settings)) {
       streams.setUncaughtExceptionHandler(this::fail);
       // Paused until every thread has its tasks, so that no rebalance is on the clock.
       streams.pause();

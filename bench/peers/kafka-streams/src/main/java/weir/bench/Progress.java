@@ -46,9 +46,13 @@ final class Progress {
   void delivered(long amount) {
     amountDelivered.add(amount);
     if (isComplete(amountDelivered)) {
-      stopwatch.stop();
-      over.complete(null);
+      finish();
     }
+  }
+
+  void finish() {
+    stopwatch.stop();
+    over.complete(null);
   }
 
   boolean allRead() {

@@ -1,6 +1,8 @@
 package weir.bench;
 
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Properties;
 
 /** How Kafka Streams is configured. */
@@ -21,6 +23,18 @@ final class Settings {
     settings.put("statestore.cache.max.bytes", options.text("cache", "268435456"));
     tuneReading(settings, options);
     tuneWriting(settings, options);
+    return settings;
+  }
+
+  /** What differs with large state. Any key with a dot in it is taken for a setting of Streams'. */
+  static Map<String, String> onRocksDb(Options options) {
+    var settings = new HashMap<String, String>();
+    settings.put("commit.interval.ms", "1000");
+    settings.put("rocksdb.config.setter", Rocks.class.getName());
+    settings.put(Rocks.MEMORY, options.text("rocksdb"));
+    // The heap holds several times what the cache counts, and a larger cache keeps the collector busy.
+    settings.put("statestore.cache.max.bytes", options.text("cache", "16777216"));
+    settings.putAll(options.dotted());
     return settings;
   }
 

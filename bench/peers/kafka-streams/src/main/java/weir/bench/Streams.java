@@ -6,7 +6,7 @@ import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.TimeWindows;
 import org.apache.kafka.streams.state.Stores;
 
-/** The workloads on Kafka Streams. Stores are in memory, behind a cache and backed by changelogs. */
+/** The workloads on Kafka Streams. The stores of those here are in memory, behind a cache and backed by changelogs. */
 public record Streams(Options options) {
   private static final Duration WINDOW = Duration.ofSeconds(1);
   // The threads' rows for a window reach the repartition topic at different times.
@@ -15,9 +15,12 @@ public record Streams(Options options) {
   public static void main(String[] args) {
     Harness.launch(args, options -> {
       var jobs = new Streams(options);
+      var large = new LargeJobs(options);
       Harness.repeat(options, switch (options.workload()) {
         case "counts" -> jobs::counts;
         case "orders" -> jobs::orders;
+        case "large-counts" -> large::counts;
+        case "large-dedupe" -> large::dedupe;
         default -> throw options.unknownWorkload();
       });
     });
