@@ -18,7 +18,8 @@ import (
 	"github.com/weirstream/weir/state"
 )
 
-// Run tests a store. It uses job names of its own, so the store may be shared.
+// Run tests a store. It uses job names of its own, so the store may be shared. A
+// [state.RangeStore] gets further tests, one of them with a blob of over 64 MiB.
 func Run(t *testing.T, store state.Store) {
 	for name, test := range map[string]func(*testing.T, state.Store, string){
 		"an unknown job is empty":    unknownJobIsEmpty,
@@ -31,6 +32,9 @@ func Run(t *testing.T, store state.Store) {
 		"any name is a job's to own": jobsAreApart,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, store, rand.Text()) })
+	}
+	if ranged, ok := store.(rangeStore); ok {
+		runRanges(t, ranged)
 	}
 }
 
