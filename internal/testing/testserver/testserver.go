@@ -1,8 +1,8 @@
 // Package testserver gives tests the servers they talk to.
 //
 // By default each call starts an embedded server that stops with the test. If
-// WEIR_TEST_REDIS or WEIR_TEST_KAFKA is set, it names a real server instead.
-// All tests share that one, so they use unique names and never flush it.
+// WEIR_TEST_REDIS, WEIR_TEST_KAFKA or WEIR_TEST_S3 is set, it names a real server
+// instead. All tests share that one, so they use unique names and never flush it.
 //
 // Tests that only a real server can pass go behind the build tag "real". Under
 // that tag an unset variable fails the test, so that nothing passes on a fake
