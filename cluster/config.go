@@ -47,6 +47,6 @@ func (c Config) check(store state.Store) error {
 	m.Require(c.Shards > 0 && c.Shards <= shard.Most, "Config.Shards is %d; give 1 to %d, or 0 for one process", c.Shards, shard.Most)
 	m.Require(c.SessionTimeout >= 100*time.Millisecond, "Config.SessionTimeout is %v; try 10*time.Second", c.SessionTimeout)
 	m.Require(state.Durable(store) && reflect.TypeOf(store) != reflect.TypeOf(state.Dir("")),
-		"a shard must find its checkpoint from any machine, so it cannot be in memory or a folder; use Redis, SQL, HBase or ZooKeeper")
+		"a shard must find its checkpoint from any machine, so it cannot be in memory or a folder; use Redis, SQL, HBase, ZooKeeper or S3")
 	return m.Err()
 }

@@ -24,3 +24,8 @@ func TestEveryStoreIsExactAfterKills(t *testing.T) {
 		})
 	}
 }
+
+// This is not among the others because it sets the AWS variables, which a parallel test cannot.
+func TestS3IsExactAfterKills(t *testing.T) {
+	totalsAreExactAfterKills(t, growingFile, testserver.S3(t))
+}

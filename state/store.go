@@ -1,6 +1,6 @@
 // Package state says where a job keeps its checkpoint: nowhere ([Memory]), in
-// a folder ([Dir]), on a server (packages redisstore, sqlstore, hbasestore and
-// zkstore), or in a [Store] of your own.
+// a folder ([Dir]), on a server (packages redisstore, sqlstore, hbasestore,
+// zkstore and s3store), or in a [Store] of your own.
 package state
 
 import (

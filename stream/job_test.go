@@ -64,7 +64,7 @@ func TestStreamLinksNoClient(t *testing.T) {
 	deps, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	assert.Contains(t, string(deps), "weir/internal/engine")
-	assert.NotRegexp(t, "kafka|redis|franz|database/sql\n|testify", string(deps))
+	assert.NotRegexp(t, "kafka|redis|franz|aws|database/sql\n|testify", string(deps))
 }
 
 // The tests in bubbles run on a fake clock, which starts on a whole hour.

@@ -30,6 +30,7 @@ import (
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/hbasestore"
 	"github.com/weirstream/weir/state/redisstore"
+	"github.com/weirstream/weir/state/s3store"
 	"github.com/weirstream/weir/state/sqlstore"
 	"github.com/weirstream/weir/state/zkstore"
 	"github.com/weirstream/weir/stream"

@@ -18,18 +18,19 @@ import (
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/state/hbasestore"
 	"github.com/weirstream/weir/state/redisstore"
+	"github.com/weirstream/weir/state/s3store"
 	"github.com/weirstream/weir/state/sqlstore"
 	"github.com/weirstream/weir/state/zkstore"
 )
 
 // Forms lists the addresses that [Open] takes, for help texts and errors.
-const Forms = "a folder, or a redis://, mysql://, postgres://, hbase:// or zk:// URL"
+const Forms = "a folder, or a redis://, mysql://, postgres://, hbase://, zk:// or s3:// URL"
 
 var (
 	schemePrefix = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
 	// These would be taken for paths, and might put a password in one.
 	nearlyURL = regexp.MustCompile(strings.Join([]string{
-		`(?i)^(redis[a-z+-]*|mysql|postgres(ql)?|zk|hbases?)(:/?[^/]|//)`, // redis:/host
+		`(?i)^(redis[a-z+-]*|mysql|postgres(ql)?|zk|hbases?|s3)(:/?[^/]|//)`, // redis:/host
 		`://`,                // an extra character before the scheme
 		`^[^/\\]+:\d+(/|$)`,  // host:2181/weir
 		`^[^/\\]*:[^/\\].*@`, // user:password@host
@@ -63,6 +64,8 @@ func openURL(scheme, address string) (state.Store, error) {
 		return hbasestore.Open(address)
 	case scheme == "zk":
 		return openZooKeeper(address)
+	case scheme == "s3":
+		return s3store.Open(address)
 	}
 	return nil, fmt.Errorf("the checkpoint's address has the unknown scheme %q; give %s", scheme, Forms)
 }

@@ -22,10 +22,11 @@ func TestABadAddressIsRefusedWithoutItsPassword(t *testing.T) {
 	for message, addresses := range map[string][]string{
 		"is empty":                {""},
 		`unknown scheme "reddis"`: {"reddis://:secret@127.0.0.1"},
+		"write s3://bucket":       {"s3://me:secret@bucket/weir", "s3://me:1/secret@bucket", "s3://bucket/weir?key=secret"},
 		"sslmode is invalid":      {"postgres://me:secret@127.0.0.1/db?sslmode=maybe", "postgres://127.0.0.1/db?password=secret&sslmode=maybe"},
 		"nearly a URL": {
 			"redis:/:secret@127.0.0.1", "mysql//me:secret@127.0.0.1/db", "postgresql:me:secret@127.0.0.1", "zk:/127.0.0.1/weir",
-			"hbases:127.0.0.1", " redis://:secret@127.0.0.1", "127.0.0.1:6379", "127.0.0.1:2181/weir",
+			"hbases:127.0.0.1", "s3:/bucket/weir", " redis://:secret@127.0.0.1", "127.0.0.1:6379", "127.0.0.1:2181/weir",
 			"me:secret@tcp(127.0.0.1)/db", "host=127.0.0.1 password=secret",
 		},
 		"percent-encode": {
