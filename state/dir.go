@@ -44,6 +44,12 @@ func (d dir) Get(_ context.Context, job, name string) ([]byte, error) {
 	return data, orNotFound(err)
 }
 
+// OpenBlob lets a job read parts of a blob where it lies, with no cache of its own.
+func (d dir) OpenBlob(job, name string) (*os.File, error) {
+	file, err := os.Open(d.path(job, "blobs", name))
+	return file, orNotFound(err)
+}
+
 func (d dir) List(_ context.Context, job string) ([]string, error) {
 	names, err := listFolder(d.path(job, "blobs"))
 	return names, ignoreMissing(err)

@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/memory"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 )
 
@@ -37,12 +38,15 @@ type Config struct {
 	// take up to six times as much.
 	Budget int
 
-	// StateLimit is how many bytes of heap the state may take before the job stops
-	// with [ErrMemory], between batches. By default it is a quarter of what batches
-	// leave free of GOMEMLIMIT, the container or the machine. Half way there, the
-	// job sets the runtime's memory limit if nothing else has. See docs/limits.md.
+	// StateLimit is how many bytes of memory state and windows may take. What does
+	// not fit is read from disk, which is slower. The shards of a job in one process
+	// share the limit. By default all of a process's jobs share a fifth of GOMEMLIMIT,
+	// the container or the machine. See docs/state.md.
 	StateLimit int
-
+	// StateDir is the folder, on a local disk, for state that does not fit in memory:
+	// $TMPDIR by default, or else /var/tmp. It is only a cache of the checkpoint, and
+	// nothing is left in it when the process ends.
+	StateDir string
 	// StopTimeout is how long a cancelled run may take to emit and commit what
 	// it has received: 20 seconds by default.
 	StopTimeout time.Duration
@@ -110,6 +114,7 @@ func (c Config) withDefaults() Config {
 		c.Workers = min(runtime.GOMAXPROCS(0), mostWorkers)
 	}
 	c.Budget = cmp.Or(c.Budget, min(256<<20, memory.Total()/32))
+	c.StateDir = cmp.Or(c.StateDir, segment.DefaultFolder())
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)
 	c.Savepoints, c.History = cmp.Or(c.Savepoints, 5), cmp.Or(c.History, time.Hour)
@@ -127,7 +132,7 @@ func (c Config) forEngine(job string, topology engine.Topology) engine.Config {
 		log = log.With("shard", shard.Index)
 	}
 	return engine.Config{
-		Name: job, Interval: c.Interval, Store: c.Checkpoint, Workers: c.Workers, Budget: c.Budget, StateLimit: c.StateLimit,
+		Name: job, Interval: c.Interval, Store: c.Checkpoint, Workers: c.Workers, Budget: c.Budget, StateLimit: c.StateLimit, StateDir: c.StateDir,
 		StopTimeout: c.StopTimeout, Lease: max(c.Lease, 0), History: checkpoint.History{Count: max(c.Savepoints, 0), Span: c.History},
 		Clock: c.Clock, Log: log, Topology: topology,
 	}

@@ -53,7 +53,7 @@ func requireTidy(t *testing.T, store state.Store) {
 	require.NoError(t, err)
 	want := []string{"started"}
 	for _, s := range segments {
-		want = append(want, s.Name+"-0")
+		want = append(want, s.Blobs()...)
 	}
 	have, err := store.List(t.Context(), "test")
 	require.NoError(t, err)
@@ -208,7 +208,7 @@ func TestAClockResetKeepsWindowsTimersAndTTLs(t *testing.T) {
 		}
 		before.Crash()
 		if jump > 0 {
-			edit(t, store, func(e *admin.Edit) error { return e.ResetClock(t.Context(), time.Unix(3, 0)) })
+			edit(t, store, func(e *admin.Edit) error { return e.ResetClock(time.Unix(3, 0)) })
 		}
 		after := newRig(t, stream.Config{Checkpoint: store}, clockBound)
 		after.in.Add("", "", "")

@@ -5,6 +5,7 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/intake"
 	"github.com/weirstream/weir/internal/engine/memory"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/internal/retry"
 )
 
@@ -22,8 +23,11 @@ var (
 	// ErrLedger means that a transactional sink and the checkpoint disagree, so
 	// that going on would lose output or repeat it.
 	ErrLedger = checkpoint.ErrLedger
-	// ErrMemory means that state has outgrown [Config.StateLimit].
+	// ErrMemory means that one value of a state is larger than [Config.StateLimit].
 	ErrMemory = memory.ErrLimit
+	// ErrDisk means that a job with no checkpoint could not keep state in
+	// [Config.StateDir], as when that is full.
+	ErrDisk = segment.ErrDisk
 	// ErrUndecodable means that a source dropped so many records in a row that its
 	// decoder is the likely cause. Their positions are not committed.
 	ErrUndecodable = intake.ErrUndecodable

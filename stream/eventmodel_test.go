@@ -301,7 +301,7 @@ func expiries(key string, all []event, ttl int, got []string) (lines []string) {
 
 // runEvents feeds three partitions at random rates, through crashes and stops.
 func runEvents(t *testing.T, random *rand.Rand, shards int, pipeline func(events) lines) (results []string, all []event) {
-	h := streamtest.New(stream.Config{Workers: 1 + random.IntN(3), Savepoints: -1})
+	h := streamtest.New(stream.Config{Workers: 1 + random.IntN(3), StateLimit: someLimit(random), Savepoints: -1})
 	defer h.Crash()
 	h.Skip(24 * time.Hour)
 	h.Shard(shards)

@@ -174,12 +174,12 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	want := fresh.end(t)
 	require.Subset(t, want[2], []string{"timer b", "(a,3)", "(a,[1 1 1 1])", "(socket,1/1)"})
 
-	for _, file := range []string{"testdata/checkpoint-v1.json"} {
-		resumed := newStory(stream.Config{})
-		resumed.load(t, file)
+	for _, limit := range []int{0, 1} {
+		resumed := newStory(stream.Config{StateLimit: limit})
+		resumed.load(t, "testdata/checkpoint-v1.json")
 		resumed.in.Add(slices.Concat(beforeCrash...)...)
 		resumed.Skip(3 * time.Second)
-		assert.Equal(t, want, resumed.end(t), file)
+		assert.Equal(t, want, resumed.end(t), "limit %d", limit)
 	}
 }
 

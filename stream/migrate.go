@@ -3,7 +3,7 @@ package stream
 import (
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
-	"github.com/weirstream/weir/internal/operator/statelog"
+	"github.com/weirstream/weir/internal/operator/stored"
 )
 
 // Migrate converts what a keyed state or a keyed window has stored under name,
@@ -11,13 +11,13 @@ import (
 // is done once, in one commit, so it is safe to leave in place. No two keys may
 // become one. A key that has a timer and no state is converted with a zero value.
 func (j *Job) Migrate[OldKey, Key comparable, OldValue, Value any](name string, convert func(OldKey, OldValue) (Key, Value)) {
-	statelog.Migrate(j.graph, migrationSite("Migrate", name), convert)
+	stored.Migrate(j.graph, migrationSite("Migrate", name), convert)
 }
 
 // MigrateRecords is Migrate for the records that a Window has stored, or that a
 // source which cannot replay has.
 func (j *Job) MigrateRecords[Old, New any](name string, convert func(Old) New) {
-	statelog.MigrateRecords(j.graph, migrationSite("MigrateRecords", name), convert)
+	stored.MigrateRecords(j.graph, migrationSite("MigrateRecords", name), convert)
 }
 
 // migrationSite does not claim the name, which belongs to the operator that is migrated.

@@ -195,7 +195,7 @@ func TestRandomChainsMatchANaiveModel(t *testing.T) {
 
 // runChain crashes the job now and then, between batches and in them.
 func runChain(t *testing.T, random *rand.Rand, shards int, chain []link, input history) [][]reading {
-	h, out := streamtest.New(stream.Config{Workers: 1 + random.IntN(4)}), new(streamtest.Output[reading])
+	h, out := streamtest.New(stream.Config{Workers: 1 + random.IntN(4), StateLimit: someLimit(random)}), new(streamtest.Output[reading])
 	defer h.Crash()
 	h.Shard(shards)
 	inputs := newPartitioned[reading](h, shards)

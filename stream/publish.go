@@ -1,15 +1,16 @@
 package stream
 
 import (
+	"context"
 	"errors"
-	"sync"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
-	"github.com/weirstream/weir/internal/operator/statelog"
+	"github.com/weirstream/weir/internal/operator/keyed"
 )
 
 // Published is a result that a pipeline has published, for code that does not
@@ -88,60 +89,53 @@ func (l *Latest[T]) Sample(limit int) Sample {
 // Find implements [Published].
 func (*Latest[T]) Find(func(any) error) (any, error) { return nil, errors.ErrUnsupported }
 
-// Committed is a copy of an operator's state as of the last commit. It is empty
-// until the operator's first batch of the run. Its values must not be changed.
+// Committed is an operator's state as of the last commit. It is empty until the
+// operator's first batch of the run. Its values must not be changed.
 type Committed[K comparable, S any] struct {
-	mu     sync.RWMutex
-	states map[K]S
-	batch  int64
-	time   time.Time
+	state *keyed.Published[K, S]
+	log   *slog.Logger
 }
 
-// PublishState keeps a copy of the state, for Go code and for package monitor,
-// which shows it to whoever can reach its page. That doubles its memory, or more.
+// PublishState shows the state to Go code and to package monitor, which shows it
+// to whoever can reach its page. While the state fits in memory twice over, that is
+// a copy. Beyond that it is read from disk.
 func (o *stateOutputs[K, S]) PublishState(name string) *Committed[K, S] {
-	if o.committed == nil {
-		o.committed = &Committed[K, S]{states: map[K]S{}}
-		o.state.OnCommit(o.committed.apply)
-	}
-	publish(o.state.Graph(), "PublishState", name, o.committed)
-	return o.committed
+	g := o.state.Graph()
+	committed := &Committed[K, S]{o.state.Publish(), g.Log.With("published", name)}
+	publish(g, "PublishState", name, committed)
+	return committed
 }
 
-func (c *Committed[K, S]) apply(batch int64, at time.Time, changes [][]statelog.Entry[K, S]) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.batch, c.time = batch, at
-	for _, stripe := range changes {
-		for _, change := range stripe {
-			if change.Value.Exists {
-				c.states[change.Key] = change.Value.Value
-			} else {
-				delete(c.states, change.Key)
-			}
-		}
-	}
+// Lookup returns a key's state, if it has one. It can fail only if the state is on
+// disk, and must be read from a checkpoint store that is not answering.
+func (c *Committed[K, S]) Lookup(ctx context.Context, key K) (state S, ok bool, err error) {
+	return c.state.Get(ctx, key)
 }
 
-// Get returns a key's state, if it has one.
+// Get is [Committed.Lookup] for a caller that can wait. It waits for the store as
+// the job does. If the job would stop, it logs the error and reports no state.
 func (c *Committed[K, S]) Get(key K) (state S, ok bool) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	state, ok = c.states[key]
+	state, ok, err := c.Lookup(context.Background(), key)
+	if err != nil {
+		c.log.Error("the state cannot be read", "error", err)
+	}
 	return state, ok
 }
 
+// pageTimeout is how long a dashboard waits for state that must be downloaded.
+const pageTimeout = 10 * time.Second
+
 // Sample implements [Published]. Its records are pairs, in no particular order.
-// The next commit waits while they are copied.
 func (c *Committed[K, S]) Sample(limit int) Sample {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	sample := Sample{Batch: c.batch, Time: c.time, Total: len(c.states)}
-	for key, state := range c.states {
-		if len(sample.Records) >= limit {
-			break
-		}
-		sample.Records = append(sample.Records, Pair[K, S]{key, state})
+	ctx, cancel := context.WithTimeout(context.Background(), pageTimeout)
+	defer cancel()
+	pairs, commit, err := c.state.Sample(ctx, limit)
+	if err != nil {
+		c.log.Error("the state cannot be read", "error", err)
+	}
+	sample := Sample{Batch: commit.Batch, Time: commit.Time, Total: commit.Keys}
+	for _, pair := range pairs {
+		sample.Records = append(sample.Records, Pair[K, S](pair))
 	}
 	return sample
 }
@@ -152,8 +146,11 @@ func (c *Committed[K, S]) Find(decode func(key any) error) (any, error) {
 	if err := decode(&key); err != nil {
 		return nil, err
 	}
-	if state, ok := c.Get(key); ok {
-		return Pair[K, S]{key, state}, nil
+	ctx, cancel := context.WithTimeout(context.Background(), pageTimeout)
+	defer cancel()
+	state, ok, err := c.Lookup(ctx, key)
+	if !ok {
+		return nil, err
 	}
-	return nil, nil
+	return Pair[K, S]{key, state}, nil
 }

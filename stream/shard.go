@@ -3,9 +3,6 @@ package stream
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
-
-	"github.com/weirstream/weir/internal/checkpoint"
 )
 
 // A SplitSource can be read by all the shards of a cluster at once. Each reads
@@ -34,15 +31,14 @@ func splits(connector any) bool {
 // checkpoint stores it, so it must not change for a pipeline that has not.
 func (j *Job) signature() string {
 	plan := &j.graph.Plan
-	operators, layouts := j.Operators(), plan.Layouts()
+	operators := j.Operators()
 	for i := range operators {
 		operators[i].Place = ""
 	}
-	maps.DeleteFunc(layouts, func(_ string, l checkpoint.Layout) bool { return l.Kind == checkpoint.Sink }) // Only the leader may have those.
 	early := make([]bool, len(plan.States))
 	for i, state := range plan.States {
 		early[i] = state.NextUpdate != nil
 	}
-	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, layouts, early, j.graph.Exchanges, plan.Assigners))
+	sum := sha256.Sum256(fmt.Append(nil, j.config.Interval, operators, " "+plan.Claims().Describe()+" ", early, j.graph.Exchanges, plan.Assigners))
 	return fmt.Sprintf("%x", sum[:8])
 }

@@ -45,6 +45,7 @@ func TestSparkConformance(t *testing.T) {
 				c.check(t, stream.Config{Workers: workers}, 0)
 			}
 			c.check(t, stream.Config{Workers: 2}, 3)
+			c.check(t, stream.Config{Workers: 2, StateLimit: 1}, 0)
 		})
 	}
 }

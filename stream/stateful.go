@@ -55,8 +55,7 @@ func (s Stateful[K, S]) WithTTL(ttl time.Duration) Stateful[K, S] {
 
 // stateOutputs has the methods that [Stateful] and [Mapped] share.
 type stateOutputs[K comparable, S any] struct {
-	state     *keyed.State[K, S]
-	committed *Committed[K, S] // nil until it is published
+	state *keyed.State[K, S]
 }
 
 // Expired returns the stream of the states that the TTL drops.

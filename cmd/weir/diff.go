@@ -74,8 +74,10 @@ func factsOf(m *checkpoint.Manifest) facts {
 			f.addSource(name, e)
 		case checkpoint.Sink:
 			f[subject{name, "ledger"}] = fact{ledgerState(e), e.Base}
+		case checkpoint.EventClock:
+			f[subject{name, string(e.Layout.Kind)}] = fact{count(timedPartitions(e), "partition"), versionOf(e)}
 		default:
-			f[subject{name, string(e.Layout.Kind)}] = fact{count(e.Log.Keys, unitOf(e)) + ", " + size(e.Log.Bytes()).String(), versionOf(e)}
+			f[subject{name, string(e.Layout.Kind)}] = fact{count(e.Memo.Keys, unitOf(e)) + ", " + size(e.Bytes()).String(), versionOf(e)}
 		}
 	}
 	return f
@@ -88,8 +90,8 @@ func (f facts) addSource(name string, e *checkpoint.Entry) {
 	for _, skip := range e.Skips {
 		f[subject{name, skip.Partition + " " + inclusive(skip)}] = fact{value: "skip"}
 	}
-	if len(e.Log.Segments) > 0 {
-		f[subject{name, "saved records"}] = fact{size(e.Log.Bytes()), versionOf(e)}
+	if e.HasRows() {
+		f[subject{name, "saved records"}] = fact{size(e.Bytes()), versionOf(e)}
 	}
 }
 
@@ -109,7 +111,7 @@ func unitOf(e *checkpoint.Entry) string {
 
 // versionOf returns a checksum that tells apart two states of the same size.
 func versionOf(e *checkpoint.Entry) string {
-	return fmt.Sprintf("version %08x", crc32.ChecksumIEEE(fmt.Append(nil, e.Layout, e.Log.Segments, e.Log.Expired)))
+	return fmt.Sprintf("version %08x", crc32.ChecksumIEEE(fmt.Append(nil, e.Layout, e.Rows, e.Unsorted, e.EventTimes)))
 }
 
 func ledgerState(sink *checkpoint.Entry) string {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 	"github.com/weirstream/weir/stream"
 	"github.com/weirstream/weir/stream/streamtest"
@@ -70,6 +71,10 @@ func (f *fleet) build(job *stream.Job) {
 	timely, late := records.EventTime("time", func(r total) time.Time { return time.Unix(int64(r.Value), 0) }, stream.Waiting{Lateness: 2 * time.Second})
 	late.ForEachBatch(f.book.page("late"))
 	stream.AsKeyed(timely).ReduceByKeyAndWindow("by-event", stream.Sum, spec).ForEachBatch(f.book.page("by-event"))
+	stream.AsKeyed(timely).ReduceByKeyAndSession("visits", stream.Sum, window.Session(2*time.Second)).Map(func(r window.Result[string, int]) total {
+		return total{Key: r.Key, Value: r.Value}
+	}).ForEachBatch(f.book.page("visits"))
+	stream.AsKeyed(timely).JoinWithin("pairs", stream.AsKeyed(timely), 2*time.Second, stream.Sum).ForEachBatch(f.book.page("pairs"))
 }
 
 // feed adds the next tick's records, whose keys come and go.
@@ -127,6 +132,30 @@ func (f *fleet) blobs(job string) []string {
 	names, err := f.store.List(f.Context(), job)
 	require.NoError(f, err)
 	return slices.DeleteFunc(names, func(name string) bool { return name == "started" })
+}
+
+// requireOnlyNeededBlobs checks that the root and each shard have just the blobs that their manifests
+// and savepoints refer to.
+func (s *site) requireOnlyNeededBlobs() {
+	s.Helper()
+	ctx, store := s.Context(), state.Dir(s.env["WEIR_CHECKPOINT"])
+	names, err := store.Jobs(ctx)
+	require.NoError(s, err)
+	for _, name := range names {
+		c, err := checkpoint.Open(ctx, store, name, s.config.Logger)
+		require.NoError(s, err)
+		m := c.Manifest()
+		needed := m.Segments()
+		for _, p := range m.Savepoints {
+			saved, err := c.Saved(ctx, p)
+			require.NoError(s, err)
+			maps.Copy(needed, saved.Segments())
+		}
+		listed, err := store.List(ctx, name)
+		require.NoError(s, err)
+		listed = slices.DeleteFunc(listed, func(blob string) bool { return blob == "started" })
+		require.ElementsMatch(s, segment.Blobs(slices.Collect(maps.Values(needed))), listed, name)
+	}
 }
 
 func (f *fleet) folder(shard int) string {

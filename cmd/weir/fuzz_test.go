@@ -68,8 +68,8 @@ func FuzzValue(f *testing.F) {
 		}
 		printed := toJSON(value)
 		require.True(t, json.Valid([]byte(printed)), printed)
-		matches, err := keyMatcher(schema, printed)
+		key, err := parseKey(schema, printed)
 		require.NoError(t, err)
-		require.True(t, matches(value), printed)
+		require.True(t, keyMatcher(key)(value), printed)
 	})
 }

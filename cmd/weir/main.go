@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/internal/connector/storeurl"
+	"github.com/weirstream/weir/internal/lsm/segment"
 )
 
 func main() {
@@ -50,6 +52,10 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case ctx.Err() != nil:
 		a.say("weir: interrupted; `weir status` shows where the job stands")
 		return 130
+	case errors.Is(err, segment.ErrDisk):
+		problem, _, _ := strings.Cut(err.Error(), "; ") // The advice is for a job.
+		a.say(fmt.Sprintf("weir: %s; make room in %s, or choose another folder with TMPDIR", problem, segment.DefaultFolder()))
+		return 1
 	default:
 		a.say("weir: " + err.Error())
 		return 1

@@ -104,7 +104,8 @@ func (a *app) read(ctx context.Context, look func(job, *checkpoint.Manifest) err
 			break
 		}
 		if attempt == readAttempts {
-			a.note("the job kept committing, so a missing blob may only have been replaced; to be sure, take a savepoint and read it with --savepoint")
+			a.note("the job kept committing, so a missing blob may only have been replaced; " +
+				"to be sure, run `weir savepoint create NAME` and then this command with --savepoint NAME")
 			break
 		}
 		j, err = a.load(ctx, j.store, j.name)

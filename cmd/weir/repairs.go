@@ -68,7 +68,7 @@ func (a *app) clockCommand() *cobra.Command {
 
 Open windows, TTLs and timers move with it, so each has as long to go as it had.`
 	return parentCommand("clock", "Mend batch times that are ahead after a clock jumped.",
-		a.editCommand("reset", help, func(ctx context.Context, e *admin.Edit, _ []string) error {
-			return e.ResetClock(ctx, a.now())
+		a.editCommand("reset", help, func(_ context.Context, e *admin.Edit, _ []string) error {
+			return e.ResetClock(a.now())
 		}))
 }

@@ -129,6 +129,33 @@ func TestClockResetBringsBatchTimeBack(t *testing.T) {
 	assert.WithinDuration(t, time.Now(), last, time.Hour)
 }
 
+func TestClockResetMovesTTLsAndTimers(t *testing.T) {
+	s := newSite(t)
+	h := s.harness()
+	input := h.Input[string]()
+	h.Deploy(func(job *stream.Job) {
+		counts := stream.CountByValue(job.Read("in", input))
+		counts.RunningReduceByKey("plain", stream.Sum).ForEachBatch(discard)
+		counts.RunningReduceByKey("ttl", stream.Sum).WithTTL(3 * time.Second).ForEachBatch(discard)
+		counts.MapWithState("timer", func(_ string, n int, state *stream.State[int]) int {
+			state.SetTimer(state.Time().Add(time.Minute))
+			return n
+		}).OnTimer(func(string, *stream.State[int]) int { return 0 }).ForEachBatch(discard)
+	})
+	h.Skip(time.Hour)
+	for _, batch := range [][]string{{"old"}, {}, {}, {"new"}, {}} {
+		input.Add(batch...)
+		require.NoError(t, h.Tick())
+	}
+	h.Crash()
+	plain := regexp.MustCompile(`plain .*`).FindString(s.weir("status").stdout)
+	s.now = func() time.Time { return time.Unix(105, 0) }
+	s.weir("clock reset --execute")
+	assert.Equal(t, []string{"KEY TTL-START VALUE", "new " + at(104) + " 1", ""}, s.weir("state dump ttl").rows())
+	assert.Equal(t, []string{"KEY TIMER", "new " + at(164), "old " + at(161), ""}, s.weir("state dump timer").rows())
+	assert.Contains(t, s.weir("status").stdout, plain, "state with no times is not rewritten")
+}
+
 func TestStateDrop(t *testing.T) {
 	c := newCounter(t, 1)
 	c.produce(0, "a a")

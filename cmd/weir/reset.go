@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/checkpoint/admin"
 )
 
@@ -103,7 +102,7 @@ func (r *reset) plan(ctx context.Context, e *admin.Edit, _ []string) error {
 
 // settleState keeps or clears the job's state, as the flags say.
 func (r *reset) settleState(e *admin.Edit) error {
-	names := e.Before.Names(checkpoint.KeyedState, checkpoint.KeyedWindow, checkpoint.RecordWindow, checkpoint.EventClock)
+	names := e.Before.Operators()
 	if r.keepState && e.Before.Last.Watermark > 0 {
 		r.note("the watermark stays at %s, so any earlier record that is read again is late", show(time.Unix(0, e.Before.Last.Watermark)))
 	}

@@ -53,7 +53,7 @@ func (a *app) shardTable(shards []admin.ShardState) *table {
 
 func keysOf(m *checkpoint.Manifest) (total int) {
 	for _, e := range m.Entries {
-		total += e.Log.Keys
+		total += e.Memo.Keys
 	}
 	return total
 }

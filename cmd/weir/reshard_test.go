@@ -15,6 +15,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/checkpoint/admin"
+	"github.com/weirstream/weir/internal/lsm/sst"
 	"github.com/weirstream/weir/stream"
 )
 
@@ -28,7 +29,7 @@ func TestReshardingChangesNoOutput(t *testing.T) {
 	}
 	calm := f.fleet(0, stream.Config{})
 	calm.run(f.ticks)
-	assert.Equal(t, []string{"by-event", "recent", "seen", "sums", "totals"}, calm.book.pages())
+	assert.Equal(t, []string{"by-event", "pairs", "recent", "seen", "sums", "totals", "visits"}, calm.book.pages())
 	assert.Equal(t, calm.book.sorted(), f.book.sorted())
 }
 
@@ -36,7 +37,7 @@ func TestShardsAreReadAsOneJob(t *testing.T) {
 	f := newFleet(t, 0)
 	f.run(5)
 	read := func() (all []string) {
-		for _, line := range []string{"offsets", "state dump totals", "state dump seen", "state dump sums", "state dump by-event", "state dump recent"} {
+		for _, line := range []string{"offsets", "state dump totals", "state dump seen", "state dump sums", "state dump by-event", "state dump recent", "state dump visits", "state dump pairs"} {
 			all = append(all, slices.Sorted(slices.Values(f.weir(line).rows()))...)
 		}
 		return all
@@ -283,8 +284,9 @@ func TestShardsInDifferentLayoutsAreRefused(t *testing.T) {
 	c, claims := f.take(1, 0), f.claims()
 	old := claims.Layouts["totals"]
 	claims.Layouts["totals"] = checkpoint.Layout{Kind: old.Kind, Key: old.Key, Value: old.Key}
-	claims.Migrations = []checkpoint.Migration{{Name: "totals", Key: old.Key, Value: old.Value, Rewrite: func(checkpoint.Kind, []checkpoint.Frame) ([]checkpoint.Frame, error) {
-		return []checkpoint.Frame{{Tag: checkpoint.Forever}}, nil
+	claims.Migrations = []checkpoint.Migration{{Name: "totals", Key: old.Key, Value: old.Value, Rewrite: func(row *sst.Row, add func(*sst.Row)) error {
+		add(&sst.Row{Key: row.Key, Value: row.Key})
+		return nil
 	}}}
 	require.NoError(t, c.Adopt(t.Context(), claims))
 	f.refuses(`"totals" in different layouts`, "reshard --shards 3")

@@ -56,7 +56,7 @@ func (a *app) printSavepoints(ctx context.Context, j job, points ...checkpoint.S
 
 func bytesOf(m *checkpoint.Manifest) (total size) {
 	for _, e := range m.Entries {
-		total += size(e.Log.Bytes())
+		total += size(e.Bytes())
 	}
 	return total
 }

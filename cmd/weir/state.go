@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"maps"
@@ -16,13 +15,16 @@ import (
 const getHelp = `Show what is stored for one key.
 
 KEY is taken literally if the keys are strings, and is JSON otherwise. A window
-gives a row for each pane. Put -- before a key that starts with a hyphen.`
+gives a row for each pane or session, and a join one for each value. Put --
+before a key that starts with a hyphen.`
 
 const dumpHelp = `Show all that is stored under a name.
 
 That is keyed state with the start of each key's TTL and its timer, a window's
-panes, or the saved records of a source that cannot read them again. Keys are
-sorted. With --json each row is a line of its own.`
+panes or sessions, a join's values, the records that wait for the watermark,
+each partition's event time, or the saved records of a source that cannot read
+them again. Keys are sorted, which for large state takes room in $TMPDIR. With
+--json each row is a line of its own.`
 
 func (a *app) stateCommand() *cobra.Command {
 	get := command("get NAME KEY", getHelp, a.getState)
@@ -43,69 +45,52 @@ func (a *app) dropState(_ context.Context, e *admin.Edit, args []string) error {
 	return nil
 }
 
-// largeState is the size from which reading an entry is announced, since it takes a while.
-const largeState = 16 << 20
-
-func (a *app) readContents(ctx context.Context, name string) (c contents, err error) {
-	err = a.read(ctx, func(j job, m *checkpoint.Manifest) (err error) {
-		c.Entry = m.Entries[name]
+// readState calls look with what is stored under a name. It may do so again, as [app.read] does.
+func (a *app) readState(ctx context.Context, name string, look func(contents) error) error {
+	return a.read(ctx, func(j job, m *checkpoint.Manifest) error {
+		e := m.Entries[name]
 		switch {
-		case c.Entry == nil:
+		case e == nil:
 			return fmt.Errorf("nothing is stored under %q; the job has %s", name, list(slices.Sorted(maps.Keys(m.Entries)), "nothing"))
-		case c.Layout.Value == nil, c.Layout.Kind == checkpoint.Source && !savesRecords(c.Entry):
-			return fmt.Errorf("%q is a %s, which stores no keys or records; see `weir status` and `weir offsets`", name, c.Layout.Kind)
-		case c.Log.Bytes() >= largeState:
-			a.say(fmt.Sprintf("reading %v", size(c.Log.Bytes())))
+		case e.Layout.Kind == checkpoint.EventClock:
+		case e.Layout.Value == nil, e.Layout.Kind == checkpoint.Source && !savesRecords(e):
+			return fmt.Errorf("%q is a %s, which stores no keys or records; see `weir status` and `weir offsets`", name, e.Layout.Kind)
 		}
-		c.frames, err = j.Frames(ctx, c.Log)
-		return err
+		return look(contents{Entry: e, job: j, watermark: m.Last.Watermark, say: a.say})
 	})
-	return c, err
 }
 
+// dumpState prints nothing until it has read every row, so a read that starts again repeats none.
 func (a *app) dumpState(ctx context.Context, args []string) error {
-	c, err := a.readContents(ctx, args[0])
-	if err != nil {
-		return err
-	}
-	t := c.newTable()
-	out := bufio.NewWriter(a.stdout)
-	err = c.rows(nil, func(row ...any) error {
-		if a.json {
-			fmt.Fprintln(out, t.object(row)) // Flush reports any error.
-		} else {
-			t.add(row...)
-		}
-		return ctx.Err()
+	var d *dump
+	defer func() { d.close() }()
+	err := a.readState(ctx, args[0], func(c contents) error {
+		d.close()
+		d = newDump(c.job.Scratch(), c.newTable(), a.json)
+		return c.all(ctx, func(order []byte, row ...any) error { return d.add(ctx, order, row) })
 	})
 	if err != nil {
 		return err
 	}
-	if !a.json {
-		fmt.Fprint(out, t)
-	}
-	return out.Flush()
+	return d.print(ctx, a.stdout)
 }
 
 func (a *app) getState(ctx context.Context, args []string) error {
 	name, key := args[0], args[1]
-	c, err := a.readContents(ctx, name)
+	var t *table
+	err := a.readState(ctx, name, func(c contents) error {
+		if c.Layout.Key == nil {
+			return fmt.Errorf("%q holds %s, which have no keys; use `weir state dump`", name, c.noun())
+		}
+		t = c.newTable()
+		err := c.ofKey(ctx, key, func(_ []byte, row ...any) error { t.add(row...); return nil })
+		if err == nil && len(t.rows) == 0 {
+			return fmt.Errorf("%q has no key %s; `weir state dump` shows its %s", name, show(key), count(c.Memo.Keys, "key"))
+		}
+		return err
+	})
 	if err != nil {
 		return err
-	}
-	if c.Layout.Key == nil {
-		return fmt.Errorf("%q holds records, which have no keys; use `weir state dump`", name)
-	}
-	matches, err := keyMatcher(c.Layout.Key, key)
-	if err != nil {
-		return err
-	}
-	t := c.newTable()
-	if err := c.rows(matches, func(row ...any) error { t.add(row...); return nil }); err != nil {
-		return err
-	}
-	if len(t.rows) == 0 {
-		return fmt.Errorf("%q has no key %s; `weir state dump` shows its %s", name, show(key), count(c.Log.Keys, "key"))
 	}
 	return a.printTable(t)
 }

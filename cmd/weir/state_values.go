@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -91,18 +90,30 @@ func validText(text string) string {
 	return valid.String()
 }
 
-// keyMatcher returns a test for the key that a user has typed.
-func keyMatcher(schema codec.Schema, typed string) (func(key any) bool, error) {
-	var wanted any = validText(typed)
-	if schema[""] != "string" {
-		decoder := json.NewDecoder(strings.NewReader(typed))
-		decoder.UseNumber()
-		if !json.Valid([]byte(typed)) || decoder.Decode(&wanted) != nil {
-			return nil, fmt.Errorf("the keys are of type %s, so write %q as JSON, the way `weir state dump --json` does", schema[""], typed)
+// zeroOf returns the zero value of the part of a type at a path, as [decode] would give it.
+func zeroOf(schema codec.Schema, path string) any {
+	switch kind := schema[path]; {
+	case kind == "string":
+		return ""
+	case kind == "bool":
+		return false
+	case isNumber(kind):
+		return 0
+	case kind == "struct":
+		fields := map[string]any{}
+		for part := range schema {
+			if name, within := strings.CutPrefix(part, path+"."); within && !strings.ContainsAny(name, ".[") {
+				fields[name] = zeroOf(schema, part)
+			}
 		}
+		return fields
 	}
-	text := toJSON(wanted)
-	return func(key any) bool { return toJSON(key) == text }, nil
+	return nil
+}
+
+func isNumber(kind string) bool {
+	family := strings.TrimRight(kind, "0123456789")
+	return family == "int" || family == "uint" || family == "float"
 }
 
 // An item is CBOR that is decoded one level at a time. That is needed for a map whose keys are

@@ -72,15 +72,25 @@ func (s *status) addEntry(name string, e *checkpoint.Entry) {
 	kind := string(e.Layout.Kind)
 	switch e.Layout.Kind {
 	case checkpoint.Source:
-		s.Entries.add(name, kind, nil, len(e.Positions), nil, size(e.Log.Bytes()), nil)
+		s.Entries.add(name, kind, nil, len(e.Positions), nil, size(e.Bytes()), nil)
 	case checkpoint.Sink:
 		s.Entries.add(name, kind, nil, nil, nil, nil, ledgerState(e))
+	case checkpoint.EventClock:
+		s.Entries.add(name, kind, nil, timedPartitions(e), nil, nil, nil)
 	default:
-		s.Entries.add(name, kind, orNil(e.Layout.Window), nil, e.Log.Keys, size(e.Log.Bytes()), nil)
+		s.Entries.add(name, kind, orNil(e.Layout.Window.String()), nil, e.Memo.Keys, size(e.Bytes()), nil)
 	}
 	for _, skip := range e.Skips {
 		s.Skips.add(name, skip.Partition, skip.From, skip.Until-1)
 	}
+}
+
+// timedPartitions returns how many partitions an event-time clock has a time for.
+func timedPartitions(clock *checkpoint.Entry) (n int) {
+	for _, times := range clock.EventTimes {
+		n += len(times)
+	}
+	return n
 }
 
 func rangesOf(intent *checkpoint.Intent) *table {

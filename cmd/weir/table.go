@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,40 +40,77 @@ func (t *table) object(row []any) string {
 }
 
 func (t *table) String() string {
-	lines := make([]string, len(t.rows)+1)
-	for i := range t.columns {
-		if t.keepEmpty || len(t.rows) == 0 || slices.ContainsFunc(t.rows, func(row []any) bool { return row[i] != nil }) {
-			for line, cell := range t.column(i) {
-				lines[line] += cell + "  "
-			}
-		}
+	l := newLayout(t.columns, t.keepEmpty)
+	rows := make([][]string, len(t.rows))
+	for i, row := range t.rows {
+		rows[i] = l.fit(row)
 	}
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " ")
+	var text strings.Builder
+	text.WriteString(l.heading())
+	for _, cells := range rows {
+		text.WriteString(l.line(cells))
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return text.String()
+}
+
+// A layout aligns the cells of a table. It must be fitted to every row before it makes any line.
+type layout struct {
+	columns []column
+	hasRows bool
+}
+
+type column struct {
+	heading           string
+	width             int
+	shown, alignsLeft bool
+}
+
+func newLayout(names []string, keepEmpty bool) *layout {
+	l := &layout{}
+	for _, name := range names {
+		l.columns = append(l.columns, column{heading: strings.ToUpper(strings.ReplaceAll(name, "_", "-")), width: len(name), shown: keepEmpty})
+	}
+	return l
 }
 
 // widestColumn limits padding, so that one long value does not make every row as long.
 const widestColumn = 80
 
-// column returns a heading and the cells under it, padded to one width.
-func (t *table) column(i int) []string {
-	cells := []string{strings.ToUpper(strings.ReplaceAll(t.columns[i], "_", "-"))}
-	width := len(cells[0])
-	pad := runewidth.FillLeft
-	for _, row := range t.rows {
-		text := show(row[i])
-		cells = append(cells, text)
-		width = max(width, min(runewidth.StringWidth(text), widestColumn))
-		if !alignsRight(row[i]) {
-			pad = runewidth.FillRight
-		}
-	}
-	for line, text := range cells {
-		cells[line] = pad(text, width)
+// fit makes room for a row, and returns its cells as text.
+func (l *layout) fit(row []any) []string {
+	l.hasRows = true
+	cells := make([]string, len(row))
+	for i, cell := range row {
+		c := &l.columns[i]
+		cells[i] = show(cell)
+		c.width = max(c.width, min(runewidth.StringWidth(cells[i]), widestColumn))
+		c.shown = c.shown || cell != nil
+		c.alignsLeft = c.alignsLeft || !alignsRight(cell)
 	}
 	return cells
+}
+
+func (l *layout) heading() string {
+	cells := make([]string, len(l.columns))
+	for i, c := range l.columns {
+		cells[i] = c.heading
+	}
+	return l.line(cells)
+}
+
+// line pads the cells of one row. It leaves out the columns that are empty in every row.
+func (l *layout) line(cells []string) string {
+	var line strings.Builder
+	for i, c := range l.columns {
+		switch {
+		case l.hasRows && !c.shown:
+		case c.alignsLeft:
+			line.WriteString(runewidth.FillRight(cells[i], c.width) + "  ")
+		default:
+			line.WriteString(runewidth.FillLeft(cells[i], c.width) + "  ")
+		}
+	}
+	return strings.TrimRight(line.String(), " ") + "\n"
 }
 
 func alignsRight(cell any) bool {

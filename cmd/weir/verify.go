@@ -18,8 +18,9 @@ func (a *app) verifyCommand() *cobra.Command {
 
 func (a *app) verify(ctx context.Context, _ []string) error {
 	var v *verification
+	checked := checkpoint.Checked{} // It outlasts an attempt, so that the next reads only what is new.
 	err := a.read(ctx, func(j job, m *checkpoint.Manifest) error {
-		v = &verification{job: j, progress: a.progress(), results: newTable("savepoint", "batch", "bytes", "result", "damage")}
+		v = &verification{job: j, checked: checked, progress: a.progress(), results: newTable("savepoint", "batch", "bytes", "result", "damage")}
 		return v.all(ctx, m, a.savepoint)
 	})
 	if v == nil || ctx.Err() != nil {
@@ -30,6 +31,7 @@ func (a *app) verify(ctx context.Context, _ []string) error {
 
 type verification struct {
 	job
+	checked        checkpoint.Checked
 	progress       func(string, ...any)
 	results        *table
 	whole, damaged []string // the names of savepoints
@@ -72,7 +74,7 @@ func (v *verification) savepoint(ctx context.Context, p checkpoint.Savepoint) {
 }
 
 func (v *verification) damageIn(ctx context.Context, label string, m *checkpoint.Manifest) (damage []string) {
-	v.Verify(ctx, m, func(name string, err error) {
+	v.Verify(ctx, m, v.checked, func(name string, err error) {
 		v.progress("checked %q in %s", name, label)
 		if err != nil {
 			damage = append(damage, fmt.Sprintf("%q: %s", name, cause(err)))

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/checkpoint/admin"
+	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/lsm/sst"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/state"
 )
@@ -28,14 +31,15 @@ const job = checkpoint.TestJob
 type stored = checkpoint.Stored
 
 var (
-	quiet     = slog.New(slog.DiscardHandler)
-	claims    = checkpoint.TestClaims
-	samples   = checkpoint.Samples
-	storeOf   = checkpoint.StoreOf
-	spoilt    = checkpoint.Spoilt
-	frame     = checkpoint.OneFrame
-	bodyOf    = checkpoint.BodyOf
-	enveloped = checkpoint.Enveloped
+	quiet      = slog.New(slog.DiscardHandler)
+	claims     = checkpoint.TestClaims
+	samples    = checkpoint.Samples
+	storeOf    = checkpoint.StoreOf
+	contentsOf = checkpoint.ContentsOf
+	spoilt     = checkpoint.Spoilt
+	frame      = checkpoint.OneFrame
+	bodyOf     = checkpoint.BodyOf
+	enveloped  = checkpoint.Enveloped
 )
 
 func editOf(t *testing.T, change func(*checkpoint.Manifest, *checkpoint.Entry)) *admin.Edit {
@@ -46,9 +50,9 @@ func editOf(t *testing.T, change func(*checkpoint.Manifest, *checkpoint.Entry)) 
 
 func TestResetClockRefusesAPaneFromTheFuture(t *testing.T) {
 	edit := editOf(t, func(m *checkpoint.Manifest, e *checkpoint.Entry) {
-		m.Last.Time, e.Layout.Window, e.Log.Segments[0].Last = 10e9, "1s every 1s", 12e9
+		m.Last.Time, e.Layout.Window, e.Rows.Layers[0][0].Summary.Last.Tag = 10e9, checkpoint.Window{Length: time.Second, Slide: time.Second}, 12e9
 	})
-	assert.ErrorIs(t, edit.ResetClock(t.Context(), epoch), checkpoint.ErrCorrupt)
+	assert.ErrorIs(t, edit.ResetClock(epoch), checkpoint.ErrCorrupt)
 }
 
 func TestSkipIntentPassesOverASourceThatIsGone(t *testing.T) {
@@ -56,19 +60,6 @@ func TestSkipIntentPassesOverASourceThatIsGone(t *testing.T) {
 		m.Intent = &checkpoint.Intent{Inputs: map[string]checkpoint.Input{"gone": {}}}
 	})
 	assert.NoError(t, edit.SkipIntent())
-}
-
-func contentsOf(t testing.TB, store state.Store, name string) stored {
-	head, err := store.Head(t.Context(), name)
-	require.NoError(t, err)
-	names, err := store.List(t.Context(), name)
-	require.NoError(t, err)
-	s := stored{Head: head, Blobs: map[string][]byte{}}
-	for _, blob := range names {
-		s.Blobs[blob], err = store.Get(t.Context(), name, blob)
-		require.NoError(t, err)
-	}
-	return s
 }
 
 // sharded returns a sample as two shards that have each taken a savepoint.
@@ -79,7 +70,8 @@ func sharded(t testing.TB, sample stored) map[string]stored {
 	edit := j.Edit()
 	_ = edit.DropIntent() // if it has one
 	for _, name := range edit.After.Names(checkpoint.Source) {
-		edit.After.Entries[name].Log = checkpoint.Log{}
+		source := edit.After.Entries[name]
+		source.Rows, source.Unsorted = lsm.Contents{}, nil
 	}
 	require.NoError(t, edit.Reshard(2))
 	_, err = edit.Apply(ctx, epoch)
@@ -113,9 +105,9 @@ var edits = []func(context.Context, *admin.Job, *admin.Edit) error{
 	func(_ context.Context, _ *admin.Job, e *admin.Edit) error { return e.ResetLedger("sink") },
 	func(_ context.Context, _ *admin.Job, e *admin.Edit) error { _ = e.DropIntent(); return e.Reshard(0) },
 	func(_ context.Context, _ *admin.Job, e *admin.Edit) error { _ = e.DropIntent(); return e.Reshard(3) },
-	func(ctx context.Context, _ *admin.Job, e *admin.Edit) error {
+	func(_ context.Context, _ *admin.Job, e *admin.Edit) error {
 		_ = e.DropIntent()
-		return e.ResetClock(ctx, epoch)
+		return e.ResetClock(epoch)
 	},
 	func(_ context.Context, _ *admin.Job, e *admin.Edit) error {
 		for _, name := range e.After.Names(checkpoint.Source) {
@@ -174,7 +166,7 @@ func inspect(t *testing.T, j *admin.Job, parts map[string]stored) (bytes int) {
 		}
 	}
 	m := j.Manifest()
-	j.Verify(t.Context(), &m, func(_ string, damage error) {
+	j.Verify(t.Context(), &m, checkpoint.Checked{}, func(_ string, damage error) {
 		if damage != nil {
 			require.ErrorIs(t, damage, checkpoint.ErrCorrupt)
 		}
@@ -183,19 +175,29 @@ func inspect(t *testing.T, j *admin.Job, parts map[string]stored) (bytes int) {
 		require.ErrorIs(t, err, checkpoint.ErrIncompatible)
 	}
 	_, _ = j.Segments(t.Context())
+	for _, e := range m.Entries {
+		if view, err := j.Rows(t.Context(), e); err == nil {
+			_ = view.Scan(t.Context(), sst.Everything, func(*sst.Row) error { return nil })
+			view.Release()
+		}
+	}
 	return bytes
 }
 
 func runBatch(ctx context.Context, store state.Store, s shard.Shard, claims checkpoint.Claims) {
 	c, err := checkpoint.Open(ctx, store, s.Name(job), quiet)
-	if err != nil || own(ctx, c, s, claims) != nil || c.Adopt(ctx, claims) != nil {
+	if err != nil {
+		return
+	}
+	defer c.Close()
+	if own(ctx, c, s, claims) != nil || c.Adopt(ctx, claims) != nil {
 		return
 	}
 	changes := map[string]checkpoint.Change{}
 	for name := range claims.Layouts {
 		_ = c.Read(ctx, name, func(checkpoint.Frame) error { return nil })
 		_ = c.Start(ctx, name, map[string]checkpoint.Position{"new": {}})
-		changes[name] = frame(checkpoint.Forever, "")
+		changes[name] = frame(math.MaxInt64-1, "\x00")
 	}
 	_ = c.SavepointAtStart(ctx, checkpoint.History{Count: 2, Span: time.Hour}, epoch)
 	if c.Intend(ctx, checkpoint.Intent{Stamp: checkpoint.Stamp{ID: c.Manifest().Last.ID + 1}}, nil) == nil {
@@ -219,7 +221,8 @@ func FuzzManifestBytes(f *testing.F) {
 		f.Add(bodyOf(sample.Head), uint8(i), uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, body []byte, sample, edit uint8) {
-		exercise(t, map[string]stored{job: {Head: enveloped(body), Blobs: all[int(sample)%len(all)].Blobs}}, edit)
+		s := all[int(sample)%len(all)]
+		exercise(t, map[string]stored{job: {Head: enveloped(byte(checkpoint.VersionOf(s.Head)), body), Blobs: s.Blobs}}, edit)
 	})
 }
 
@@ -230,8 +233,10 @@ func FuzzManifestFields(f *testing.F) {
 	for _, sample := range samples(f) {
 		jobs = append(jobs, map[string]stored{job: sample}, sharded(f, sample))
 	}
-	for edit := range uint8(len(edits)) {
-		f.Add(edit, edit/2, edit, uint16(edit)*40, int64(1), edit*8, "0s every 0s")
+	for sample := range uint8(len(jobs)) {
+		for edit := range uint8(len(edits)) {
+			f.Add(sample, edit/2, edit, uint16(edit)*40, int64(1), edit*8, "0s every 0s")
+		}
 	}
 	f.Fuzz(func(t *testing.T, sample, part, edit uint8, field uint16, n int64, shift uint8, text string) {
 		parts := maps.Clone(jobs[int(sample)%len(jobs)])

@@ -1,8 +1,8 @@
 // Package checkpoint defines the format of a job's checkpoint and the protocol that commits to it,
 // on top of any state.Store. docs/format.md describes the bytes.
 //
-// The store's head holds the manifest. The manifest refers to segments, which hold the operators'
-// state and are written first, so swapping the head is the only commit point.
+// The store's head holds the manifest. The manifest refers to segments, which hold the files of the
+// operators' trees and are written first, so swapping the head is the only commit point.
 //
 // A run of a job commits through a [Checkpoint]. Package admin changes a stopped job through an
 // [Editor].
@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +22,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
@@ -34,6 +35,8 @@ type Checkpoint struct {
 	// writes too, as a sink on the store's own server would. If so, the lost commits are not
 	// written again, so that the next run repeats their batches. Set it before Acquire.
 	SinkIsBehind func(context.Context) (bool, error)
+	// Rewriting is told now and then how many of an entry's rows have been rewritten.
+	Rewriting func(rows, total int)
 	// Retry repeats a call to the store until it succeeds. It may be replaced before Acquire.
 	Retry func(ctx context.Context, attempt func() error) error
 
@@ -45,8 +48,8 @@ type Checkpoint struct {
 	// writing is held from the time segments are written until they are published.
 	writing  *semaphore.Weighted
 	run      string // this run's random id, which is part of its segments' names
-	segments int    // how many segments this run has written
-	recent   recentBlobs
+	segments *segment.Store
+	local    Local
 
 	// swapping is held during a swap. Renewing the lease takes only this, so no upload delays it.
 	swapping *semaphore.Weighted
@@ -57,7 +60,8 @@ type Checkpoint struct {
 	mu       sync.Mutex
 	manifest Manifest
 	swapped  time.Time
-	kept     map[string]map[string]bool // the blobs of each savepoint, by the name of its segment
+	kept     map[string]segmentSet // those of each savepoint, by the name of its own
+	trees    map[string]*lsm.Tree  // those that are open, by the name of their entry
 }
 
 // Open reads a job's manifest and changes nothing. It does not retry a store that cannot be
@@ -73,14 +77,18 @@ func Open(ctx context.Context, store state.Store, job string, log *slog.Logger) 
 
 // New returns a checkpoint that has not been read yet. [Checkpoint.Seize] reads it.
 func New(store state.Store, job string, log *slog.Logger) *Checkpoint {
-	return &Checkpoint{
+	c := &Checkpoint{
 		SinkIsBehind: func(context.Context) (bool, error) { return false, nil },
+		Rewriting:    func(int, int) {},
 		Retry: func(ctx context.Context, attempt func() error) error {
 			return retry.Do(ctx, log, "checkpoint", attempt)
 		},
 		store: store, job: job, log: log,
-		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]map[string]bool{},
+		writing: semaphore.NewWeighted(1), swapping: semaphore.NewWeighted(1), kept: map[string]segmentSet{},
+		trees: map[string]*lsm.Tree{}, local: defaultLocal(),
 	}
+	c.segments = segment.NewStore(segment.Config{Remote: store, Job: job, Retry: c.retry, Explain: c.explainLoss, Log: log}, c.local.Cache)
+	return c
 }
 
 // CheckStore refuses a store whose server is configured so that it loses data.
@@ -153,24 +161,7 @@ func (c *Checkpoint) Manifest() Manifest {
 	return c.manifest.Clone()
 }
 
-// Read calls read with each live frame of a log, in order.
-func (c *Checkpoint) Read(ctx context.Context, name string, read func(Frame) error) error {
-	return c.readFrames(ctx, c.Log(name), read)
-}
-
-// NeedsSnapshot reports whether a log's next change should be a snapshot.
-func (c *Checkpoint) NeedsSnapshot(name string, tag int64) bool {
-	return c.Log(name).NeedsSnapshot(tag)
-}
-
-// Log returns the log of the named entry.
-func (c *Checkpoint) Log(name string) Log {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.manifest.Entries[name].Log
-}
-
-// Append changes logs outside any batch.
+// Append changes entries outside any batch.
 func (c *Checkpoint) Append(ctx context.Context, changes map[string]Change) error {
 	return c.update(ctx, changes, noEdit)
 }
@@ -223,34 +214,29 @@ func (in Input) Advance(positions map[string]Position) {
 	}
 }
 
-// update writes the changes' segments, and then publishes them in one swap along with an edit of
-// the manifest.
+// update stores what is new in the trees of some entries, and then publishes that in one swap along
+// with an edit of the manifest.
 func (c *Checkpoint) update(ctx context.Context, changes map[string]Change, edit func(*Manifest)) error {
+	if len(changes) == 0 {
+		return c.publish(ctx, &state.Swap{}, edit)
+	}
 	if c.writing.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
 	defer c.writing.Release(1)
-	logs := make(map[string]Log, len(changes))
-	var added, freed []Segment
-	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		before := c.Log(name)
-		log, dropped, err := c.writeChange(ctx, before, changes[name])
-		if err != nil {
-			return err
-		}
-		logs[name] = log
-		added = append(added, log.since(before)...)
-		freed = append(freed, dropped...)
+	contents, err := c.flush(ctx, changes)
+	if err != nil {
+		return err
 	}
-	defer c.recent.trim()
-	return c.publish(ctx, &state.Swap{Needs: blobsOf(added), Frees: c.unkept(blobsOf(freed))}, func(m *Manifest) {
-		for name, log := range logs {
-			m.Entries[name].Log = log
-			if changes[name].Positions != nil {
-				m.Entries[name].Positions = changes[name].Positions
-			}
+	var swap state.Swap
+	return c.publish(ctx, &swap, func(m *Manifest) {
+		before := segmentSet(m.Segments())
+		for name, change := range changes {
+			change.applyTo(m.Entries[name], contents[name])
 		}
 		edit(m)
+		after := segmentSet(m.Segments())
+		swap.Needs, swap.Frees = after.without(before).blobs(), c.takeUnused(after).blobs()
 	})
 }
 

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -9,10 +10,12 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 )
 
@@ -29,6 +32,7 @@ func acquire(t *testing.T, store state.Store) *Checkpoint {
 	require.NoError(t, err)
 	require.NoError(t, c.Acquire(t.Context(), t.Context(), claims, 0))
 	require.NoError(t, c.Adopt(t.Context(), claims))
+	t.Cleanup(c.Close)
 	return c
 }
 
@@ -46,11 +50,21 @@ func readAll(ctx context.Context, store state.Store) (frames []string, err error
 	if err != nil {
 		return nil, err
 	}
+	defer c.Close()
 	err = c.Read(ctx, "log", func(f Frame) error {
 		frames = append(frames, string(f.Data))
 		return nil
 	})
 	return frames, err
+}
+
+// verify returns the first damage in a store's checkpoint.
+func verify(ctx context.Context, store state.Store) error {
+	c, err := Open(ctx, store, job, quiet)
+	if err == nil {
+		c.Verify(ctx, &c.manifest, Checked{}, func(_ string, damage error) { err = cmp.Or(err, damage) })
+	}
+	return err
 }
 
 func requireFrames(t *testing.T, store state.Store, want ...string) {
@@ -77,28 +91,18 @@ func TestFramesComeBackInOrderUntilTheyExpire(t *testing.T) {
 		want = append(want, fmt.Sprint(tag))
 	}
 	requireFrames(t, store, want[400:]...)
-	assert.Less(t, len(blobs(t, store)), 2*mergeWidth)
+	assert.Less(t, len(blobs(t, store)), 32)
 }
 
-func TestASnapshotReplacesTheFramesOfItsTag(t *testing.T) {
+func TestAFrameThatSpansBlobsComesBack(t *testing.T) {
 	store := state.Memory()
 	c := acquire(t, store)
 	large := string(bytes.Repeat([]byte("0123456789"), state.MaxBlob/4))
-	snapshot := frame(2, large)
-	snapshot.Snapshot = true
-	for _, change := range []Change{frame(1, "old pane"), frame(2, "replaced"), snapshot, frame(2, "delta")} {
+	for _, change := range []Change{frame(1, "before"), frame(2, large), frame(3, "after")} {
 		require.NoError(t, commit(t.Context(), c, change))
 	}
-	requireFrames(t, store, "old pane", large, "delta")
+	requireFrames(t, store, "before", large, "after")
 	assert.Len(t, blobs(t, store), 1+3+1)
-}
-
-func TestWhenASnapshotIsNeeded(t *testing.T) {
-	base := Base{Tag: 1, Bytes: 1 << 20, Keys: 100}
-	assert.False(t, (&Log{Base: base, Keys: 60, Deltas: 1 << 20}).NeedsSnapshot(1))
-	assert.True(t, (&Log{Base: base, Keys: 100}).NeedsSnapshot(2))
-	assert.True(t, (&Log{Base: base, Keys: 100, Deltas: 2 << 20}).NeedsSnapshot(1))
-	assert.True(t, (&Log{Base: base, Keys: 40}).NeedsSnapshot(1))
 }
 
 func TestANewOwnerFencesTheOldAndSweepsItsLeavings(t *testing.T) {
@@ -162,18 +166,58 @@ func TestDamageIsNeverTakenForAFreshStart(t *testing.T) {
 	require.NoError(t, commit(t.Context(), acquire(t, store), frame(1, "some state")))
 	missing := func([]byte) ([]byte, error) { return nil, state.ErrNotFound }
 	empty := func([]byte) ([]byte, error) { return []byte{}, nil }
-	flipped := func(data []byte) ([]byte, error) { data[len(data)/2] ^= 1; return data, nil }
+	flipped := func(data []byte) ([]byte, error) { data[10] ^= 1; return data, nil }
 	for want, damaged := range map[string]doctored{
 		"blobs but no manifest":       {store, missing, nil},
 		"manifest is cut short":       {store, empty, nil},
 		"manifest fails its checksum": {store, flipped, nil},
 		"-0 is missing":               {store, nil, missing},
-		"has 0 bytes, not 12":         {store, nil, empty},
+		"has 0 bytes, not ":           {store, nil, empty},
 		"-1 fails its checksum":       {store, nil, flipped},
 	} {
 		_, err := readAll(t.Context(), damaged)
 		require.ErrorIs(t, err, ErrCorrupt)
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestVerifyNoticesDamageToAnyByte(t *testing.T) {
+	store := state.Memory()
+	c := acquire(t, store)
+	require.NoError(t, commit(t.Context(), c, frame(1, "\x05state")))
+	require.NoError(t, verify(t.Context(), store))
+	for i := range c.Manifest().Entries["log"].Bytes() {
+		flipped := func(data []byte) ([]byte, error) { data[i] ^= 1; return data, nil }
+		require.ErrorIs(t, verify(t.Context(), doctored{store, nil, flipped}), ErrCorrupt, "byte %d", i)
+	}
+}
+
+func TestVerifyReadsAFileThatIsSharedOnce(t *testing.T) {
+	store, reads := state.Memory(), 0
+	require.NoError(t, commit(t.Context(), acquire(t, store), frame(1, "\x05state")))
+	c, err := Open(t.Context(), doctored{store, nil, func(data []byte) ([]byte, error) { reads++; return data, nil }}, job, quiet)
+	require.NoError(t, err)
+	checked := Checked{}
+	for range 2 {
+		c.Verify(t.Context(), &c.manifest, checked, func(_ string, damage error) { require.NoError(t, damage) })
+	}
+	assert.Equal(t, 1, reads)
+}
+
+func TestAStandbyPollsByItsLease(t *testing.T) {
+	for lease, poll := range map[time.Duration]time.Duration{time.Second: 50 * time.Millisecond, 10 * time.Second: 250 * time.Millisecond, time.Hour: time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			store, ctx, reads := state.Memory(), t.Context(), 0
+			owner := New(store, job, quiet)
+			require.NoError(t, owner.Seize(ctx, lease))
+			standby, err := Open(ctx, doctored{store, func(head []byte) ([]byte, error) { reads++; return head, nil }, nil}, job, quiet)
+			require.NoError(t, err)
+			start := time.Now()
+			time.AfterFunc(10*poll+1, func() { assert.NoError(t, owner.Release(ctx)) })
+			require.NoError(t, standby.Acquire(ctx, ctx, claims, lease))
+			assert.Equal(t, 11*poll, time.Since(start), "by the test's own clock")
+			assert.Equal(t, 1+11+1, reads)
+		})
 	}
 }
 
@@ -186,6 +230,6 @@ func TestALostManifestIsNoticedEvenWithNoState(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	head := append([]byte(magic), Version+1, 0xff)
-	_, err := decodeManifest(binary.LittleEndian.AppendUint32(head, checksum(head)))
+	_, err := decodeManifest(binary.LittleEndian.AppendUint32(head, segment.Checksum(head)))
 	assert.ErrorContains(t, err, fmt.Sprintf("format version %d", Version+1))
 }

@@ -2,15 +2,14 @@ package checkpoint
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weirstream/weir/internal/data/codec"
-	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/internal/terminal"
 )
 
@@ -20,15 +19,40 @@ type Claims struct {
 	// Drop names entries to discard, unless they can be read or migrated.
 	Drop       []string
 	Migrations []Migration
-	Spans      map[string]Span
+	// Guard, unless it is nil, runs each migration, and turns a crash of the user's function into an error.
+	Guard func(migrate func() error) error
+	// Spans are those of the joins, and the gaps of the session windows.
+	Spans map[string]time.Duration
+	// Upgrades are for operators whose entries had another layout in format version 1.
+	Upgrades map[string]Upgrade
+	// Rekeys encode each key again. One is used if the tags of a key's type have changed.
+	Rekeys map[string]Rewrite
 }
 
-// A Migration rewrites the log of an entry that is stored with old types.
+// A Migration rewrites an entry that is stored with old types.
 type Migration struct {
 	Name       string
 	Key, Value codec.Schema // the old types
-	// Rewrite returns the frames of the new log, given those of the old.
-	Rewrite func(Kind, []Frame) ([]Frame, error)
+	Rewrite    Rewrite
+}
+
+// An Upgrade rewrites an entry that code with the layout From could have taken over.
+type Upgrade struct {
+	From    Layout
+	Rewrite Rewrite
+}
+
+// upgrade returns the upgrade for an entry of its kind, if there is one.
+func (c Claims) upgrade(name string, e *Entry) (Upgrade, bool) {
+	u, ok := c.Upgrades[name]
+	return u, ok && u.From.Kind == e.Layout.Kind && e.Layout.KeyTags == unknownTags
+}
+
+func (c Claims) guard(migrate func() error) error {
+	if c.Guard == nil {
+		return migrate()
+	}
+	return c.Guard(migrate)
 }
 
 // migration returns the migration that applies to an entry, if one does.
@@ -52,6 +76,9 @@ func (c Claims) mismatch(name string, e *Entry) error {
 	case c.migration(name, e) != nil:
 		return nil
 	}
+	if u, ok := c.upgrade(name, e); ok {
+		layout = u.From
+	}
 	return layout.reads(e)
 }
 
@@ -62,7 +89,7 @@ func (m *Manifest) mayDrop(name string, claims Claims) bool {
 	e := m.Entries[name]
 	_, claimed := claims.Layouts[name]
 	_, isRead := m.PendingIntent().Inputs[name]
-	inUse := e.Layout.Kind == Source && len(e.Positions) > 0 || len(e.Log.Segments) > 0 || isRead || e.Layout.Kind == Sink && m.Intent != nil
+	inUse := e.Layout.Kind == Source && len(e.Positions) > 0 || e.HasRows() || isRead || e.Layout.Kind == Sink && m.Intent != nil
 	name = strings.TrimSuffix(name, Waiting)
 	alreadyDropped := claimed && slices.Contains(m.Drops, name)
 	return slices.Contains(claims.Drop, name) && !alreadyDropped || !claimed && !inUse
@@ -88,7 +115,9 @@ func (m *Manifest) Check(claims Claims) error {
 		if m.Entries[name].Layout.Kind == Sink {
 			wayOut = fmt.Sprintf("let it go with job.Drop(%q)", name)
 		}
-		if errors.As(problem, new(changedType)) {
+		if _, old := claims.upgrade(name, m.Entries[name]); old && errors.As(problem, new(changedType)) {
+			wayOut = fmt.Sprintf("run the earlier types once on this version of Weir and then convert them with job.Migrate(%q, …), or %s", name, wayOut)
+		} else if errors.As(problem, new(changedType)) {
 			wayOut = fmt.Sprintf("convert it with job.%s(%q, …), or %s", m.Entries[name].Layout.migrator(), name, wayOut)
 		}
 		errs = append(errs, fmt.Errorf("%w: %q: %w; undo the change, or %s", ErrIncompatible, name, problem, wayOut))
@@ -103,71 +132,15 @@ func (l Layout) migrator() string {
 	return "Migrate"
 }
 
-// started names an empty blob that every job writes. It tells a checkpoint that has lost its head
-// from one that never existed.
-const started = "started"
-
-// Adopt makes the checkpoint hold exactly the entries that are claimed. It drops, migrates, adjusts
-// and adds entries in one commit, so the earlier code can still run if it fails.
-func (c *Checkpoint) Adopt(ctx context.Context, claims Claims) error {
-	changes := map[string]Change{}
-	var dropped []string
-	for name, e := range c.Manifest().Entries {
-		if problem := claims.mismatch(name, e); problem != nil {
-			changes[name] = Change{Rewrite: true}
-			dropped = append(dropped, name)
-			if slices.Contains(claims.Drop, name) {
-				c.log.Warn("dropping what the checkpoint holds", "name", name, "because", problem)
-			}
-		} else if claims.migration(name, e) != nil || claims.changesSpan(name, e) {
-			frames, err := c.rewrite(ctx, name, e, claims)
-			if err != nil {
-				return fmt.Errorf("migrating %q: %w", name, err)
-			}
-			changes[name] = Change{Frames: frames, Rewrite: true, Keys: e.Log.Keys}
+// CheckSpans refuses a changed span, and is for a job that has a batch to repeat. With a new span
+// the repeat would end different sessions and values. A sink that already has the batch ignores the
+// repeat, so those results would be lost or doubled.
+func (m *Manifest) CheckSpans(claims Claims) error {
+	for _, name := range slices.Sorted(maps.Keys(claims.Spans)) {
+		e, span := m.Entries[name], claims.Spans[name]
+		if e != nil && e.Span != nil && *e.Span != span && claims.mismatch(name, e) == nil {
+			return fmt.Errorf("%w: %q has changed its span or gap from %v to %v, and a batch is unfinished", ErrIncompatible, name, *e.Span, span)
 		}
 	}
-	if err := c.put(ctx, started, []byte{}); err != nil {
-		return err
-	}
-	return c.update(ctx, changes, func(m *Manifest) { m.adopt(claims, dropped) })
-}
-
-// rewrite returns an entry's frames, migrated to the claimed types and adjusted to the claimed
-// span.
-func (c *Checkpoint) rewrite(ctx context.Context, name string, e *Entry, claims Claims) ([]Frame, error) {
-	frames, err := c.Frames(ctx, e.Log)
-	if migration := claims.migration(name, e); err == nil && migration != nil {
-		frames, err = c.migrate(frames, migration, claims.Layouts[name])
-	}
-	if err == nil && claims.changesSpan(name, e) {
-		frames, err = claims.Spans[name].adjust(frames, e.Span, c.Manifest().Last.Watermark)
-	}
-	return frames, err
-}
-
-func (c *Checkpoint) migrate(frames []Frame, migration *Migration, to Layout) ([]Frame, error) {
-	frames, err := migration.Rewrite(to.Kind, frames)
-	if err != nil {
-		return nil, err
-	}
-	s := c.Manifest().Sharding
-	moved, err := to.filterShare(frames, shard.Shard{Index: s.Index, Count: s.Count})
-	if moved > 0 {
-		err = errors.New("it changes keys, which would leave them in the wrong shards; run `weir reshard --shards 0`, start the job once as one process, and reshard it again")
-	}
-	return frames, err
-}
-
-func (m *Manifest) adopt(claims Claims, dropped []string) {
-	m.Drops = claims.Drop
-	for _, name := range dropped {
-		m.DropEntry(name)
-		delete(m.PendingIntent().Inputs, name)
-	}
-	for name, layout := range claims.Layouts {
-		e := m.EnsureEntry(name, layout)
-		e.Layout = layout
-		e.Span = claims.span(name)
-	}
+	return nil
 }

@@ -2,10 +2,15 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 )
 
@@ -23,6 +28,8 @@ type Editor struct {
 // OpenEditor reads a checkpoint and changes nothing. A missing or damaged one is not an error.
 func OpenEditor(ctx context.Context, store state.Store, name string, log *slog.Logger) (_ *Editor, err error) {
 	e := &Editor{Checkpoint: New(store, name, log)}
+	e.local.Cache.Folder = segment.DefaultFolder()
+	e.SetLocal(e.local)
 	e.listed, err = e.load(ctx)
 	if err != nil && (e.Exists() || errors.Is(err, ErrCorrupt)) {
 		e.Damage = err
@@ -37,7 +44,7 @@ func (e *Editor) View() *Manifest { return &e.manifest }
 
 // OwnerIsAlive watches the head for as long as its lease, and reports whether it changed.
 func (e *Editor) OwnerIsAlive(ctx context.Context) (bool, error) {
-	head, err := e.awaitChange(ctx, e.head, e.manifest.Lease)
+	head, err := e.awaitChange(ctx, e.head, e.manifest.Lease, briefPoll)
 	return err == nil && !bytes.Equal(head, e.head), err
 }
 
@@ -47,32 +54,62 @@ func (e *Editor) Begin(ctx context.Context) error {
 	if e.run != "" {
 		return nil
 	}
-	e.run = RandomID()
+	e.beginRun(e.manifest.Epoch)
 	return e.loadSavepoints(ctx)
 }
 
 // BeginReplacement is Begin for a caller that will replace the whole manifest with one of the given
 // epoch. The swap frees every blob that the checkpoint had.
 func (e *Editor) BeginReplacement(epoch int64) {
-	e.run = RandomID()
+	e.beginRun(epoch)
 	e.manifest = Manifest{Epoch: epoch}
 }
 
-// WriteLog writes a log that holds frames, to be published in place of old.
-func (e *Editor) WriteLog(ctx context.Context, old Log, frames []Frame) (Log, error) {
-	defer e.recent.trim()
-	log, _, err := e.writeChange(ctx, Log{}, Change{Frames: frames, Expired: old.Expired, Keys: old.Keys})
-	return log, err
+// Scratch returns the settings of trees that are on the local disk alone.
+func (e *Editor) Scratch() lsm.Config { return e.local.Scratch(e.log) }
+
+// Pin keeps an entry's files readable, even if a running job frees them, until the caller unpins
+// them. It opens those in a folder, and downloads any others to the local disk. The caller must
+// unpin them after an error too.
+func (e *Editor) Pin(ctx context.Context, entry *Entry) (unpin func(), _ error) {
+	var pinned []*segment.Segment
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for _, f := range entry.shortLivedFirst() {
+		s := e.segments.Open(f.Segment)
+		pinned = append(pinned, s)
+		group.Go(func() error { return cmp.Or(s.ReadAt(ctx, make([]byte, 1), 0), s.Warm(ctx)) })
+	}
+	return func() {
+		for _, s := range pinned {
+			s.Release()
+		}
+	}, group.Wait()
 }
 
-// CopySegment copies a segment that from can read, and returns the name of the copy.
-func (e *Editor) CopySegment(ctx context.Context, from *Editor, s Segment) (string, error) {
-	data, err := from.readBytes(ctx, s)
-	if err != nil {
-		return "", err
+// Rewrite replaces an entry's rows with those that a function makes of them, which have a horizon
+// of their own. The caller must publish the entry.
+func (e *Editor) Rewrite(ctx context.Context, entry *Entry, horizon int64, rewrite Rewrite) error {
+	tree := e.newTree(horizon)
+	defer tree.Close()
+	if err := e.copyRows(ctx, tree, e.Checkpoint, entry, lsm.AllHashes, keepRow, rewrite); err != nil {
+		return err
 	}
-	s.Name = e.nextSegment()
-	return s.Name, s.eachBlob(data, func(name string, part []byte) error { return e.put(ctx, name, part) })
+	entry.Rows, entry.Unsorted = tree.Contents(), nil
+	return nil
+}
+
+// CopySegment copies a segment that from can read, and returns the copy. It holds the segment in
+// memory, unless that is larger than any file of a tree.
+func (e *Editor) CopySegment(ctx context.Context, from *Editor, ref segment.Ref) (segment.Ref, error) {
+	if ref.Bytes > 2*lsm.MaxFileBytes && !ref.Whole {
+		return e.copyLog(ctx, from, ref)
+	}
+	data, err := from.segments.Download(ctx, ref)
+	if err != nil {
+		return segment.Ref{}, err
+	}
+	return e.segments.Upload(ctx, data)
 }
 
 // Swap publishes an edit, and frees orphaned blobs. If point has a name, the manifest from before

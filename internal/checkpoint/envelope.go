@@ -8,26 +8,22 @@ import (
 	"hash/crc32"
 
 	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/lsm/segment"
 )
 
 // Version is the format that this package writes, and the newest it reads.
-const Version = 1
+const Version = 2
 
 const magic = "WEIR"
 
-var (
-	crcTable = crc32.MakeTable(crc32.Castagnoli)
-	errNewer = errors.New("needs a newer Weir")
-)
-
-func checksum(data []byte) uint32 { return crc32.Checksum(data, crcTable) }
+var errNewer = errors.New("needs a newer Weir")
 
 // encodeEnvelope lays out the magic, the version, the value, and a checksum of all three.
 func encodeEnvelope[T any](c *codec.Codec[T], value T) ([]byte, error) {
 	w := codec.Writer{Bytes: []byte(magic)}
 	w.Uint(Version)
 	c.Write(&w, value)
-	return binary.LittleEndian.AppendUint32(w.Bytes, checksum(w.Bytes)), w.Err
+	return binary.LittleEndian.AppendUint32(w.Bytes, segment.Checksum(w.Bytes)), w.Err
 }
 
 // decodeEnvelope reverses encodeEnvelope, and validates the value. With any error it returns the
@@ -38,7 +34,7 @@ func decodeEnvelope[T any](c *codec.Codec[T], data []byte, validate func(*T) err
 	if end < len(magic) || !bytes.HasPrefix(data, []byte(magic)) {
 		return zero, errors.New("is cut short, or is not Weir's")
 	}
-	if checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+	if segment.Checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return zero, errors.New("fails its checksum")
 	}
 	r := codec.Reader{Bytes: data[len(magic):end]}
@@ -53,6 +49,12 @@ func decodeEnvelope[T any](c *codec.Codec[T], data []byte, validate func(*T) err
 		return zero, fmt.Errorf("makes no sense: %w", err)
 	}
 	return value, nil
+}
+
+// versionOf returns the version of an envelope, or zero if data is not one.
+func versionOf(data []byte) uint64 {
+	r := codec.Reader{Bytes: bytes.TrimPrefix(data, []byte(magic))}
+	return r.Uint()
 }
 
 func mustCodec[T any]() *codec.Codec[T] {

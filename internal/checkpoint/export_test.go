@@ -10,9 +10,11 @@ var (
 	TestClaims     = claims
 	Samples        = samples
 	StoreOf        = storeOf
+	ContentsOf     = contentsOf
 	Spoilt         = spoilt
 	OneFrame       = frame
 	BodyOf         = bodyOf
+	VersionOf      = versionOf
 	Enveloped      = enveloped
 	DecodeManifest = decodeManifest
 )

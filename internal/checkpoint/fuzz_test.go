@@ -3,14 +3,14 @@ package checkpoint
 import (
 	"encoding/binary"
 	"encoding/json"
-	"maps"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weirstream/weir/internal/checkpoint/entry"
 	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/state"
 )
@@ -21,15 +21,35 @@ type stored struct {
 	Blobs, Ledgers map[string][]byte
 }
 
-func samples(t testing.TB) (all []stored) {
-	for _, name := range []string{"checkpoint-v1.json", "checkpoint-v1-event-time.json"} {
-		data, err := os.ReadFile("../../stream/testdata/" + name)
-		require.NoError(t, err)
-		var s stored
-		require.NoError(t, json.Unmarshal(data, &s))
-		all = append(all, s)
+func golden[T any](t testing.TB, file string) (value T) {
+	data, err := os.ReadFile("../../stream/testdata/" + file)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &value))
+	return value
+}
+
+// samples returns two checkpoints of version 1, and then the same two after a run has upgraded them.
+func samples(t testing.TB) []stored {
+	all := []stored{golden[stored](t, "checkpoint-v1.json"), golden[stored](t, "checkpoint-v1-event-time.json")}
+	for _, old := range slices.Clone(all) {
+		store := storeOf(t, map[string]stored{job: old})
+		require.NoError(t, upgrade(t.Context(), store, job))
+		all = append(all, contentsOf(t, store, job))
 	}
 	return all
+}
+
+func contentsOf(t testing.TB, store state.Store, name string) stored {
+	head, err := store.Head(t.Context(), name)
+	require.NoError(t, err)
+	names, err := store.List(t.Context(), name)
+	require.NoError(t, err)
+	s := stored{Head: head, Blobs: map[string][]byte{}}
+	for _, blob := range names {
+		s.Blobs[blob], err = store.Get(t.Context(), name, blob)
+		require.NoError(t, err)
+	}
+	return s
 }
 
 func storeOf(t testing.TB, parts map[string]stored) state.Store {
@@ -44,10 +64,10 @@ func storeOf(t testing.TB, parts map[string]stored) state.Store {
 }
 
 // enveloped puts an envelope around CBOR, so that mutations get past the checksum.
-func enveloped(body []byte) []byte {
-	w := codec.Writer{Bytes: append([]byte(magic), Version)}
+func enveloped(version byte, body []byte) []byte {
+	w := codec.Writer{Bytes: append([]byte(magic), version)}
 	w.Blob(body)
-	return binary.LittleEndian.AppendUint32(w.Bytes, checksum(w.Bytes))
+	return binary.LittleEndian.AppendUint32(w.Bytes, segment.Checksum(w.Bytes))
 }
 
 func bodyOf(envelope []byte) []byte {
@@ -63,7 +83,7 @@ func FuzzLedger(f *testing.F) {
 		f.Add(bodyOf(ledger))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		l, err := DecodeLedger(enveloped(body))
+		l, err := DecodeLedger(enveloped(Version, body))
 		if err != nil {
 			require.ErrorIs(t, err, ErrLedger)
 			return
@@ -81,52 +101,39 @@ func FuzzLedger(f *testing.F) {
 	})
 }
 
-// FuzzSegment checks that Verify passes just the segments that can be restored,
-// and that shards share out their keys with none lost.
+// FuzzSegment checks that Verify passes just the segments of version 1 that can be sorted into rows,
+// and that shards share those rows out with none lost.
 func FuzzSegment(f *testing.F) {
-	sample := samples(f)[0]
-	m, err := decodeManifest(sample.Head)
-	require.NoError(f, err)
-	names := m.Names(KeyedState, KeyedWindow)
-	for i, name := range names {
-		for _, blob := range blobsOf(m.Entries[name].Log.Segments) {
-			f.Add(sample.Blobs[blob], uint8(i))
+	var layouts []Layout
+	for _, sample := range samples(f)[:2] {
+		m, err := decodeManifest(sample.Head)
+		require.NoError(f, err)
+		for _, name := range m.Operators() {
+			for ref := range m.Entries[name].Segments {
+				f.Add(sample.Blobs[ref.Blobs()[0]], uint8(len(layouts)))
+			}
+			layouts = append(layouts, m.Entries[name].Layout)
 		}
 	}
 	f.Fuzz(func(t *testing.T, data []byte, which uint8) {
-		c := New(storeOf(t, map[string]stored{job: {Head: sample.Head, Blobs: map[string][]byte{"s-0": data}}}), job, quiet)
-		e := Entry{Layout: m.Entries[names[int(which)%len(names)]].Layout}
-		e.Log.Segments = []Segment{{Name: "s", Bytes: len(data), Checksum: checksum(data)}}
+		c, e := withLog(t, layouts[int(which)%len(layouts)], data)
 		var damage error
-		c.Verify(t.Context(), &Manifest{Entries: map[string]*Entry{"e": &e}}, func(_ string, err error) { damage = err })
-		whole, err := restore(t, c, e, shard.Shard{})
+		c.Verify(t.Context(), &Manifest{Entries: map[string]*Entry{"e": e}}, Checked{}, func(_ string, err error) { damage = err })
+		whole, err := rowsOf(t.Context(), c, e)
 		if damage != nil || err != nil {
 			require.ErrorIs(t, damage, ErrCorrupt)
 			require.ErrorIs(t, err, ErrCorrupt)
 			return
 		}
-		first, _ := restore(t, c, e, shard.Shard{Index: 0, Count: 2})
-		second, _ := restore(t, c, e, shard.Shard{Index: 1, Count: 2})
-		require.Len(t, whole, len(first)+len(second))
-		maps.Copy(first, second)
-		require.Equal(t, whole, first)
+		require.ElementsMatch(t, whole, slices.Concat(shareOf(t, c, e, shard.Shard{Index: 0, Count: 2}), shareOf(t, c, e, shard.Shard{Index: 1, Count: 2})))
 	})
 }
 
-// restore returns a shard's states, by tag and key.
-func restore(t *testing.T, c *Checkpoint, e Entry, s shard.Shard) (map[[2]any]entry.State[string], error) {
-	frames, err := c.Frames(t.Context(), e.Log)
-	if err == nil {
-		_, err = e.Layout.filterShare(frames, s)
-	}
-	if err != nil {
-		return nil, err
-	}
-	all := map[[2]any]entry.State[string]{}
-	return all, Latest(e.Layout.Entries(), frames, nil, func(tag int64, states map[string]entry.State[string]) error {
-		for key, s := range states {
-			all[[2]any{tag, key}] = s
-		}
-		return nil
-	})
+func shareOf(t *testing.T, c *Checkpoint, e *Entry, s shard.Shard) []string {
+	tree := c.newTree(0)
+	defer tree.Close()
+	require.NoError(t, c.copyRows(t.Context(), tree, c, e, s.Hashes(), keepRow, keepRow))
+	rows, err := rowsOf(t.Context(), c, &Entry{Rows: tree.Contents()})
+	require.NoError(t, err)
+	return rows
 }

@@ -1,21 +1,22 @@
 package checkpoint
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/data/grid"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/window"
 )
 
 // ErrIncompatible means that the job's code cannot take the checkpoint over.
 var ErrIncompatible = errors.New("the checkpoint does not fit the job")
 
-// A Kind says how the frames of a log are to be read.
+// A Kind says what the rows of an entry hold.
 type Kind string
 
 // These are the kinds of entry.
@@ -25,6 +26,9 @@ const (
 	KeyedState   Kind = "keyed state"
 	KeyedWindow  Kind = "keyed window"
 	RecordWindow Kind = "record window"
+	Sessions     Kind = "session window"
+	Join         Kind = "join in time"
+	WaitingRoom  Kind = "waiting room"
 	EventClock   Kind = "event-time clock"
 )
 
@@ -32,25 +36,48 @@ const (
 // watermark.
 const Waiting = " (waiting)"
 
+// WaitingTag returns the tag of such a record with an event time: the end of its second.
+func WaitingTag(at int64) int64 { return grid.Floor(at, time.Second) + int64(time.Second) }
+
+// AppendItem appends the sub-key of a session or of a join's value. A session's number is its
+// start. The side is 1 for the right of a join, and otherwise 0.
+func AppendItem(sub []byte, side byte, number int64) []byte {
+	return binary.BigEndian.AppendUint64(append(sub, side), uint64(number)^1<<63) // Flipping the sign keeps the order.
+}
+
+// ParseItem reverses [AppendItem].
+func ParseItem(sub []byte) (side byte, number int64, _ error) {
+	if len(sub) != 9 {
+		return 0, 0, segment.Corruptf("a row has a sub-key of %d bytes", len(sub))
+	}
+	return sub[0], int64(binary.BigEndian.Uint64(sub[1:]) ^ 1<<63), nil
+}
+
 // A Layout is the shape of what an operator stores.
 type Layout struct {
 	Kind       Kind
 	Key, Value codec.Schema
-	// Window describes the window, if there is one.
-	Window string
+	// KeyTags are the struct tags within the key's type. They are not in its schema, and yet they
+	// change its bytes, by which rows are found.
+	KeyTags string `cbor:",omitempty"`
+	// Window is zero unless the entry is a keyed window or a record window.
+	Window Window `cbor:"Grid,omitzero"`
 	// EventTime is set if its times are those of records, not of batches.
 	EventTime bool
 }
 
-// every separates the length from the slide in [Layout.Window].
-const every = " every "
+// A Window is the length and the slide of a sliding or a tumbling window.
+type Window struct{ Length, Slide time.Duration }
 
-// Windows parses l.Window, and reports whether it gives a positive length and slide.
-func (l Layout) Windows() (_ grid.Windows, ok bool) {
-	first, second, _ := strings.Cut(l.Window, every)
-	length, _ := time.ParseDuration(first)
-	slide, _ := time.ParseDuration(second)
-	return grid.Windows{Spec: window.Sliding(length, slide)}, min(length, slide) > 0
+// Grid returns the arithmetic of the window.
+func (w Window) Grid() grid.Windows { return grid.Windows{Spec: window.Sliding(w.Length, w.Slide)} }
+
+// String returns the empty string if there is no window.
+func (w Window) String() string {
+	if w == (Window{}) {
+		return ""
+	}
+	return w.Grid().String()
 }
 
 // A changedType is a difference between layouts that a migration can resolve.
@@ -62,7 +89,7 @@ func (l Layout) reads(e *Entry) error {
 	switch {
 	case l.Kind != stored.Kind:
 		return fmt.Errorf("it is stored as a %s, but is now a %s", stored.Kind, l.Kind)
-	case l.Kind == Source && len(e.Log.Segments) == 0:
+	case l.Kind == Source && !e.HasRows():
 		return nil // Positions do not depend on the record type.
 	case l.EventTime != stored.EventTime:
 		return errors.New("it has changed between batch time and event time")

@@ -15,10 +15,16 @@ import (
 // The lease only decides when a standby takes over. Safety rests on the swap, so no clock needs to
 // be right. The owner changes the head at least four times in each lease, and a standby that sees
 // no change for a whole lease takes over.
-const (
-	renewalsPerLease = 4
-	standbyPoll      = 50 * time.Millisecond
-)
+const renewalsPerLease = 4
+
+// briefPoll is how often the head is read during a wait that soon ends.
+const briefPoll = 50 * time.Millisecond
+
+// standbyPoll returns how often a standby reads the head. It may wait for months, and some stores
+// charge for each read. The limit keeps the takeover of a lease that is released quick.
+func standbyPoll(lease time.Duration) time.Duration {
+	return min(max(lease/40, briefPoll), time.Second)
+}
 
 // Acquire waits until no other run holds the lease, and makes this run the owner. No earlier owner
 // can commit afterwards. It fails if the claims do not fit the checkpoint. With a lease of zero,
@@ -67,7 +73,7 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 		c.log.Info("standing by until another run releases the job, or its lease lapses, as it does after a crash", "lease", c.manifest.Lease)
 	}
 	for head, lease := c.head, c.manifest.Lease; ; {
-		latest, err := c.awaitChange(ctx, head, lease)
+		latest, err := c.awaitChange(ctx, head, lease, standbyPoll(lease))
 		if err != nil || bytes.Equal(latest, head) {
 			return latest, err
 		}
@@ -81,9 +87,9 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 
 // awaitChange returns the head as soon as it changes, or after a whole lease if it does not. Time
 // spent waiting for the store does not count, since the owner cannot renew then either.
-func (c *Checkpoint) awaitChange(ctx context.Context, head []byte, lease time.Duration) ([]byte, error) {
+func (c *Checkpoint) awaitChange(ctx context.Context, head []byte, lease, poll time.Duration) ([]byte, error) {
 	for since := time.Now(); time.Since(since) < lease; {
-		if err := retry.Pause(ctx, standbyPoll); err != nil {
+		if err := retry.Pause(ctx, poll); err != nil {
 			return nil, err
 		}
 		asked := time.Now()
@@ -104,7 +110,7 @@ func (c *Checkpoint) takeOver(ctx context.Context, lease time.Duration, blobs []
 	if err := c.loadSavepoints(ctx); err != nil {
 		return err
 	}
-	c.run = RandomID()
+	c.beginRun(c.manifest.Epoch + 1)
 	swap := state.Swap{Frees: c.orphans(blobs)}
 	err := c.prepare(&swap, func(m *Manifest) {
 		m.Epoch++

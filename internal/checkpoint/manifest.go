@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
 )
@@ -124,28 +125,6 @@ type Position struct {
 	Mark   string
 }
 
-// An Entry is what one source, sink or operator stores.
-type Entry struct {
-	Layout    Layout
-	Positions map[string]Position
-	Log       Log
-	// Span is the length of the [Span] that the log was written for. It is nil if the operator has
-	// none, or if it was not recorded.
-	Span *time.Duration
-	// HasLedger is set on a sink that has taken the last batch.
-	HasLedger bool
-	// Base is a random id that changes when a sink's ledger is reset. The next ledger copies it.
-	Base string
-	// Skips are the offsets that a source must pass over. Each is removed once it is passed.
-	Skips []Skip
-}
-
-// A Skip is the offsets of a partition from From up to, but not including, Until.
-type Skip struct {
-	Partition   string
-	From, Until int64
-}
-
 // Clone returns a deep copy of the manifest.
 func (m *Manifest) Clone() Manifest { return manifestCodec.Clone(*m) }
 
@@ -167,6 +146,12 @@ func (m *Manifest) Names(kinds ...Kind) []string {
 	})
 }
 
+// Operators returns the sorted names of the entries that are neither sources nor sinks.
+func (m *Manifest) Operators() []string {
+	ends := m.Names(Source, Sink)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Entries)), func(name string) bool { return slices.Contains(ends, name) })
+}
+
 // EnsureEntry returns the named entry. If there is none, it adds an empty one with the layout.
 func (m *Manifest) EnsureEntry(name string, layout Layout) *Entry {
 	if m.Entries[name] == nil {
@@ -186,34 +171,20 @@ func (m *Manifest) DropEntry(name string) {
 	m.Last.Watermark, m.Last.Fired = 0, 0
 }
 
-// SavedBlock returns the partition name by which a [Skip] refers to one frame of a source's
-// write-ahead log. The offsets of that partition count the frame's records.
-func SavedBlock(tag int64) string { return fmt.Sprintf(savedBlock, tag) }
-
-const savedBlock = "saved-block-%d"
-
-// Passed reports whether a source has committed every offset that a skip covers.
-func (e *Entry) Passed(s Skip) bool {
-	var tag int64
-	if _, err := fmt.Sscanf(s.Partition, savedBlock, &tag); err == nil {
-		return tag <= e.Log.Expired
-	}
-	return s.Until <= e.Positions[s.Partition].Offset
-}
-
-// Segments returns the segments of the manifest's logs, and those that hold its savepoints'
-// manifests. It does not include the segments that those manifests refer to.
-func (m *Manifest) Segments() (all []Segment) {
+// Segments returns, by name, the segments of the manifest's entries, and those that hold its
+// savepoints' manifests. It does not include the segments that those manifests refer to.
+func (m *Manifest) Segments() map[string]segment.Ref {
+	all := map[string]segment.Ref{}
 	for _, e := range m.Entries {
-		all = append(all, e.Log.Segments...)
+		for ref := range e.Segments {
+			all[ref.Name] = *ref
+		}
 	}
 	for _, p := range m.Savepoints {
-		all = append(all, p.Manifest)
+		all[p.Manifest.Name] = p.Manifest
 	}
 	return all
 }
-
-func (m *Manifest) blobs() map[string]bool { return setOf(blobsOf(m.Segments())) }
 
 var manifestCodec = mustCodec[Manifest]()
 
@@ -226,7 +197,12 @@ func (m *Manifest) encode() ([]byte, error) {
 }
 
 func decodeManifest(head []byte) (Manifest, error) {
-	m, err := decodeEnvelope(manifestCodec, head, (*Manifest).validate)
+	m, err := decodeEnvelope(manifestCodec, head, func(m *Manifest) error {
+		if versionOf(head) == 1 {
+			return cmp.Or(m.readVersion1(head), m.validate())
+		}
+		return m.validate()
+	})
 	switch {
 	case errors.Is(err, errNewer):
 		return m, retry.Permanent(fmt.Errorf("the checkpoint %w", err))
@@ -234,10 +210,4 @@ func decodeManifest(head []byte) (Manifest, error) {
 		return m, retry.Permanent(fmt.Errorf("%w: its manifest %w; put a backup in its place with `weir copy --replace`", ErrCorrupt, err))
 	}
 	return m, nil
-}
-
-// Corruptf returns a permanent error that wraps [ErrCorrupt] and says how to recover.
-func Corruptf(format string, args ...any) error {
-	return retry.Permanent(fmt.Errorf("%w: %s; `weir verify` shows what is whole, and `weir rewind` goes back to that; or put a backup in its place with `weir copy --replace`",
-		ErrCorrupt, fmt.Sprintf(format, args...)))
 }

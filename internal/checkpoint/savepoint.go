@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 )
 
@@ -19,7 +21,7 @@ type Savepoint struct {
 	Taken int64
 	// Batch is the last batch that it holds.
 	Batch    int64
-	Manifest Segment
+	Manifest segment.Ref
 }
 
 // A Reason says why a savepoint was taken, and so how long it is kept.
@@ -75,14 +77,14 @@ func (c *Checkpoint) Savepoints() []Savepoint {
 
 // Saved returns the manifest that a savepoint keeps.
 func (c *Checkpoint) Saved(ctx context.Context, p Savepoint) (Manifest, error) {
-	frames, err := c.readSegment(ctx, p.Manifest)
+	data, err := c.segments.Download(ctx, p.Manifest)
 	if err != nil {
 		return Manifest{}, err
 	}
-	if len(frames) != 1 {
-		return Manifest{}, Corruptf("savepoint %q has %d manifests", p.Name, len(frames))
+	if !bytes.HasPrefix(data, []byte(magic)) {
+		data = onlyFrame(data)
 	}
-	return decodeManifest(frames[0].Data)
+	return decodeManifest(data)
 }
 
 // loadSavepoints finds out which blobs the savepoints keep. A damaged savepoint is only logged,
@@ -95,23 +97,23 @@ func (c *Checkpoint) loadSavepoints(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		c.kept[p.Manifest.Name] = saved.blobs()
+		c.kept[p.Manifest.Name] = saved.Segments()
 	}
 	return nil
 }
 
 // WriteSavepoint stores the manifest of a savepoint that is not yet published.
-func (c *Checkpoint) WriteSavepoint(ctx context.Context, saved Manifest) (Segment, error) {
+func (c *Checkpoint) WriteSavepoint(ctx context.Context, saved Manifest) (segment.Ref, error) {
 	saved.Savepoints = nil
 	data, err := saved.encode()
 	if err != nil {
-		return Segment{}, err
+		return segment.Ref{}, err
 	}
-	segment, err := c.writeSegment(ctx, []Frame{{Forever, data}}, 0)
+	ref, err := c.segments.Upload(ctx, data)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.kept[segment.Name] = saved.blobs()
-	return *segment, err
+	c.kept[ref.Name] = saved.Segments()
+	return ref, err
 }
 
 // publishEdit publishes an edit that may add or remove any segments and savepoints. It frees the
@@ -137,49 +139,13 @@ func (c *Checkpoint) publishEdit(ctx context.Context, point Savepoint, edit func
 		before := c.held()
 		m.Savepoints = append(m.Savepoints, added...)
 		edit(m)
-		after := c.held()
-		swap.Needs = difference(after, before)
-		swap.Frees = append(difference(before, after), frees...)
-		maps.DeleteFunc(c.kept, func(segment string, _ map[string]bool) bool {
-			return !slices.ContainsFunc(m.Savepoints, func(p Savepoint) bool { return p.Manifest.Name == segment })
+		maps.DeleteFunc(c.kept, func(name string, _ segmentSet) bool {
+			return !slices.ContainsFunc(m.Savepoints, func(p Savepoint) bool { return p.Manifest.Name == name })
 		})
+		after := c.held()
+		dropped := before.without(after)
+		maps.DeleteFunc(dropped, func(name string, _ segment.Ref) bool { return c.segments.IsOpen(name) }) // Those are freed once unused.
+		maps.Copy(dropped, c.takeUnused(m.Segments()))
+		swap.Needs, swap.Frees = after.without(before).blobs(), append(dropped.blobs(), frees...)
 	})
-}
-
-// held returns the blobs of the manifest and of its savepoints.
-func (c *Checkpoint) held() map[string]bool {
-	names := c.manifest.blobs()
-	for _, p := range c.manifest.Savepoints {
-		maps.Copy(names, c.kept[p.Manifest.Name])
-	}
-	return names
-}
-
-// orphans returns the listed blobs that neither the manifest nor a savepoint refers to.
-func (c *Checkpoint) orphans(listed []string) []string {
-	held := c.held()
-	return slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return held[name] || name == started })
-}
-
-// unkept removes from names the blobs that a savepoint keeps.
-func (c *Checkpoint) unkept(names []string) []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, kept := range c.kept {
-		names = slices.DeleteFunc(names, func(name string) bool { return kept[name] })
-	}
-	return names
-}
-
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-// difference returns the sorted names that are in a but not in b.
-func difference(a, b map[string]bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(a)), func(name string) bool { return b[name] })
 }

@@ -52,7 +52,7 @@ func (e *Editor) AwaitSavepoint(ctx context.Context, name string, timeout time.D
 		if e.manifest.hasSavepoint(name) {
 			return nil
 		}
-		if err := retry.Pause(ctx, standbyPoll); err != nil {
+		if err := retry.Pause(ctx, briefPoll); err != nil {
 			return err
 		}
 	}

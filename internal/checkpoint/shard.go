@@ -121,7 +121,7 @@ func (c *Checkpoint) Seize(ctx context.Context, lease time.Duration) error {
 			return err
 		}
 		if m := &c.manifest; time.Since(time.Unix(0, m.Swapped)).Abs() < m.Lease/2 && time.Now().Before(deadline) {
-			_ = retry.Pause(ctx, standbyPoll) // The next load checks ctx.
+			_ = retry.Pause(ctx, briefPoll) // The next load checks ctx.
 			continue
 		}
 		if err := c.takeOver(ctx, lease, blobs, c.retry); !lostRace(err) {

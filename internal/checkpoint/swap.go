@@ -2,12 +2,10 @@ package checkpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/weirstream/weir/internal/retry"
@@ -67,6 +65,7 @@ func (c *Checkpoint) trySwap(ctx context.Context, swap *state.Swap) error {
 	}
 	if err == nil {
 		c.head = swap.New
+		c.segments.Published()
 	}
 	return err
 }
@@ -110,84 +109,12 @@ func (c *Checkpoint) repair(ctx context.Context, head []byte, swap *state.Swap) 
 		return err
 	}
 	c.mu.Lock()
-	held := c.held()
+	held := c.held().blobs()
 	c.mu.Unlock()
-	lost := difference(held, setOf(listed))
-	if err := c.putAgain(ctx, lost); err != nil {
-		return err
+	lost := difference(held, listed)
+	if ok, err := c.segments.PutAgain(ctx, lost); !ok || err != nil {
+		return cmp.Or(err, errStartAgain)
 	}
-	swap.Old = head
-	swap.Needs = slices.Collect(maps.Keys(held))
+	swap.Old, swap.Needs = head, held
 	return fmt.Errorf("%w; wrote %d blobs again", ErrRolledBack, len(lost))
-}
-
-// putAgain writes blobs from memory. It writes none unless it has them all.
-func (c *Checkpoint) putAgain(ctx context.Context, names []string) error {
-	blobs := make([][]byte, len(names))
-	for i, name := range names {
-		data, ok := c.recent.get(name)
-		if !ok {
-			return errStartAgain
-		}
-		blobs[i] = data
-	}
-	for i, name := range names {
-		if err := c.store.Put(ctx, c.job, name, blobs[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// recentBlobs keeps the latest blobs in memory, since a failover of the store may lose them.
-type recentBlobs struct {
-	mu    sync.Mutex
-	blobs []recentBlob // oldest first
-	bytes int
-}
-
-type recentBlob struct {
-	name    string
-	data    []byte
-	written time.Time
-}
-
-const (
-	recentFor   = 10 * time.Second
-	recentBytes = 32 << 20
-)
-
-// Cached returns how many bytes of its latest commits the checkpoint holds in memory.
-func (c *Checkpoint) Cached() int {
-	c.recent.mu.Lock()
-	defer c.recent.mu.Unlock()
-	return c.recent.bytes
-}
-
-func (r *recentBlobs) add(name string, data []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.blobs = append(r.blobs, recentBlob{name, data, time.Now()})
-	r.bytes += len(data)
-}
-
-func (r *recentBlobs) get(name string) ([]byte, bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, blob := range slices.Backward(r.blobs) {
-		if blob.name == name {
-			return blob.data, true
-		}
-	}
-	return nil, false
-}
-
-func (r *recentBlobs) trim() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for len(r.blobs) > 0 && (r.bytes > recentBytes || time.Since(r.blobs[0].written) > recentFor) {
-		r.bytes -= len(r.blobs[0].data)
-		r.blobs[0] = recentBlob{} // Let the data be collected.
-		r.blobs = r.blobs[1:]
-	}
 }

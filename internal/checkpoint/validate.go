@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/weirstream/weir/internal/lsm/sst"
 	"github.com/weirstream/weir/internal/shard"
 )
 
@@ -26,7 +27,7 @@ func (m *Manifest) validate() error {
 			return fmt.Errorf("entry %q %w", name, err)
 		}
 	}
-	return cmp.Or(m.Sharding.validate(), validateSegments(m.Segments()))
+	return cmp.Or(m.Sharding.validate(), validateSegments(m))
 }
 
 func (e *Entry) validate() error {
@@ -35,11 +36,14 @@ func (e *Entry) validate() error {
 		return errors.New("is null")
 	case e.Positions == nil:
 		return errors.New("has no table of positions")
-	case min(e.Log.Keys, e.Log.Deltas, e.Log.Base.Keys, e.Log.Base.Bytes) < 0:
+	case e.Memo.Keys < 0:
 		return errors.New("has a negative size")
 	}
-	if _, ok := e.Layout.Windows(); !ok && strings.Contains(e.Layout.Window, every) {
-		return fmt.Errorf("has a window of %q", e.Layout.Window)
+	if w := e.Layout.Window; w != (Window{}) && min(w.Length, w.Slide) <= 0 {
+		return fmt.Errorf("has a window of %v every %v", w.Length, w.Slide)
+	}
+	if err := e.Rows.Validate(); err != nil {
+		return fmt.Errorf("is wrong: %w", err)
 	}
 	return nil
 }
@@ -55,14 +59,16 @@ func (s Sharding) validate() error {
 	return nil
 }
 
-func validateSegments(segments []Segment) error {
+func validateSegments(m *Manifest) error {
 	room := int64(maxBytes)
-	for _, s := range segments {
+	for _, s := range m.Segments() {
 		switch {
 		case s.Name == "" || strings.Contains(s.Name, "/"):
 			return fmt.Errorf("a segment is named %q", s.Name)
 		case s.Bytes <= 0:
 			return fmt.Errorf("segment %q has %d bytes", s.Name, s.Bytes)
+		case s.Whole && s.Bytes/2 > sst.MaxBytes:
+			return fmt.Errorf("segment %q is one blob of %d bytes", s.Name, s.Bytes)
 		case int64(s.Bytes) > room:
 			return fmt.Errorf("segment %q, of %d bytes, takes it past the limit of 1 TiB", s.Name, s.Bytes)
 		}

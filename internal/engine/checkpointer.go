@@ -11,6 +11,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/lsm"
 )
 
 // A Checkpointer is the storage of a job that keeps a checkpoint. What it exports is for
@@ -61,8 +62,11 @@ func (d *Checkpointer) CheckPersistence(ctx context.Context, c *checkpoint.Check
 	return d.run.intake.SetRisk(c.CheckPersistence(ctx), func(err error) { d.run.stopWith(refusal{err}) })
 }
 
-// Connect lets a checkpoint ask the run's sinks, and show its waits to the observer.
+// Connect lets a checkpoint use the run's disk and memory, ask its sinks, and show its waits to
+// the observer.
 func (d *Checkpointer) Connect(c *checkpoint.Checkpoint) {
+	c.SetLocal(d.run.states.local)
+	c.Rewriting = d.run.Observer.Rewriting
 	c.SinkIsBehind = d.run.sinks.anyIsBehind
 	c.Retry = func(ctx context.Context, attempt func() error) error {
 		return d.run.Retry(ctx, d.run.Log, "the checkpoint store", "checkpoint", attempt)
@@ -131,7 +135,8 @@ func (d *Checkpointer) load(ctx context.Context, ahead []checkpoint.Intent) ([]c
 	manifest = c.Manifest()
 	r.schedule.last = manifest.Last
 	r.eventTime.load(&manifest)
-	if err := r.states.load(ctx, c, &manifest); err != nil {
+	stored := func(name string) (*lsm.Tree, checkpoint.Memo) { return c.Tree(name), manifest.Entries[name].Memo }
+	if err := r.states.open(ctx, stored); err != nil {
 		return nil, err
 	}
 	return unfinished, r.intake.Restore(ctx, c)
@@ -215,22 +220,22 @@ func (d *Checkpointer) whileSavingWAL(ctx context.Context, work func(context.Con
 	return cmp.Or(group.Wait(), err)
 }
 
-// commit adds to the operators' changes the partitions' event times, and the end of
+// commit publishes the operators' state, the partitions' event times, and the end of
 // the frames that the batch took from the write-ahead log.
 func (d *Checkpointer) commit(ctx context.Context, step *Step, inbox checkpoint.Position) error {
+	changes := map[string]checkpoint.Change{}
+	for _, state := range d.run.Graph.States {
+		changes[state.Name] = checkpoint.Change{Memo: &state.Memo}
+	}
 	for _, source := range d.run.Graph.Sources {
 		if taken := step.Inputs[source.Name].LastFrame; taken != 0 {
-			step.changes[source.Name] = checkpoint.Change{Expired: taken}
+			changes[source.Name] = checkpoint.Change{Expired: taken}
 		}
 	}
 	if step.Kind.HasInput() {
-		d.run.eventTime.save(step.changes)
+		d.run.eventTime.save(changes)
 	}
-	if err := d.checkpoint.Commit(ctx, step.changes, inbox); err != nil {
-		return err
-	}
-	d.run.states.measure(d.checkpoint)
-	return nil
+	return d.checkpoint.Commit(ctx, changes, inbox)
 }
 
 func (d *Checkpointer) close(ctx context.Context) {
@@ -245,10 +250,11 @@ func (d *Checkpointer) close(ctx context.Context) {
 	}
 }
 
-func (d *Checkpointer) needsSnapshot(name string, tag int64) bool {
-	return d.checkpoint.NeedsSnapshot(name, tag)
+func (d *Checkpointer) closeTrees() {
+	if d.checkpoint != nil {
+		d.checkpoint.Close()
+	}
 }
 
 func (*Checkpointer) isDurable() bool                     { return true }
 func (d *Checkpointer) confirm(ctx context.Context) error { return d.checkpoint.Confirm(ctx) }
-func (d *Checkpointer) cached() int                       { return d.checkpoint.Cached() }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -141,16 +140,15 @@ func (e *eventTime) repeated(at int64, now time.Time) {
 	e.tracker.Watermark = at
 }
 
-// save stores each partition's event time under the name of its assigner, in the
-// form of a position.
+// save stores each partition's event time under the name of its assigner.
 func (e *eventTime) save(changes map[string]checkpoint.Change) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, assigner := range e.assigners {
-		changes[assigner.Name] = checkpoint.Change{Positions: map[string]checkpoint.Position{}}
+		changes[assigner.Name] = checkpoint.Change{EventTimes: map[string]map[string]int64{}}
 	}
 	e.tracker.Times(func(key watermark.Key, at int64) {
-		changes[e.assigners[key.Assigner].Name].Positions[key.Source+"/"+key.Name] = checkpoint.Position{Offset: at, Mark: key.Source}
+		checkpoint.SetEventTime(changes[e.assigners[key.Assigner].Name].EventTimes, key.Source, key.Name, at)
 	})
 }
 
@@ -159,10 +157,11 @@ func (e *eventTime) load(manifest *checkpoint.Manifest) {
 	defer e.mu.Unlock()
 	e.tracker.Watermark = manifest.Last.Watermark
 	for i, assigner := range e.assigners {
-		for name, saved := range manifest.Entries[assigner.Name].Positions {
-			partition := watermark.Partition{Source: saved.Mark, Name: strings.TrimPrefix(name, saved.Mark+"/")}
-			if e.config.Topology.Shard().OwnsPartition(partition.Name) {
-				e.tracker.Restore(watermark.Key{Assigner: i, Partition: partition}, saved.Offset)
+		for source, times := range manifest.Entries[assigner.Name].EventTimes {
+			for name, at := range times {
+				if e.config.Topology.Shard().OwnsPartition(name) {
+					e.tracker.Restore(watermark.Key{Assigner: i, Partition: watermark.Partition{Source: source, Name: name}}, at)
+				}
 			}
 		}
 	}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine/intake"
 	"github.com/weirstream/weir/internal/engine/watermark"
 	"github.com/weirstream/weir/internal/engine/worker"
+	"github.com/weirstream/weir/internal/lsm"
 )
 
 // A Graph is a pipeline with its types erased.
@@ -56,20 +58,29 @@ type Sink struct {
 // A Write outputs one batch. It may be called again if it fails.
 type Write func(context.Context, LedgerSwap) error
 
-// A State is what an operator keeps in the checkpoint. The functions other than
-// Restore may be nil.
+// A State is what an operator keeps from batch to batch. It has all of that in a tree, and some or
+// all of it in memory too. With no checkpoint, the tree stays empty until the first eviction.
 type State struct {
 	*worker.Site
 	// Of is the operator that it is a part of, if it has a name of its own.
-	Of      *worker.Site
-	Layout  checkpoint.Layout
-	Restore func(checkpoint.Frame) error
-	// Span is nil unless the state depends on one.
-	Span *checkpoint.Span
-	// Expect is told how many keys Restore will be given.
-	Expect func(keys int)
-	// Restored is called after the last frame.
-	Restored func()
+	Of     *worker.Site
+	Layout checkpoint.Layout
+	// These may be nil. [checkpoint.Claims] describes them.
+	Span    *time.Duration
+	Upgrade *checkpoint.Upgrade
+	Rekey   checkpoint.Rewrite
+
+	// The run sets Tree and Memo, and then calls Open. Each commit publishes both as they stand.
+	Tree *lsm.Tree
+	Memo checkpoint.Memo
+	Open func(context.Context) error
+	// Memory returns the bytes that Evict would free. Evict drops from memory all that the operator
+	// holds, having added to the tree whatever that lacks.
+	Memory func() int
+	Evict  func(*Step)
+
+	// The remaining functions may be nil.
+
 	// Due, which only windows have, returns the first time after the given one
 	// at which the window has records to emit, or Never.
 	Due func(after int64) int64
@@ -108,10 +119,17 @@ func (g *Graph) Layouts() map[string]checkpoint.Layout {
 
 // Claims returns what the graph asks of a checkpoint.
 func (g *Graph) Claims() checkpoint.Claims {
-	claims := checkpoint.Claims{Layouts: g.Layouts(), Drop: g.Drop, Migrations: g.Migrations, Spans: map[string]checkpoint.Span{}}
+	claims := checkpoint.Claims{
+		Layouts: g.Layouts(), Drop: g.Drop, Migrations: g.Migrations,
+		Guard: worker.Catch, Spans: map[string]time.Duration{}, Upgrades: map[string]checkpoint.Upgrade{}, Rekeys: map[string]checkpoint.Rewrite{},
+	}
 	for _, s := range g.States {
+		claims.Rekeys[s.Name] = s.Rekey
 		if s.Span != nil {
 			claims.Spans[s.Name] = *s.Span
+		}
+		if s.Upgrade != nil {
+			claims.Upgrades[s.Name] = *s.Upgrade
 		}
 	}
 	return claims

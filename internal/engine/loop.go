@@ -78,8 +78,7 @@ func (r *Runner) seal(ctx context.Context) (round *intake.Round, err error) {
 
 // propose returns the batch that this process would make of a round sealed at now.
 func (r *Runner) propose(round *intake.Round, now time.Time, flush bool) Proposal {
-	// TTLs wait for a backlog, but not once memory is short, since they are what frees it.
-	p := Proposal{Run: r.id, Inputs: round.Inputs(), Backlog: round.Backlog && !r.states.halfFull()}
+	p := Proposal{Run: r.id, Inputs: round.Inputs(), Backlog: round.Backlog}
 	p.Tick, p.Closes = r.schedule.tickAt(now)
 	p.Closes = p.Closes || r.Graph.WholeTicks
 	r.eventTime.propose(&p, now, flush)
@@ -135,6 +134,7 @@ func (r *Runner) process(ctx context.Context, step *Step, report *Report) error 
 		return inBatch(step.ID, err)
 	}
 	r.batches++
+	r.states.measure()
 	r.intake.Commit(step.Inputs)
 	for _, f := range step.afterCommit {
 		f()

@@ -21,8 +21,8 @@ type Observer interface {
 	Started(Probe)
 	Watch(ctx context.Context, probe Probe)
 	Entered(Phase)
-	// Restored says how many of the state's bytes have been loaded.
-	Restored(bytes, total int)
+	// Rewriting says how many of an operator's rows have been migrated, or taken over by a shard.
+	Rewriting(rows, total int)
 	// Sealing says how long after its tick a round is being sealed.
 	Sealing(delay time.Duration)
 	// Waiting says that the run has begun a call to something outside the job.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -51,13 +50,13 @@ func addAndClear(sums, counts []int) {
 	clear(counts)
 }
 
-// publish hands a report to the job, and then checks that the state still fits.
+// publish hands a report to the job.
 func (r *Runner) publish(report *Report) error {
 	for _, source := range r.intake.Receivers {
 		report.Dropped = append(report.Dropped, source.TakeDropped())
 	}
 	report.Traffic = r.peers.TakeTraffic()
-	return cmp.Or(worker.Catch(func() error { r.Report(report); return nil }), r.states.checkMemory(betweenBatches, 0))
+	return worker.Catch(func() error { r.Report(report); return nil })
 }
 
 func (r *Runner) processAndPublish(ctx context.Context, step *Step) error {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine/intake"
-	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
@@ -30,6 +29,7 @@ type Config struct {
 	Workers     int
 	Budget      int
 	StateLimit  int // zero for a share of the memory
+	StateDir    string
 	StopTimeout time.Duration
 	Lease       time.Duration // zero for none
 	History     checkpoint.History
@@ -159,7 +159,7 @@ func (r *Runner) assemble(ctx context.Context) {
 	r.peers = r.Topology.Join(r)
 	r.eventTime = newEventTime(g.Assigners, r.Config, r.storage.isDurable())
 	r.sinks = newSinks(g.Sinks, r.Config, r.storage)
-	r.states = newStates(g.States, r.Config, r.workingMemory)
+	r.states = newStates(g.States, r.Config)
 	r.intake = intake.New(ctx, intake.Config{
 		Sources: g.Sources, Lanes: worker.NewLanes(r.Workers, len(g.Sources), len(g.Edges), len(g.Assigners)),
 		Budget: r.Budget, WholeTicks: g.WholeTicks, Shard: shard, Durable: r.storage.isDurable(), Gate: r.eventTime.gate(),
@@ -168,13 +168,6 @@ func (r *Runner) assemble(ctx context.Context) {
 	probe := probe{r.intake, r.eventTime}
 	r.Observer.Started(probe)
 	r.background.Go(func() { r.Observer.Watch(ctx, probe) })
-}
-
-// workingMemory estimates the part of the heap that is not state. It errs low, so
-// that a job which runs can also be restored.
-func (r *Runner) workingMemory() int {
-	held, tables := r.intake.Memory()
-	return r.storage.cached() + held + memory.Tables(tables, r.Budget)
 }
 
 // Go runs work beside the loop until the run ends. If work returns sooner, its
@@ -197,6 +190,11 @@ func (r *Runner) close(parent context.Context) {
 	r.intake.Close()
 	r.storage.close(ctx)
 	r.abandon(errEnded)
-	go func() { r.background.Wait(); cancel() }()
+	r.states.account.Close()
+	go func() {
+		r.storage.closeTrees()
+		r.background.Wait()
+		cancel()
+	}()
 	<-ctx.Done()
 }

@@ -1,118 +1,85 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine/memory"
+	"github.com/weirstream/weir/internal/lsm"
+	"github.com/weirstream/weir/internal/lsm/segment"
+	"github.com/weirstream/weir/internal/lsm/sst"
 )
 
-// states loads the operators' state, knows its size, and stops the run once it no
-// longer fits in memory.
+// states gives the operators their trees, and keeps what they hold in memory within the limit.
 type states struct {
-	all      []*State
-	sizes    map[string]Size // by name
-	observer Observer
-	gauge    *memory.Gauge
-	// otherMemory estimates the part of the heap that is not state.
-	otherMemory func() int
+	all     []*State
+	sizes   map[string]Size // by name
+	account *memory.Account
+	local   checkpoint.Local
 }
 
 // A Size is how much an operator stores.
 type Size struct{ Keys, Bytes int }
 
-// These are how many times the limit a run may use. A restore also holds a
-// segment, whose keys may since have been deleted.
-const (
-	betweenBatches = 1
-	whileRestoring = 3
-)
-
-func newStates(all []*State, config Config, otherMemory func() int) *states {
-	return &states{all, map[string]Size{}, config.Observer, memory.NewGauge(config.StateLimit, config.Budget), otherMemory}
+func newStates(all []*State, config Config) *states {
+	account := memory.Open(config.Name, config.StateLimit)
+	fileBytes := min(max(account.Limit()/16, 1<<10), lsm.MaxFileBytes)
+	s := &states{all: all, sizes: map[string]Size{}, account: account, local: checkpoint.Local{
+		Cache:   segment.Cache{Folder: config.StateDir, SmallBytes: min(fileBytes/8, 128<<10), SpareBytes: min(memory.Total()/64, 32<<20)},
+		Indexes: sst.NewBudget(0), FileBytes: fileBytes, Workers: config.Workers,
+	}}
+	s.local.Indexes.SetLimit(forIndexes(account.Allowance(0)))
+	return s
 }
 
-func (s *states) load(ctx context.Context, c *checkpoint.Checkpoint, manifest *checkpoint.Manifest) error {
-	s.measure(c)
-	if manifest.Last.ID > 0 {
-		s.gauge.Relax()
-	}
-	if err := s.checkMemory(whileRestoring, s.leastToRestore(manifest)); err != nil {
-		return err
-	}
-	loaded, total := 0, 0
+// forIndexes returns the part of the memory that indexes and filters may take. They save more
+// for each byte than the keys in the tables do.
+func forIndexes(allowance int) int { return allowance - allowance/8 }
+
+// open gives each operator its tree and its memo. It reads no rows.
+func (s *states) open(ctx context.Context, stored func(name string) (*lsm.Tree, checkpoint.Memo)) error {
 	for _, state := range s.all {
-		size := s.sizes[state.Name]
-		total += size.Bytes
-		if state.Expect != nil {
-			state.Expect(min(size.Keys, size.Bytes))
-		}
-	}
-	for _, state := range s.all {
-		err := c.Read(ctx, state.Name, func(frame checkpoint.Frame) error {
-			loaded += len(frame.Data)
-			defer s.observer.Restored(loaded, total)
-			return cmp.Or(state.Restore(frame), s.checkMemory(whileRestoring, 0))
-		})
-		if err != nil {
+		state.Tree, state.Memo = stored(state.Name)
+		if err := state.Open(ctx); err != nil {
 			return fmt.Errorf("restoring %v: %w", state.Site, err)
 		}
-		if state.Restored != nil {
-			state.Restored()
-		}
+		state.Tree.Warm()
 	}
-	// Without this, each restart of a job that is over the limit would add a batch to it.
-	return s.checkMemory(betweenBatches, 0)
+	s.measure()
+	return nil
 }
 
-// leastToRestore returns what a restore allocates before it has read a frame: the
-// tables, and a segment.
-func (s *states) leastToRestore(manifest *checkpoint.Manifest) int {
-	const tableEntry = 32
-	tables, segment := 0, 0
+func (s *states) measure() {
 	for _, state := range s.all {
-		log := manifest.Entries[state.Name].Log
-		if state.Expect != nil {
-			tables += tableEntry * min(log.Keys, log.Bytes())
-		}
-		for _, s := range log.Segments {
-			segment = max(segment, s.Bytes)
-		}
+		s.sizes[state.Name] = Size{state.Memo.Keys, state.Tree.Size().Bytes}
 	}
-	return tables + segment
 }
 
-// measure takes each operator's size from the checkpoint.
-func (s *states) measure(c *checkpoint.Checkpoint) {
+// room returns how many more bytes the operators may hold, which is negative if they hold too many.
+func (s *states) room() int {
+	used := s.local.Indexes.Used()
 	for _, state := range s.all {
-		log := c.Log(state.Name)
-		s.sizes[state.Name] = Size{log.Keys, log.Bytes()}
+		used += state.Memory()
 	}
+	allowance := s.account.Allowance(used)
+	s.local.Indexes.SetLimit(forIndexes(allowance))
+	return allowance - used
 }
 
-func (s *states) halfFull() bool { return s.gauge.HalfFull(s.otherMemory()) }
-
-// checkMemory returns an error if the state, with some more bytes, would take over a
-// multiple of its limit.
-func (s *states) checkMemory(multiple, more int) error {
-	if len(s.all) == 0 {
-		return nil
+// trim ends a batch's stages. While the operators hold too much, it has the largest drop all that
+// it holds. A key that is still in use then costs one lookup, and no key needs any bookkeeping.
+func (s *states) trim(step *Step) {
+	if s.room() >= 0 {
+		return
 	}
-	err := s.gauge.Check(multiple, func() int { return more - s.otherMemory() })
-	if err == nil {
-		return nil
+	largestFirst := func(a, b *State) int { return b.Memory() - a.Memory() }
+	for _, state := range slices.SortedStableFunc(slices.Values(s.all), largestFirst) {
+		step.site = state.Owner()
+		state.Evict(step)
+		if step.err != nil || s.room() >= 0 {
+			return
+		}
 	}
-	largest := s.largest()
-	return fmt.Errorf("%w, and most is in %v, which holds %d keys or records; "+
-		"give it a TTL or a shorter window, give the process more memory, or raise Config.StateLimit",
-		err, largest.Owner(), s.sizes[largest.Name].Keys)
-}
-
-func (s *states) largest() *State {
-	const keyCost = 40 // beside its bytes
-	weight := func(state *State) int { return s.sizes[state.Name].Bytes + keyCost*s.sizes[state.Name].Keys }
-	return slices.MaxFunc(s.all, func(a, b *State) int { return weight(a) - weight(b) })
 }

@@ -31,7 +31,7 @@ type Step struct {
 	Floor, Watermark int64
 	// Newest is the latest event time in the batch, and Furthest that of any partition.
 	Newest, Furthest int64
-	// Durable says that operators must save their changes.
+	// Durable says that the job keeps a checkpoint.
 	Durable bool
 	// Lanes are those on which the batch's records were gathered.
 	Lanes   []*worker.Lane
@@ -40,7 +40,6 @@ type Step struct {
 	run         *Runner
 	intent      checkpoint.Intent
 	afterCommit []func()
-	changes     map[string]checkpoint.Change
 	site        *worker.Site // the stage or sink that is running
 	origin      int          // counts the calls of Parallel, on from the number of sources
 	err         error
@@ -52,7 +51,7 @@ func (r *Runner) newStep(intent checkpoint.Intent, lanes []*worker.Lane, flush b
 		WindowEnd: intent.Window, Updating: intent.Updating, Inputs: intent.Inputs, JobInputs: intent.Inputs,
 		Floor: intent.Bounds.Floor, Watermark: intent.Stamp.Watermark, Newest: intent.Newest, Furthest: intent.Furthest,
 		Durable: r.storage.isDurable(), Lanes: lanes,
-		run: r, intent: intent, changes: map[string]checkpoint.Change{}, origin: len(r.Graph.Sources),
+		run: r, intent: intent, origin: len(r.Graph.Sources),
 	}
 }
 
@@ -95,6 +94,9 @@ func (s *Step) Fail(err error) {
 	}
 }
 
+// Failed reports whether the step has failed, so that its remaining work is of no use.
+func (s *Step) Failed() bool { return s.err != nil }
+
 // Retry calls a user's function until it succeeds, fails permanently, panics or
 // ctx ends. It is safe for concurrent use.
 func (s *Step) Retry(ctx context.Context, what string, f func() error) error {
@@ -116,12 +118,16 @@ func (s *Step) Exchange(exchange int, messages map[int][]byte, receive bool) [][
 	return received
 }
 
-// NeedsSnapshot reports whether the running stage should save all that it
-// holds under a tag, rather than what changed.
-func (s *Step) NeedsSnapshot(tag int64) bool { return s.run.storage.needsSnapshot(s.site.Name, tag) }
+// Room returns how many more bytes of state the operators may hold in memory. It is negative if
+// they hold too many.
+func (s *Step) Room() int { return s.run.states.room() }
 
-// Save adds a change to the running stage's log, to commit with the batch.
-func (s *Step) Save(change checkpoint.Change) { s.changes[s.site.Name] = change }
+// StateLimit returns the memory for state, which other runs may share.
+func (s *Step) StateLimit() int { return s.run.states.account.Limit() }
+
+// PieceBytes returns how much stored state an operator should take on at once, when it has to go
+// through more than fits in memory.
+func (s *Step) PieceBytes() int { return min(s.run.states.local.FileBytes, s.run.Budget) }
 
 // AfterCommit has f called once the batch is committed.
 func (s *Step) AfterCommit(f func()) { s.afterCommit = append(s.afterCommit, f) }
@@ -134,5 +140,6 @@ func (s *Step) finish(stages []*Stage) error {
 			return s.err
 		}
 	}
-	return nil
+	s.run.states.trim(s)
+	return s.err
 }

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"reflect"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/state"
 )
 
@@ -15,7 +17,7 @@ type storage interface {
 
 	// open waits until the run owns the storage, and returns what it holds.
 	open(context.Context) (checkpoint.Manifest, error)
-	// load restores the graph's state and the sources' positions. It is given the
+	// load opens the graph's state and restores the sources' positions. It is given the
 	// batches that sinks have beyond the last commit, and returns all that must be repeated.
 	load(ctx context.Context, ahead []checkpoint.Intent) (unfinished []checkpoint.Intent, _ error)
 	// howToGiveUp names the commands that give up a batch which cannot be repeated.
@@ -28,11 +30,10 @@ type storage interface {
 	// whileSavingWAL calls work, and saves the write-ahead log every interval until it
 	// returns. Each intent saves the log too, but work may hold the next one up.
 	whileSavingWAL(ctx context.Context, work func(context.Context) error) error
-	needsSnapshot(name string, tag int64) bool
 	commit(ctx context.Context, step *Step, inbox checkpoint.Position) error
-	// cached returns the bytes of memory that the storage keeps.
-	cached() int
+	// close ends the run's ownership. Nothing may use the trees after closeTrees.
 	close(context.Context)
+	closeTrees()
 }
 
 // keepsCheckpoint reports whether a job keeps a checkpoint in its store.
@@ -52,25 +53,35 @@ func (v volatile) open(context.Context) (checkpoint.Manifest, error) {
 	return checkpoint.Manifest{Identity: checkpoint.RandomID(), Run: checkpoint.RandomID()}, nil
 }
 
-func (v volatile) commit(_ context.Context, step *Step, _ checkpoint.Position) error {
-	for name, change := range step.changes {
-		v.run.states.sizes[name] = Size{Keys: change.Keys}
+func (v volatile) load(ctx context.Context, _ []checkpoint.Intent) ([]checkpoint.Intent, error) {
+	scratch := v.run.states.local.Scratch(v.run.Log)
+	return nil, v.run.states.open(ctx, func(string) (*lsm.Tree, checkpoint.Memo) { return lsm.Open(scratch, lsm.Contents{}), checkpoint.Memo{} })
+}
+
+// commit only lets finished merges give their disk space back.
+func (v volatile) commit(ctx context.Context, _ *Step, _ checkpoint.Position) error {
+	for _, state := range v.run.Graph.States {
+		if err := state.Tree.Tidy(ctx); err != nil {
+			return fmt.Errorf("%v: %w", state.Owner(), err)
+		}
 	}
 	return nil
+}
+
+func (v volatile) closeTrees() {
+	for _, state := range v.run.Graph.States {
+		if state.Tree != nil {
+			state.Tree.Close()
+		}
+	}
 }
 
 func (volatile) whileSavingWAL(ctx context.Context, work func(context.Context) error) error {
 	return work(ctx)
 }
 
-func (volatile) load(context.Context, []checkpoint.Intent) ([]checkpoint.Intent, error) {
-	return nil, nil
-}
-
 func (volatile) isDurable() bool                                 { return false }
 func (volatile) howToGiveUp() string                             { return "" }
 func (volatile) confirm(context.Context) error                   { return nil }
 func (volatile) intend(context.Context, checkpoint.Intent) error { return nil }
-func (volatile) needsSnapshot(string, int64) bool                { return false }
-func (volatile) cached() int                                     { return 0 }
 func (volatile) close(context.Context)                           {}

@@ -111,10 +111,15 @@ func (b *Buffer) Len(step *engine.Step) (n int) {
 
 // Drain passes a batch's records to consume, in order and in chunks, and forgets them.
 func (b *Buffer) Drain(step *engine.Step, consume Consumer) {
+	b.Peek(step, consume)
+	b.Clear(step)
+}
+
+// Peek is Drain without the forgetting.
+func (b *Buffer) Peek(step *engine.Step, consume Consumer) {
 	for _, p := range b.sorted(step) {
 		consume(p.records)
 	}
-	b.Clear(step)
 }
 
 // Take returns a batch's records in order, in a slice that is the caller's.

@@ -10,6 +10,7 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ type Graph struct {
 	Shard     shard.Shard
 	Interval  time.Duration
 	Store     state.Store
+	Log       *slog.Logger
 
 	workers  int
 	index    map[*worker.Site]int // into Sites
@@ -44,7 +46,7 @@ type Graph struct {
 // NewGraph returns an empty graph for a job with these settings.
 func NewGraph(config engine.Config) *Graph {
 	return &Graph{
-		Shard: config.Topology.Shard(), Interval: config.Interval, Store: config.Store, workers: config.Workers,
+		Shard: config.Topology.Shard(), Interval: config.Interval, Store: config.Store, Log: config.Log, workers: config.Workers,
 		Published: map[string]any{}, index: map[*worker.Site]int{}, names: map[string]*worker.Site{}, ends: map[*worker.Site]bool{},
 	}
 }

@@ -102,17 +102,29 @@ func PerStripe[T any](g *Graph, create func() T) []T {
 	return values
 }
 
+// A Split is some pairs, and the stripe of each.
+type Split struct {
+	stripes int
+	parts   []erased.Slice
+	offsets [][][]int32 // by part and stripe
+}
+
+// Split finds the stripes of pairs, and leaves them where they are.
+func (g *Graph) Split(step *engine.Step, hasher table.Hasher, pairs erased.Slice) Split {
+	s := Split{stripes: g.Stripes(), parts: slices.Collect(pairs.Chunks(TaskSize))}
+	s.offsets = make([][][]int32, len(s.parts))
+	step.Parallel(len(s.parts), func(_ *worker.Lane, i int) { s.offsets[i] = g.NewRouter(hasher).split(s.parts[i]) })
+	return s
+}
+
 // ByStripe passes each stripe its pairs, in order and in chunks. The place of the
 // chunk's pair i among all the pairs is first+offsets[i], so results can be put back
 // in the original order.
-func (g *Graph) ByStripe(step *engine.Step, hasher table.Hasher, pairs erased.Slice, take func(lane *worker.Lane, stripe int, chunk erased.Slice, first int, offsets []int32)) {
-	parts := slices.Collect(pairs.Chunks(TaskSize))
-	offsets := make([][][]int32, len(parts)) // by part and stripe
-	step.Parallel(len(parts), func(_ *worker.Lane, i int) { offsets[i] = g.NewRouter(hasher).split(parts[i]) })
-	step.Parallel(g.Stripes(), func(lane *worker.Lane, stripe int) {
+func (s Split) ByStripe(step *engine.Step, take func(lane *worker.Lane, stripe int, chunk erased.Slice, first int, offsets []int32)) {
+	step.Parallel(s.stripes, func(lane *worker.Lane, stripe int) {
 		var chunk erased.Slice
-		for i, part := range parts {
-			for some := range slices.Chunk(offsets[i][stripe], ChunkSize) {
+		for i, part := range s.parts {
+			for some := range slices.Chunk(s.offsets[i][stripe], ChunkSize) {
 				chunk = chunk.Sub(0, 0).Pick(part, some)
 				take(lane, stripe, chunk, i*TaskSize, some)
 			}

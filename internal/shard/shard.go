@@ -32,10 +32,34 @@ func (s Shard) Name(job string) string {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
+// Hash returns the hash of an encoded key. The multiplication keeps like keys from bunching.
+func Hash(key []byte) uint32 { return crc32.Checksum(key, castagnoli) * 0x9e3779b1 }
+
 // OfKey returns the index of the shard that owns a key, given its encoding.
-func (s Shard) OfKey(key []byte) int {
-	mixed := crc32.Checksum(key, castagnoli) * 0x9e3779b1 // or like keys would bunch
-	return int(uint64(mixed) * uint64(s.Count) >> 32)
+func (s Shard) OfKey(key []byte) int { return int(uint64(Hash(key)) * uint64(s.Count) >> 32) }
+
+// Hashes are those from First to Last, both included.
+type Hashes struct{ First, Last uint32 }
+
+// Hashes returns those of the keys that the shard owns.
+func (s Shard) Hashes() Hashes {
+	count := uint64(max(s.Count, 1))
+	start := func(index int) uint64 { return (uint64(index)<<32 + count - 1) / count }
+	return Hashes{uint32(start(s.Index)), uint32(start(s.Index+1) - 1)}
+}
+
+// Has reports whether a hash is among h.
+func (h Hashes) Has(hash uint32) bool { return h.First <= hash && hash <= h.Last }
+
+// Split cuts the hashes into n equal parts, or as many as there are hashes.
+func (h Hashes) Split(n int) []Hashes {
+	size := uint64(h.Last-h.First) + 1
+	parts := make([]Hashes, min(uint64(n), size))
+	start := func(i int) uint32 { return h.First + uint32(uint64(i)*size/uint64(len(parts))) }
+	for i := range parts {
+		parts[i] = Hashes{start(i), start(i+1) - 1}
+	}
+	return parts
 }
 
 // OwnsKey reports whether an encoded key is the shard's.

@@ -1,36 +1,25 @@
 package admin
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/internal/shard"
-	"github.com/weirstream/weir/state"
 )
 
-// A crossJobStore reads a blob named JOB/NAME from that job. An assembled manifest names the
-// shards' segments in that way, so it can be read through the root without copying them.
-type crossJobStore struct{ state.Store }
-
-func (s crossJobStore) Get(ctx context.Context, job, name string) ([]byte, error) {
-	if home, blob, found := strings.CutLast(name, "/"); found {
-		job, name = home, blob
-	}
-	return s.Store.Get(ctx, job, name)
-}
-
-// qualify returns a shard's segment under the name by which a crossJobStore finds it.
-func (j *Job) qualify(segment checkpoint.Segment, s shard.Shard) checkpoint.Segment {
-	segment.Name = s.Name(j.name) + "/" + segment.Name
-	return segment
+// qualify returns a shard's segment under a name of the form JOB/NAME, by which it can be read
+// through the root without copying it.
+func (j *Job) qualify(ref segment.Ref, s shard.Shard) segment.Ref {
+	ref.Name = s.Name(j.name) + "/" + ref.Name
+	return ref
 }
 
 // inShard reports whether a segment's name has been qualified.
-func inShard(s checkpoint.Segment) bool { return strings.Contains(s.Name, "/") }
+func inShard(ref segment.Ref) bool { return strings.Contains(ref.Name, "/") }
 
 // assembleLatest finds out whether the root or the shards hold the state, and sets j.manifest.
 func (j *Job) assembleLatest() {
@@ -134,37 +123,47 @@ func assembleProgress(shards []checkpoint.Manifest) (last checkpoint.Stamp, _ *c
 	return last, intent
 }
 
-// addEntry adds the entry of shard s to e, and reports whether their layouts agree.
+// addEntry adds the entry of shard s to e, and reports whether their layouts agree. It takes
+// from's segments for its own.
 func (j *Job) addEntry(e, from *checkpoint.Entry, s shard.Shard) (agree bool) {
-	if len(e.Log.Segments) == 0 && len(from.Log.Segments) > 0 {
-		e.Layout, e.Span = from.Layout, from.Span
+	if !e.HasRows() && from.HasRows() {
+		e.Layout, e.Span, e.Memo.Lifetime = from.Layout, from.Span, from.Memo.Lifetime
 	}
-	for _, segment := range from.Log.Segments {
-		e.Log.Segments = append(e.Log.Segments, j.qualify(segment, s))
+	for ref := range from.Segments {
+		*ref = j.qualify(*ref, s)
 	}
-	e.Log.Keys += from.Log.Keys
-	e.Log.Expired = max(e.Log.Expired, from.Log.Expired)
-	e.Log.Deltas = e.Log.Bytes()
+	e.Rows.Layers, e.Unsorted = append(e.Rows.Layers, from.Rows.Layers...), append(e.Unsorted, from.Unsorted...)
+	e.Rows.Horizon, e.Memo.Woken = max(e.Rows.Horizon, from.Rows.Horizon), max(e.Memo.Woken, from.Memo.Woken)
+	e.Memo.Keys += from.Memo.Keys
+	e.Memo.Started = e.Memo.Started || from.Memo.Started
 	e.HasLedger = e.HasLedger || from.HasLedger
 	addPositions(e, from, s)
+	addEventTimes(e, from)
 	for _, skip := range from.Skips {
 		if !slices.Contains(e.Skips, skip) {
 			e.Skips = append(e.Skips, skip)
 		}
 	}
-	return len(from.Log.Segments) == 0 || reflect.DeepEqual(e.Layout, from.Layout) && reflect.DeepEqual(e.Span, from.Span)
+	return !from.HasRows() || reflect.DeepEqual(e.Layout, from.Layout) && reflect.DeepEqual(e.Span, from.Span) && e.Memo.Lifetime == from.Memo.Lifetime
 }
 
-// addPositions prefers the position of a partition's owner, or for event time the latest one.
+// addPositions prefers the position of a partition's owner.
 func addPositions(e, from *checkpoint.Entry, s shard.Shard) {
 	for partition, at := range from.Positions {
-		old, known := e.Positions[partition]
-		better := s.OwnsPartition(partition)
-		if from.Layout.Kind == checkpoint.EventClock {
-			better = at.Offset > old.Offset
-		}
-		if better || !known {
+		if _, known := e.Positions[partition]; !known || s.OwnsPartition(partition) {
 			e.Positions[partition] = at
+		}
+	}
+}
+
+// addEventTimes keeps the latest time of each partition.
+func addEventTimes(e, from *checkpoint.Entry) {
+	if e.EventTimes == nil && from.EventTimes != nil {
+		e.EventTimes = map[string]map[string]int64{}
+	}
+	for source, times := range from.EventTimes {
+		for partition, at := range times {
+			checkpoint.SetEventTime(e.EventTimes, source, partition, max(at, e.EventTimes[source][partition]))
 		}
 	}
 }

@@ -3,26 +3,23 @@ package admin
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/checkpoint/entry"
-	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/data/grid"
+	"github.com/weirstream/weir/internal/lsm/segment"
+	"github.com/weirstream/weir/internal/lsm/sst"
 )
 
 // ResetClock brings a batch time that is in the future back to now. Open windows, TTLs and timers
 // move with it, so none is lost and each has as long to go as it had.
-func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
+func (e *Edit) ResetClock(now time.Time) error {
 	from := e.After.Last.Closed()
 	if from <= now.UnixNano() {
 		return errors.New("batch time is not ahead of this machine's clock")
 	}
-	err := e.checkNoIntent()
-	if err != nil {
+	if err := e.checkNoIntent(); err != nil {
 		return err
 	}
 	specs := e.windows()
@@ -32,23 +29,23 @@ func (e *Edit) ResetClock(ctx context.Context, now time.Time) error {
 	}
 	to := e.earliestTime(specs, from, now.UnixNano())
 	for name, spec := range specs {
-		err = errors.Join(err, e.shiftPanes(ctx, name, slidesBetween(spec, from, to)))
+		e.shifts[name] = shift(slidesBetween(spec, from, to))
 	}
 	for _, name := range e.After.Names(checkpoint.KeyedState) {
 		if !e.After.Entries[name].Layout.EventTime {
-			err = errors.Join(err, e.shiftTimes(ctx, name, from-to))
+			e.shifts[name] = shift(from - to)
 		}
 	}
 	e.After.Last.Time, e.After.Last.Closes = to, true
-	return err
+	return nil
 }
 
 // windows returns the window spec of each entry that has one.
 func (e *Edit) windows() map[string]grid.Windows {
 	specs := map[string]grid.Windows{}
 	for name, stored := range e.After.Entries {
-		if spec, ok := stored.Layout.Windows(); ok {
-			specs[name] = spec
+		if window := stored.Layout.Window; window.Length > 0 {
+			specs[name] = window.Grid()
 		}
 	}
 	return specs
@@ -61,8 +58,8 @@ func slidesBetween(spec grid.Windows, from, to int64) int64 { return spec.After(
 // checkPanes refuses a pane that starts after the batch time, since earliestTime would never return.
 func (e *Edit) checkPanes(specs map[string]grid.Windows, closed int64) error {
 	for name, spec := range specs {
-		if e.After.Entries[name].Log.LatestTag()-int64(spec.Pane()) > closed {
-			return checkpoint.Corruptf("%q has a pane that starts after the last batch", name)
+		if e.After.Entries[name].LatestTag()-int64(spec.Pane()) > closed {
+			return segment.Corruptf("%q has a pane that starts after the last batch", name)
 		}
 	}
 	return nil
@@ -72,7 +69,7 @@ func (e *Edit) checkPanes(specs map[string]grid.Windows, closed int64) error {
 // future. That is later than to only if some pane is shorter than its slide.
 func (e *Edit) earliestTime(specs map[string]grid.Windows, from, to int64) int64 {
 	for name, spec := range specs {
-		newest := e.After.Entries[name].Log.LatestTag() - slidesBetween(spec, from, to)
+		newest := e.After.Entries[name].LatestTag() - slidesBetween(spec, from, to)
 		if start := newest - int64(spec.Pane()); start > to {
 			return e.earliestTime(specs, from, start)
 		}
@@ -80,33 +77,35 @@ func (e *Edit) earliestTime(specs map[string]grid.Windows, from, to int64) int64
 	return to
 }
 
-func (e *Edit) shiftPanes(ctx context.Context, name string, back int64) error {
-	log := &e.After.Entries[name].Log
-	frames, err := e.job.Frames(ctx, *log)
-	slices.SortStableFunc(frames, checkpoint.ByTag) // An assembled log has one shard after another.
-	for i := range frames {
-		frames[i].Tag -= back
+// A shift moves times back by so many nanoseconds.
+type shift int64
+
+// of returns a time after the shift. Zero means no time, so only zero becomes zero.
+func (back shift) of(t int64) int64 { return max(t-int64(back), min(t, 1)) }
+
+// apply rewrites an entry, unless its rows have no times.
+func (back shift) apply(ctx context.Context, root *checkpoint.Editor, e *checkpoint.Entry) error {
+	e.Memo.Woken = max(e.Memo.Woken-int64(back), 0)
+	if !mayHaveTimes(e) {
+		return nil
 	}
-	e.rewrites[name] = frames
-	log.Expired = max(log.Expired-back, 0)
-	return err
+	expired := e.Rows.Horizon
+	return root.Rewrite(ctx, e, max(expired-int64(back), 0), func(row *sst.Row, add func(*sst.Row)) error {
+		if row.Touched != 0 && row.Touched <= expired { // Only the key's timer is left.
+			row.Value = nil
+		}
+		row.Tag, row.Touched, row.Timer, row.Wake = back.of(row.Tag), back.of(row.Touched), back.of(row.Timer), back.of(row.Wake)
+		add(row)
+		return nil
+	})
 }
 
-func (e *Edit) shiftTimes(ctx context.Context, name string, back int64) error {
-	stored := e.After.Entries[name]
-	frames, err := e.job.Frames(ctx, stored.Log)
-	if err != nil {
-		return fmt.Errorf("%q: %w", name, err)
-	}
-	shift := func(t int64) int64 { return max(t-back, min(t, 1)) } // Zero means no time, so only zero becomes zero.
-	entries := stored.Layout.Entries()
-	return checkpoint.Latest(entries, frames, nil, func(tag int64, states map[string]entry.State[string]) error {
-		var w codec.Writer
-		for key, s := range states {
-			s.Times = entry.Times{Touched: shift(s.Times.Touched), Timer: shift(s.Times.Timer)}
-			entries.Write(&w, key, s)
+// mayHaveTimes is false for keyed state that has no TTL and no timer. A row with a timer has a wake.
+func mayHaveTimes(e *checkpoint.Entry) bool {
+	for f := range e.Rows.Files {
+		if f.Summary.LastWake != 0 {
+			return true
 		}
-		e.rewrites[name] = []checkpoint.Frame{{Tag: tag, Data: w.Bytes}}
-		return w.Err
-	})
+	}
+	return e.Layout.Kind != checkpoint.KeyedState || e.Memo.Lifetime.Span != 0 || e.Rows.Horizon != 0 || len(e.Unsorted) > 0
 }

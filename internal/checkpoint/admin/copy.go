@@ -7,24 +7,21 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 )
 
-// Segments returns each segment of the manifest and of its savepoints, once.
-func (j *Job) Segments(ctx context.Context) ([]checkpoint.Segment, error) {
+// Segments returns the segments of the manifest and of its savepoints, by name.
+func (j *Job) Segments(ctx context.Context) (map[string]segment.Ref, error) {
 	all := j.manifest.Segments()
 	for _, p := range j.manifest.Savepoints {
 		saved, err := j.Saved(ctx, p)
 		if err != nil {
 			return nil, fmt.Errorf("savepoint %q: %w", p.Name, err)
 		}
-		all = append(all, saved.Segments()...)
+		maps.Copy(all, saved.Segments())
 	}
-	byName := map[string]checkpoint.Segment{}
-	for _, s := range all {
-		byName[s.Name] = s
-	}
-	return slices.Collect(maps.Values(byName)), nil
+	return all, nil
 }
 
 // CheckCopy returns an error if the job cannot be copied to a store. Unless replace is set, the
@@ -112,63 +109,38 @@ type copier struct {
 	from   *Job
 	to     *part
 	copied func(bytes int)
-	names  map[string]string         // the name of each segment's copy
-	sorted map[string]checkpoint.Log // the result of sortedLog, by the text of its argument
+	copies map[string]segment.Ref // by the name of the original
 }
 
 func newCopier(from *Job, to *part, copied func(bytes int)) *copier {
-	return &copier{from: from, to: to, copied: copied, names: map[string]string{}, sorted: map[string]checkpoint.Log{}}
+	return &copier{from: from, to: to, copied: copied, copies: map[string]segment.Ref{}}
 }
 
-func (c *copier) lacks(s checkpoint.Segment) bool { return c.to != c.from.root || inShard(s) }
+func (c *copier) lacks(ref segment.Ref) bool { return c.to != c.from.root || inShard(ref) }
 
-// entries copies the logs of a manifest, and makes it refer to the copies.
+// entries copies the segments of a manifest's entries, and makes it refer to the copies.
 func (c *copier) entries(ctx context.Context, m *checkpoint.Manifest) error {
 	for name, e := range m.Entries {
-		copyLog := c.log
-		if e.Layout.Kind == checkpoint.KeyedWindow && !e.Layout.EventTime && slices.ContainsFunc(e.Log.Segments, inShard) {
-			copyLog = c.sortedLog
-		}
-		if err := copyLog(ctx, &e.Log); err != nil {
-			return fmt.Errorf("%q: %w", name, err)
-		}
-	}
-	return nil
-}
-
-// log copies a log, holding one segment in memory at a time.
-func (c *copier) log(ctx context.Context, log *checkpoint.Log) (err error) {
-	for i, s := range log.Segments {
-		if !c.lacks(s) {
-			continue
-		}
-		if c.names[s.Name] == "" {
-			if c.names[s.Name], err = c.to.CopySegment(ctx, c.from.root.Editor, s); err != nil {
-				return err
+		for ref := range e.Segments {
+			if err := c.segment(ctx, ref); err != nil {
+				return fmt.Errorf("%q: %w", name, err)
 			}
-			c.copied(s.Bytes)
 		}
-		log.Segments[i].Name = c.names[s.Name]
 	}
 	return nil
 }
 
-// sortedLog copies a log with its frames sorted by tag, holding all of it in memory. A window on
-// batch time must be restored oldest pane first, but an assembled log has one shard after another.
-func (c *copier) sortedLog(ctx context.Context, log *checkpoint.Log) error {
-	key := fmt.Sprint(*log)
-	if _, done := c.sorted[key]; !done {
-		frames, err := c.from.Frames(ctx, *log)
-		if err != nil {
-			return err
-		}
-		slices.SortStableFunc(frames, checkpoint.ByTag)
-		if c.sorted[key], err = c.to.WriteLog(ctx, *log, frames); err != nil {
-			return err
-		}
-		c.copied(log.Bytes())
+func (c *copier) segment(ctx context.Context, ref *segment.Ref) (err error) {
+	if !c.lacks(*ref) {
+		return nil
 	}
-	*log = c.sorted[key]
+	if _, done := c.copies[ref.Name]; !done {
+		if c.copies[ref.Name], err = c.to.CopySegment(ctx, c.from.root.Editor, *ref); err != nil {
+			return err
+		}
+		c.copied(ref.Bytes)
+	}
+	*ref = c.copies[ref.Name]
 	return nil
 }
 

@@ -20,15 +20,15 @@ type Edit struct {
 	Before, After checkpoint.Manifest
 
 	job      *Job
-	rewrites map[string][]checkpoint.Frame // the logs that Apply must write
-	rewound  bool                          // whether the plan goes back to a savepoint
-	finished bool                          // whether Finish has started a new generation
-	inPlace  bool                          // whether the shards are edited, and not the root
+	shifts   map[string]shift // how far back Apply must move the times in each entry
+	rewound  bool             // whether the plan goes back to a savepoint
+	finished bool             // whether Finish has started a new generation
+	inPlace  bool             // whether the shards are edited, and not the root
 }
 
 // Edit starts an edit.
 func (j *Job) Edit() *Edit {
-	return &Edit{Before: j.Manifest(), After: j.Manifest(), job: j, rewrites: map[string][]checkpoint.Frame{}}
+	return &Edit{Before: j.Manifest(), After: j.Manifest(), job: j, shifts: map[string]shift{}}
 }
 
 // Reshard lays the job out for a number of shards, or for one process if count is zero. Giving the
@@ -82,7 +82,7 @@ func (e *Edit) checkGeneration() error {
 		return err
 	}
 	for _, name := range e.After.Names(checkpoint.Source) {
-		if e.After.Sharding.Count > 0 && e.After.Entries[name].Log.LatestTag() > 0 {
+		if e.After.Sharding.Count > 0 && e.After.Entries[name].LatestTag() > 0 {
 			return fmt.Errorf("source %q saves its records, since it cannot read them again, and shards cannot do that; "+
 				"run the job as one process, or move it to a source such as Kafka and discard this one with `weir state drop`", name)
 		}
@@ -144,12 +144,11 @@ func (e *Edit) applyToRoot(ctx context.Context, undo checkpoint.Savepoint) error
 
 // writeToRoot writes all the blobs that the root will need. If the job is becoming one process, it
 // also copies and returns the shards' savepoints, since one process thins out only the root's.
-func (e *Edit) writeToRoot(ctx context.Context) (_ []checkpoint.Savepoint, err error) {
+func (e *Edit) writeToRoot(ctx context.Context) ([]checkpoint.Savepoint, error) {
 	j := e.job
-	for name, frames := range e.rewrites {
-		log := &e.After.Entries[name].Log
-		if *log, err = j.root.WriteLog(ctx, *log, frames); err != nil {
-			return nil, err
+	for name, back := range e.shifts {
+		if err := back.apply(ctx, j.root.Editor, e.After.Entries[name]); err != nil {
+			return nil, fmt.Errorf("%q: %w", name, err)
 		}
 	}
 	c := newCopier(j, j.root, func(int) {})

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/internal/shard"
 	"github.com/weirstream/weir/state"
 )
@@ -74,7 +75,7 @@ func openParts(ctx context.Context, store state.Store, name string, minShards in
 	if err := checkpoint.CheckStore(ctx, store, name); err != nil {
 		return nil, err
 	}
-	j := &Job{name: name, store: crossJobStore{store}, log: log, root: &part{}}
+	j := &Job{name: name, store: store, log: log, root: &part{}}
 	open := func(p *part) (err error) {
 		p.Editor, err = checkpoint.OpenEditor(ctx, j.store, p.shard.Name(name), log)
 		return err
@@ -174,14 +175,22 @@ func (j *Job) Changed(ctx context.Context) bool {
 	return slices.ContainsFunc(j.rootAnd(j.active()), func(p *part) bool { return p.Changed(ctx) })
 }
 
-// Frames is [checkpoint.Checkpoint.Frames] for a log of the job or of a savepoint.
-func (j *Job) Frames(ctx context.Context, log checkpoint.Log) ([]checkpoint.Frame, error) {
-	return j.root.Frames(ctx, log)
+// Rows is [checkpoint.Checkpoint.Rows] for an entry of the job or of a savepoint.
+func (j *Job) Rows(ctx context.Context, e *checkpoint.Entry) (*lsm.View, error) {
+	return j.root.Rows(ctx, e)
 }
 
+// Pin is [checkpoint.Editor.Pin] for such an entry.
+func (j *Job) Pin(ctx context.Context, e *checkpoint.Entry) (unpin func(), _ error) {
+	return j.root.Pin(ctx, e)
+}
+
+// Scratch is [checkpoint.Editor.Scratch].
+func (j *Job) Scratch() lsm.Config { return j.root.Scratch() }
+
 // Verify is [checkpoint.Checkpoint.Verify] for the manifest of the job or of a savepoint.
-func (j *Job) Verify(ctx context.Context, m *checkpoint.Manifest, found func(name string, damage error)) {
-	j.root.Verify(ctx, m, found)
+func (j *Job) Verify(ctx context.Context, m *checkpoint.Manifest, checked checkpoint.Checked, found func(name string, damage error)) {
+	j.root.Verify(ctx, m, checked, found)
 }
 
 // CheckChange refuses a shard that was opened as if it were a job.

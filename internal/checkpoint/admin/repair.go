@@ -109,7 +109,7 @@ func (e *Edit) SkipIntent() error {
 		// An intent that was recovered from a ledger may name a source that has since been dropped.
 		if entry := e.After.Entries[name]; entry != nil {
 			input.Advance(entry.Positions)
-			entry.Log.Expire(input.LastFrame)
+			entry.Expire(input.LastFrame)
 		}
 	}
 	last.Fired = max(last.Fired, intent.Stamp.Fired)
@@ -118,9 +118,9 @@ func (e *Edit) SkipIntent() error {
 	}
 	for name, spec := range e.windows() {
 		if stored := e.After.Entries[name]; stored.Layout.EventTime {
-			stored.Log.Expire(spec.Expired(last.Fired))
+			stored.Expire(spec.Expired(last.Fired))
 		} else {
-			stored.Log.Expire(spec.Expired(last.Closed()))
+			stored.Expire(spec.Expired(last.Closed()))
 		}
 	}
 	return e.DropIntent()

@@ -25,7 +25,7 @@ type RewindEffects struct {
 func (e *Edit) Rewind(ctx context.Context, p checkpoint.Savepoint) (RewindEffects, error) {
 	saved, err := e.job.Saved(ctx, p)
 	if err == nil {
-		e.job.Verify(ctx, &saved, func(_ string, damage error) { err = errors.Join(err, damage) })
+		e.job.Verify(ctx, &saved, checkpoint.Checked{}, func(_ string, damage error) { err = errors.Join(err, damage) })
 	}
 	if err != nil {
 		return RewindEffects{}, fmt.Errorf("savepoint %q: %w", p.Name, err)
@@ -61,8 +61,8 @@ func (e *Edit) noBatchSince(p checkpoint.Savepoint, saved *checkpoint.Manifest) 
 
 func (e *Edit) repeating(saved *checkpoint.Manifest) RewindEffects {
 	lossy := slices.DeleteFunc(e.Before.Names(checkpoint.Source), func(name string) bool {
-		latest := e.Before.Entries[name].Log.LatestTag()
-		return latest == 0 || saved.Entries[name] != nil && saved.Entries[name].Log.LatestTag() == latest && saved.Last == e.Before.Last
+		latest := e.Before.Entries[name].LatestTag()
+		return latest == 0 || saved.Entries[name] != nil && saved.Entries[name].LatestTag() == latest && saved.Last == e.Before.Last
 	})
 	added := slices.DeleteFunc(e.Before.Names(checkpoint.Source), func(name string) bool {
 		return saved.Entries[name] != nil || len(e.Before.Entries[name].Positions) == 0

@@ -73,6 +73,32 @@ func OfKey(t reflect.Type) (*Untyped, error) {
 	return u, nil
 }
 
+// Refers reports whether a value may share memory with its plain copy.
+func (u *Untyped) Refers() bool { return u.detach != nil }
+
+// Type returns the type that the codec is for.
+func (u *Untyped) Type() reflect.Type { return u.typ }
+
+// Tags returns the options in the struct tags within a key's type. A key's bytes depend on them,
+// though its schema does not.
+func (u *Untyped) Tags() string { return strings.Join(tagsIn(u.typ), " ") }
+
+func tagsIn(t reflect.Type) (tags []string) {
+	switch {
+	case t == nil:
+	case t.Kind() == reflect.Array:
+		return tagsIn(t.Elem())
+	case t.Kind() == reflect.Struct:
+		for _, f := range fieldsOf(t) {
+			for _, tag := range slices.Concat(f.options, tagsIn(f.Type)) {
+				tags = append(tags, f.name+"."+tag)
+			}
+		}
+	}
+	slices.Sort(tags)
+	return tags
+}
+
 // encodingOf goes by kind, so that named types get a direct encoding too.
 func encodingOf(t reflect.Type) wireEncoding {
 	switch zero := reflect.Zero(t); {

@@ -4,13 +4,17 @@ import "reflect"
 
 // Weigh estimates the memory that the elements take, with what they refer to. It
 // looks at only a few of them.
-func (s Slice) Weigh() int {
+func (s Slice) Weigh() int { return s.len*s.size + s.Referred(fewSamples) }
+
+const fewSamples = 8
+
+// Referred estimates, from so many of the elements, the bytes that they all refer to.
+func (s Slice) Referred(samples int) int {
 	const depth = 4 // Following only so many references also ends a cycle.
-	return s.len*s.size + referredByElements(s.Reflect(), depth)
+	return referredByElements(s.Reflect(), samples, depth)
 }
 
-func referredByElements(list reflect.Value, depth int) (bytes int) {
-	const samples = 8
+func referredByElements(list reflect.Value, samples, depth int) (bytes int) {
 	n := min(list.Len(), samples)
 	for i := range n {
 		bytes += referred(list.Index(i*list.Len()/n), depth)
@@ -27,9 +31,9 @@ func referred(v reflect.Value, depth int) (bytes int) {
 	case reflect.String:
 		return v.Len()
 	case reflect.Slice:
-		return v.Len()*int(v.Type().Elem().Size()) + referredByElements(v, depth-1)
+		return v.Cap()*int(v.Type().Elem().Size()) + referredByElements(v, fewSamples, depth-1)
 	case reflect.Array:
-		return referredByElements(v, depth)
+		return referredByElements(v, fewSamples, depth)
 	case reflect.Pointer, reflect.Interface:
 		return sizeOf(v.Elem(), depth-1)
 	case reflect.Map:

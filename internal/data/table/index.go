@@ -63,6 +63,12 @@ func (t *Index) Bound() int { return t.entries.Len() }
 // Bytes estimates the memory that the keys and values take.
 func (t *Index) Bytes() int { return t.Len()*(t.entries.Size()+8) + t.extra }
 
+// Memory estimates the bytes that the table has allocated, with what its values refer to.
+func (t *Index) Memory() int {
+	const samples = 64
+	return t.entries.Cap()*t.entries.Size() + t.entries.Referred(samples) + 4*(len(t.slots)+cap(t.free)) + t.extra
+}
+
 // All yields the ID of every entry. The loop may delete entries.
 func (t *Index) All() iter.Seq[ID] {
 	return func(yield func(ID) bool) {
@@ -125,7 +131,7 @@ func (t *Index) Delete(id ID) {
 	}
 	t.slots[gap] = 0
 	if t.code(id).spilled() {
-		t.spilled.remove(id)
+		t.extra -= t.spilled.remove(t, id)
 	}
 	t.entries.Sub(int(id), int(id)+1).Clear()
 	t.free = append(t.free, id)

@@ -8,7 +8,8 @@ type spill interface {
 	equal(id ID, key unsafe.Pointer) bool
 	// confirm adds to misses those of t.spills whose keys differ from their entries'.
 	confirm(t *Index, keys Keys, misses []int32) []int32
-	remove(ID)
+	// remove returns the bytes that the key referred to.
+	remove(t *Index, id ID) int
 	reset()
 	empty() spill
 }
@@ -23,16 +24,25 @@ func (s *spilledKeys[K]) add(t *Index, id ID, pointer unsafe.Pointer) {
 	s.keys = Extend(s.keys, int(id)+1)
 	key := &s.keys[id]
 	*key = *(*K)(pointer)
-	size := int(unsafe.Sizeof(*key))
-	t.extra += (len(s.keys) - before) * size
+	t.extra += (len(s.keys) - before) * int(unsafe.Sizeof(*key))
 	switch {
 	case s.own != nil:
 		*key = s.own(*key)
-		t.extra += 2 * size // This is a guess at what the key refers to.
 	case t.kind == stringKey:
 		*asString(key) = t.text.copy(*asString(key))
-		t.extra += len(*asString(key))
 	}
+	t.extra += s.referred(t, key)
+}
+
+// referred estimates the bytes that the table's copy of a key points to.
+func (s *spilledKeys[K]) referred(t *Index, key *K) int {
+	switch {
+	case t.kind == stringKey:
+		return len(*asString(key))
+	case s.own != nil:
+		return 2 * int(unsafe.Sizeof(*key))
+	}
+	return 0
 }
 
 func (s *spilledKeys[K]) equal(id ID, key unsafe.Pointer) bool { return s.keys[id] == *(*K)(key) }
@@ -66,7 +76,11 @@ func (t *Index) confirmStrings(spilled []string, keys Keys, misses []int32) []in
 	return misses
 }
 
-func (s *spilledKeys[K]) remove(id ID) { clear(s.keys[id : id+1]) }
+func (s *spilledKeys[K]) remove(t *Index, id ID) int {
+	referred := s.referred(t, &s.keys[id])
+	clear(s.keys[id : id+1])
+	return referred
+}
 
 func (s *spilledKeys[K]) reset() {
 	clear(s.keys)

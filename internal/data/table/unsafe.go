@@ -32,6 +32,9 @@ func KeysOf[K, V any, P pair[K, V]](pairs []P) Keys {
 // KeysIn is [KeysOf] for pairs whose type is erased.
 func KeysIn(pairs erased.Slice) Keys { return Keys{pairs.Data(), uintptr(pairs.Size()), pairs.Len()} }
 
+// Len returns the number of keys.
+func (k Keys) Len() int { return k.n }
+
 func (k Keys) at(i int) unsafe.Pointer { return unsafe.Add(k.first, uintptr(i)*k.stride) }
 
 func (k Keys) text(i int) string { return *(*string)(k.at(i)) }
@@ -39,6 +42,9 @@ func (k Keys) text(i int) string { return *(*string)(k.at(i)) }
 // keyAt is [Keys.at] for generic code. That is compiled in the user's package, where
 // only other generic functions can be inlined into it.
 func keyAt[K any](k Keys, i int) *K { return (*K)(unsafe.Add(k.first, uintptr(i)*k.stride)) }
+
+// KeyAt returns one of the keys.
+func KeyAt[K any](k Keys, i int) K { return *keyAt[K](k, i) }
 
 // setEntries also finds the codes, which are at the end of each entry.
 func (t *Index) setEntries(entries erased.Slice) {

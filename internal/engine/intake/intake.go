@@ -73,7 +73,6 @@ type Intake struct {
 	idle    []*worker.Lane // those that the next round will fill
 	unsaved map[string]checkpoint.Change
 	ballast ballast
-	tables  int  // the most that any round has held in hash tables
 	backlog bool // the input that came while the job was down is still being read
 }
 
@@ -169,14 +168,6 @@ func (in *Intake) Offsets() map[string]map[string]progress.Offsets {
 		offsets[source.Name] = source.Progress.Snapshot()
 	}
 	return offsets
-}
-
-// Memory returns the bytes that the intake holds now, and the most that any round
-// has held in hash tables.
-func (in *Intake) Memory() (held, tables int) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return len(in.ballast.memory) + in.filling.held, in.tables
 }
 
 // Close keeps out any more blocks, and logs what the sources dropped.

@@ -22,7 +22,6 @@ type Round struct {
 	// unfinished counts the blocks that have not run, and the seal until it comes.
 	unfinished int
 	held       int
-	tables     int // the part of held that is in hash tables
 	err        error
 	failedAt   int // the block that err is from
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -71,7 +72,7 @@ func (in *Intake) ExpectBacklog() {
 // or once one of them fails.
 func (in *Intake) Read(stop context.Context) error {
 	for _, source := range in.Receivers { // Saved records come before any that are new.
-		if err := source.recall(checkpoint.Forever); err != nil {
+		if err := source.recall(math.MaxInt64); err != nil {
 			return source.failed(err)
 		}
 	}

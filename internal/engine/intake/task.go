@@ -62,7 +62,7 @@ func (in *Intake) place(r *Round, source *Receiver, block Block) task {
 		order.Partition = input.add(block.Range)
 	}
 	source.Progress.Read(block.Range)
-	if block.Frame != nil {
+	if len(block.Frame) > 0 {
 		block.tag = in.appendWAL(source, block.Frame)
 	}
 	input.LastFrame = max(input.LastFrame, block.tag)
@@ -117,8 +117,6 @@ func (in *Intake) finish(t task, held worker.Held, outcome Outcome, err error) {
 	defer in.mu.Unlock()
 	in.charge(t.round, held.Bytes-t.advance)
 	t.source.lastHeld = held.Bytes
-	t.round.tables += held.Tables
-	in.tables = max(in.tables, t.round.tables)
 	if err != nil {
 		t.round.fail(t.order.Seq, err)
 	}

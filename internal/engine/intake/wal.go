@@ -37,7 +37,7 @@ func (in *Intake) Restore(ctx context.Context, c *checkpoint.Checkpoint) error {
 	in.checkpoint, in.resumed = c, manifest.Last.ID > 0
 	for _, r := range in.Receivers {
 		entry := manifest.Entries[r.Name]
-		r.positions, r.skips, r.lastTag = entry.Positions, entry.Skips, entry.Log.Expired
+		r.positions, r.skips, r.lastTag = entry.Positions, entry.Skips, entry.Rows.Horizon
 		r.Progress.Start(r.owned(entry.Positions))
 		err := c.Read(ctx, r.Name, func(frame checkpoint.Frame) error {
 			r.saved, r.lastTag = append(r.saved, frame), frame.Tag

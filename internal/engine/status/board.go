@@ -23,7 +23,7 @@ type Board struct {
 	waits    map[*Wait]bool
 	pace     Pace
 	late     bool    // the last batch was sealed well after its tick
-	restored float64 // the share of the state that has been loaded
+	restored float64 // the share of an operator's rows that has been rewritten
 }
 
 // NewBoard returns the board of a job that has not started.
@@ -62,9 +62,9 @@ func (b *Board) update(change func()) {
 // Entered implements [engine.Observer].
 func (b *Board) Entered(phase engine.Phase) { b.update(func() { b.phase = phase }) }
 
-// Restored implements [engine.Observer].
-func (b *Board) Restored(bytes, total int) {
-	b.update(func() { b.restored = min(float64(bytes)/float64(max(total, 1)), 1) })
+// Rewriting implements [engine.Observer].
+func (b *Board) Rewriting(rows, total int) {
+	b.update(func() { b.restored = min(float64(rows)/float64(max(total, 1)), 1) })
 }
 
 // Sealing implements [engine.Observer].

@@ -44,8 +44,6 @@ type Lane struct {
 // against the job's budget.
 type Held struct {
 	Bytes int
-	// Tables is the part of Bytes that is in hash tables, which outlast the batch.
-	Tables int
 	// Block is set if the records that are kept may point into the block.
 	Block bool
 }

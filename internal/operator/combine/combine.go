@@ -112,15 +112,12 @@ func (c *combiner) mergeInto(t *table.Index, partials erased.Slice) {
 	c.merge(t, t.Insert(table.KeysIn(partials)), partials)
 }
 
-// addAndCharge folds a chunk into a table, and charges the budget. It returns how many
-// bytes the table has grown by.
-func (c *combiner) addAndCharge(lane *worker.Lane, t *table.Index, chunk erased.Slice) (grown int) {
+// addAndCharge folds a chunk into a table, and charges the budget.
+func (c *combiner) addAndCharge(lane *worker.Lane, t *table.Index, chunk erased.Slice) {
 	before := t.Bytes()
 	c.add(lane, t, chunk)
-	grown = t.Bytes() - before
-	lane.Held.Bytes += grown
+	lane.Held.Bytes += t.Bytes() - before
 	lane.Held.Block = lane.Held.Block || c.refers
-	return grown
 }
 
 // send passes a table's entries, from one ID up to another, to consume in chunks.
@@ -146,10 +143,7 @@ func (c *combiner) onLanes(in *flow.Node, site *worker.Site) func(*engine.Step) 
 	in.Consume(site, func(lane *worker.Lane) flow.Consumer {
 		partials := c.template.Empty()
 		byLane[lane.Index] = partials
-		return func(chunk erased.Slice) {
-			grown := c.addAndCharge(lane, partials, chunk)
-			lane.Held.Tables += grown
-		}
+		return func(chunk erased.Slice) { c.addAndCharge(lane, partials, chunk) }
 	})
 	return func(step *engine.Step) (tables []*table.Index) {
 		for _, lane := range step.Lanes {

@@ -3,7 +3,7 @@ package keyed
 import (
 	"cmp"
 
-	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
@@ -15,17 +15,25 @@ import (
 // A key has up to two deadlines: its timer, and the end of its TTL. The stripe's timer
 // queue wakes the key at the earlier of them, or before. A time of zero means none.
 
-func (s *stripe[K, S]) timesOf(id table.ID) entry.Times {
+// times are a key's, each zero if it has none.
+type times struct {
+	// touched is when its TTL began. Storing that, and not its end, lets a new
+	// TTL apply to old keys.
+	touched int64
+	timer   int64
+}
+
+func (s *stripe[K, S]) timesOf(id table.ID) times {
 	if int(id) < len(s.times) {
 		return s.times[id]
 	}
-	return entry.Times{}
+	return times{}
 }
 
-func (s *stripe[K, S]) setTimes(id table.ID, times entry.Times) {
-	if s.timesOf(id) != times {
+func (s *stripe[K, S]) setTimes(id table.ID, t times) {
+	if s.timesOf(id) != t {
 		s.times = table.Extend(s.times, int(id)+1)
-		s.times[id] = times
+		s.times[id] = t
 	}
 }
 
@@ -38,42 +46,24 @@ func (s *settings) batchTime(step *engine.Step) int64 {
 	return s.input.Timing.Time(step)
 }
 
-// ttlStart reports whether to start, in this batch, the TTLs of the initial keys and
-// of those from before there was a TTL. On event time it waits until some partition
-// has shown a time, and takes the furthest, since any may have had a key's last record.
-func (s *settings) ttlStart(step *engine.Step) (at int64, begin bool) {
-	if s.ttl == 0 || s.ttlsBegun {
-		return 0, false
-	}
-	at = s.batchTime(step)
-	if s.input.Timing.Domain == flow.RecordTime {
-		if max(step.Newest, step.Furthest) == 0 {
-			return 0, false
-		}
-		at = max(at, step.Furthest)
-	}
-	s.ttlsBegun = true
-	return at, true
-}
-
 // expiry returns when the value of a key with these times expires.
-func (s *settings) expiry(times entry.Times, hasValue bool) int64 {
-	if s.ttl == 0 || times.Touched == 0 || !hasValue {
+func (s *settings) expiry(t times, hasValue bool) int64 {
+	if s.ttl == 0 || t.touched == 0 || !hasValue {
 		return 0
 	}
-	return min(times.Touched+int64(min(s.ttl, flow.FarFuture)), flow.FarFuture)
+	return min(t.touched+int64(min(s.ttl, flow.FarFuture)), flow.FarFuture)
 }
 
 // deadline returns the first of such a key's deadlines.
-func (s *settings) deadline(times entry.Times, hasValue bool) int64 {
-	expiry := s.expiry(times, hasValue)
-	return min(cmp.Or(expiry, times.Timer), cmp.Or(times.Timer, expiry))
+func (s *settings) deadline(t times, hasValue bool) int64 {
+	expiry := s.expiry(t, hasValue)
+	return min(cmp.Or(expiry, t.timer), cmp.Or(t.timer, expiry))
 }
 
 // enqueue puts a key in a timer queue. Times there are whole periods, so that keys
 // share them. They are rounded down on event time, since the watermark may stop anywhere.
-func (s *settings) enqueue(queue *timerqueue.Queue, id table.ID, times entry.Times, hasValue bool) {
-	switch first, timing := s.deadline(times, hasValue), &s.input.Timing; {
+func (s *settings) enqueue(queue *timerqueue.Queue, id table.ID, t times, hasValue bool) {
+	switch first, timing := s.deadline(t, hasValue), &s.input.Timing; {
 	case first == 0:
 	case timing.Domain == flow.RecordTime:
 		queue.Wake(int32(id), max(grid.Floor(first, timing.Period), 1))
@@ -96,38 +86,44 @@ func (s *State[K, S]) touch(stripe *stripe[K, S], id table.ID) {
 	}
 	now := max(stripe.now, 1)
 	if !s.exact { // A batch from a slower partition may be earlier than those before it.
-		now = max(now, stripe.timesOf(id).Touched)
+		now = max(now, stripe.timesOf(id).touched)
 	}
 	stripe.setTouched(id, now)
 }
 
 func (s *stripe[K, S]) setTouched(id table.ID, at int64) {
-	if times := s.timesOf(id); times.Touched != at {
-		s.setTimes(id, entry.Times{Touched: at, Timer: times.Timer})
+	if t := s.timesOf(id); t.touched != at {
+		s.setTimes(id, times{touched: at, timer: t.timer})
 		s.change(id)
 	}
 }
 
 func (s *stripe[K, S]) setTimer(id table.ID, at int64) {
-	s.setTimes(id, entry.Times{Touched: s.timesOf(id).Touched, Timer: at})
+	s.setTimes(id, times{touched: s.timesOf(id).touched, timer: at})
 	s.change(id)
 }
 
-func (s *State[K, S]) beginTTLs(stripe *stripe[K, S], at int64) {
-	for id := range stripe.Index.All() {
-		if stripe.timesOf(id).Touched == 0 {
-			stripe.setTouched(id, at)
-			s.schedule(stripe, id)
-		}
+// notYetWoken returns the wake of a row that has a deadline, which may be in the past.
+func (s *settings) notYetWoken(deadline int64) int64 {
+	if deadline == 0 {
+		return 0
 	}
+	return max(deadline, s.store.Memo.Woken+1)
 }
 
-// expire drops each of a stripe's values whose TTL has run out. It comes after the
+// expiresByHorizon reports whether rows that do not wake expire as the tree's horizon passes them.
+func (s *settings) expiresByHorizon() bool {
+	return s.store.Memo.Lifetime == s.lifetime && (s.store.Layout.Kind == checkpoint.Join || s.ttl > 0 && !s.lifetime.Watched)
+}
+
+// expirer returns a visitor that drops each value whose TTL has run out. It comes after the
 // batch's updates, so they win.
-func (s *State[K, S]) expire(step *engine.Step, lane *worker.Lane, stripe *stripe[K, S]) {
-	w := waker[K, S]{state: s, stripe: stripe, fire: func(table.ID) {}}
-	w.moveTo(lane)
-	w.wakeAll(s.input.Timing.Passed(step))
+func (s *State[K, S]) expirer(step *engine.Step) visitor[K, S] {
+	return func(lane *worker.Lane, stripe *stripe[K, S]) {
+		w := waker[K, S]{state: s, stripe: stripe, fire: func(table.ID) {}}
+		w.moveTo(lane)
+		w.wakeAll(s.input.Timing.Passed(step))
+	}
 }
 
 // A waker handles the deadlines of one stripe.
@@ -178,12 +174,16 @@ func (w *waker[K, S]) wakeKey(id table.ID, until int64) {
 // wakeAt fires a key's timer, and then drops its value, as each is due.
 func (w *waker[K, S]) wakeAt(id table.ID, now int64) {
 	stripe := w.stripe
-	if isDue(stripe.timesOf(id).Timer, now) {
+	if isDue(stripe.timesOf(id).timer, now) {
 		stripe.setTimer(id, 0)
 		w.fire(id)
 	}
 	if c := stripe.At(id); isDue(w.state.expiry(stripe.timesOf(id), c.exists), now) {
-		w.expired.Add(flow.Pair[K, S]{stripe.Key(id), c.value})
+		if w.state.expired != nil {
+			w.expired.Add(flow.Pair[K, S]{stripe.Key(id), c.value})
+		} else if !c.changed && stripe.timesOf(id).timer == 0 && w.state.expiresByHorizon() {
+			c.stored = false // Its row needs no tombstone.
+		}
 		stripe.set(id, *new(S), false)
 	}
 }

@@ -3,9 +3,12 @@ package keyed
 import (
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
+	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/operator/stored"
 )
 
 // JoinWithin gives f of every two values that have the same key and are at most a span
@@ -20,113 +23,132 @@ func JoinWithin[K comparable, V, W, R any](left flow.Of[flow.Pair[K, V]], right 
 	sides := flow.Union(site,
 		flow.MapValues(left, site, func(v V) side[V, W] { return side[V, W]{Left: v} }).Node,
 		flow.MapValues(right, site, func(w W) side[V, W] { return side[V, W]{Right: w, IsRight: true} }).Node)
-	j := spanJoin[K, V, W, R]{span, keepLeft, f}
-	m := Map(flow.Of[flow.Pair[K, side[V, W]]]{Node: sides}, site, j.match)
-	m.OnTimer, m.flushes = j.expire, true
-	setSpan(m.State, span, j.shift)
-	return flow.FlatMap(m.Result, site, func(all, results []flow.Pair[K, R]) []flow.Pair[K, R] { return append(all, results...) })
+	j := newSpanJoin[K, V, W](flow.Of[flow.Pair[K, side[V, W]]]{Node: sides}, site, span, keepLeft)
+	return flow.Fuse(j, site, func(out *flow.Output[flow.Pair[K, R]], chunk []matches[K, V, W]) {
+		for i := range chunk {
+			m := &chunk[i]
+			for j := range m.rights {
+				out.Add(flow.Pair[K, R]{m.key, f(m.next.Left, m.rights[j].value, true)})
+			}
+			for j := range m.lefts {
+				if left := &m.lefts[j]; m.next.IsRight || !left.matched {
+					out.Add(flow.Pair[K, R]{m.key, f(left.value, m.next.Right, m.next.IsRight)})
+				}
+			}
+		}
+	})
 }
 
-// The field names of these three are part of the format.
-type (
-	// A side is a value from either stream.
-	side[V, W any] struct {
-		Left    V
-		Right   W
-		IsRight bool
-	}
-	// joinState has a key's values, oldest first.
-	joinState[V, W any] struct {
-		Lefts  []joinValue[V]
-		Rights []joinValue[W]
-	}
-	joinValue[V any] struct {
-		Until   int64
-		Value   V
-		Matched bool
-	}
-)
+// A side is a value from either stream. Its field names are part of the format.
+type side[V, W any] struct {
+	Left    V
+	Right   W
+	IsRight bool
+}
 
-type spanJoin[K comparable, V, W, R any] struct {
+// joinState has a key's values, oldest first.
+type joinState[V, W any] struct {
+	lefts  list[V]
+	rights list[W]
+}
+
+// matches are a new value and those of the other side that it meets. If there is no new value,
+// the lefts have ended. They point into the key's lists, so a hot key's results take no memory
+// until they are emitted.
+type matches[K comparable, V, W any] struct {
+	key    K
+	next   side[V, W]
+	lefts  []item[V]
+	rights []item[W]
+}
+
+// A spanJoin is the [shape] of a join's state, with the functions of its mapper.
+type spanJoin[K comparable, V, W any] struct {
+	*settings
 	span     time.Duration
 	keepLeft bool
-	f        func(V, W, bool) R
+	rows     *codec.Codec[joinRow[V, W]]
+	lefts    *codec.Codec[V]
+	rights   *codec.Codec[W]
+}
+
+func newSpanJoin[K comparable, V, W any](in flow.Of[flow.Pair[K, side[V, W]]], site *worker.Site, span time.Duration, keepLeft bool) flow.Of[matches[K, V, W]] {
+	input, codecs := inOrder(in, site), stored.NewCodecs[K, joinRow[V, W]](in.Node.Graph, site)
+	state := newState[K, joinState[V, W]](in.Node, site, codecs.Keys, codecs.Layout(checkpoint.Join))
+	j := &spanJoin[K, V, W]{settings: &state.settings, span: span, keepLeft: keepLeft, rows: codecs.Values}
+	j.lefts, _ = codec.For[V]() // An error would have been one for the rows too.
+	j.rights, _ = codec.For[W]()
+	state.shape = j
+	state.setSpan(span, keepLeft)
+	upgradeLists(state, j.fromVersion1)
+	m := newMapper(state, input, j.match)
+	m.OnTimer, m.flushes = j.expire, true
+	return m.Result
 }
 
 // match pairs a new value with those of the other side. It passes over values whose
 // span has ended, which may still be there if a new run has shortened the span.
-func (j spanJoin[K, V, W, R]) match(key K, next side[V, W], state *Handle[joinState[V, W]]) (results []flow.Pair[K, R]) {
-	held, _ := state.Get()
-	until := state.now + int64(j.span)
+func (j *spanJoin[K, V, W]) match(key K, next side[V, W], state *Handle[joinState[V, W]]) matches[K, V, W] {
+	held, m := &state.value, matches[K, V, W]{key: key, next: next}
+	end := state.now + int64(j.span)
 	if next.IsRight {
-		lefts := lastingUntil(held.Lefts, state.now)
-		for i, left := range lefts {
-			lefts[i].Matched = true
-			results = append(results, flow.Pair[K, R]{key, j.f(left.Value, next.Right, true)})
+		first := firstLasting(held.lefts.items, state.now)
+		m.lefts = held.lefts.items[first:]
+		for i := range m.lefts {
+			if !m.lefts[i].matched {
+				m.lefts[i].matched = true
+				held.lefts.touch(first + i)
+			}
 		}
-		held.Rights = append(held.Rights, joinValue[W]{Until: until, Value: next.Right})
+		appendValue(&held.rights, item[W]{end: end, value: next.Right})
 	} else {
-		for _, right := range lastingUntil(held.Rights, state.now) {
-			results = append(results, flow.Pair[K, R]{key, j.f(next.Left, right.Value, true)})
+		m.rights = held.rights.items[firstLasting(held.rights.items, state.now):]
+		appendValue(&held.lefts, item[V]{end: end, value: next.Left, matched: len(m.rights) > 0})
+	}
+	keepJoin(state)
+	return m
+}
+
+// appendValue numbers the values of one side in order. The numbers start again whenever the side is empty.
+func appendValue[V any](l *list[V], it item[V]) {
+	if n := len(l.items); n > 0 {
+		it.number = l.items[n-1].number + 1
+	}
+	l.items = append(l.items, it)
+	l.touch(len(l.items) - 1)
+}
+
+// firstLasting returns the index of the first value that a record of a given time can still match.
+func firstLasting[V any](items []item[V], at int64) (i int) {
+	for i < len(items) && items[i].end < at {
+		i++
+	}
+	return i
+}
+
+func (j *spanJoin[K, V, W]) expire(key K, state *Handle[joinState[V, W]]) matches[K, V, W] {
+	held, m := &state.value, matches[K, V, W]{key: key}
+	ended := firstLasting(held.lefts.items, state.now+1)
+	if j.keepLeft {
+		m.lefts = held.lefts.items[:ended]
+		for i := range m.lefts {
+			if left := &m.lefts[i]; !left.matched || left.dirty { // Its row wakes, and so does not expire.
+				held.lefts.bury(left)
+			}
 		}
-		held.Lefts = append(held.Lefts, joinValue[V]{until, next.Left, len(results) > 0})
 	}
-	held.keepIn(state)
-	return results
+	held.lefts.dropFirst(ended)
+	held.rights.dropFirst(firstLasting(held.rights.items, state.now+1))
+	keepJoin(state)
+	return m
 }
 
-// lastingUntil returns the values that a record of a given time can still match.
-func lastingUntil[V any](values []joinValue[V], at int64) []joinValue[V] {
-	for len(values) > 0 && values[0].Until < at {
-		values = values[1:]
-	}
-	return values
-}
-
-func (j spanJoin[K, V, W, R]) expire(key K, state *Handle[joinState[V, W]]) (results []flow.Pair[K, R]) {
-	held, _ := state.Get()
-	for ; len(held.Lefts) > 0 && held.Lefts[0].Until <= state.now; held.Lefts = held.Lefts[1:] {
-		if left := held.Lefts[0]; j.keepLeft && !left.Matched {
-			results = append(results, flow.Pair[K, R]{key, j.f(left.Value, *new(W), false)})
-		}
-	}
-	for len(held.Rights) > 0 && held.Rights[0].Until <= state.now {
-		held.Rights = held.Rights[1:]
-	}
-	held.keepIn(state)
-	return results
-}
-
-// shift is the join's [shiftFunc]. Every value is from before the watermark, which
-// bounds its end even if the span that it was stored with is not known.
-func (j spanJoin[K, V, W, R]) shift(held joinState[V, W], by, watermark int64) (joinState[V, W], int64) {
-	latest := watermark - 1 + int64(j.span)
-	shiftValues(held.Lefts, by, latest)
-	shiftValues(held.Rights, by, latest)
-	return held, held.firstEnd()
-}
-
-func shiftValues[V any](values []joinValue[V], by, latest int64) {
-	for i := range values {
-		values[i].Until = min(values[i].Until+by, latest)
+// keepJoin stores the values, with a timer for the oldest.
+func keepJoin[V, W any](state *Handle[joinState[V, W]]) {
+	state.written, state.exists, state.timer = true, false, 0
+	if first := state.value.firstEnd(); first != engine.Never {
+		state.exists, state.timer = true, min(max(first, 1), flow.FarFuture)
 	}
 }
 
-// keepIn stores the values, with a timer for the oldest.
-func (s joinState[V, W]) keepIn(state *Handle[joinState[V, W]]) {
-	if len(s.Lefts)+len(s.Rights) == 0 {
-		state.Remove()
-		return
-	}
-	state.Set(s)
-	state.SetTimer(Deadline(time.Unix(0, s.firstEnd())))
-}
-
-func (s joinState[V, W]) firstEnd() int64 { return min(firstEnd(s.Lefts), firstEnd(s.Rights)) }
-
-func firstEnd[V any](values []joinValue[V]) int64 {
-	if len(values) == 0 {
-		return engine.Never
-	}
-	return values[0].Until
-}
+func (s *joinState[V, W]) firstEnd() int64 { return min(s.lefts.firstEnd(), s.rights.firstEnd()) }

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/weirstream/weir/internal/data/erased"
@@ -66,56 +67,94 @@ type stripeMapper[K comparable, S, U any] struct {
 
 // Map replaces each pair with f of it and of its key's state, and keeps their order.
 func Map[K comparable, V, S, U any](in flow.Of[flow.Pair[K, V]], site *worker.Site, f func(K, V, *Handle[S]) U) *Mapper[K, S, U] {
-	take, state := inOrder(in, site), newState[K, S](in.Node, site)
-	m := &Mapper[K, S, U]{State: state, Result: flow.StageOutput[U](in.Node, site)}
-	m.Result.Node.Timed, state.exact = in.Node.Timed, in.Node.Timed
+	input := inOrder(in, site)
+	return newMapper(newValues[K, S](in.Node, site), input, f)
+}
+
+func newMapper[K comparable, V, S, U any](state *State[K, S], input pieces, f func(K, V, *Handle[S]) U) *Mapper[K, S, U] {
+	in := state.input
+	m := &Mapper[K, S, U]{State: state, Result: flow.StageOutput[U](in, state.store.Site)}
+	m.Result.Node.Timed, state.exact = in.Timed, in.Timed
 	state.eachBatch(func(step *engine.Step) {
-		pairs, times := take(step)
-		results, stripes := make([]U, len(pairs)), m.stripeMappers()
-		in.Node.Graph.ByStripe(step, table.NewHasher[K](), erased.Of(pairs), func(lane *worker.Lane, i int, part erased.Slice, first int, offsets []int32) {
-			s, stripe, chunk := stripes[i], state.stripes[i], erased.As[flow.Pair[K, V]](part)
-			s.waker.moveTo(lane)
-			for j, id := range stripe.Index.Insert(table.KeysIn(part)) {
-				id, place := id.Abs(), first+int(offsets[j])
-				if state.exact {
-					s.waker.wakeKey(id, times[place]-1)
-					stripe.now = times[place]
+		input(step, func(p piece) {
+			split := in.Graph.Split(step, table.NewHasher[K](), p.pairs)
+			state.fetchAll(step, split)
+			results, stripes := make([]U, p.pairs.Len()), m.stripeMappers()
+			split.ByStripe(step, func(lane *worker.Lane, i int, part erased.Slice, first int, offsets []int32) {
+				s, stripe, chunk := stripes[i], state.stripes[i], erased.As[flow.Pair[K, V]](part)
+				s.waker.moveTo(lane)
+				for j, id := range stripe.fetch.insert(stripe.Index, table.KeysIn(part)) {
+					id, place := id.Abs(), first+int(offsets[j])
+					if state.exact {
+						s.waker.wakeKey(id, p.times[place]-1)
+						stripe.now = p.times[place]
+					}
+					s.load(id)
+					if !m.fixedTTL || !s.handle.exists {
+						state.touch(stripe, id)
+					}
+					results[place] = f(chunk[j].Key, chunk[j].Value, &s.handle)
+					s.store(id, stripe.now)
 				}
-				s.load(id)
-				if !m.fixedTTL || !s.handle.exists {
-					state.touch(stripe, id)
-				}
-				results[place] = f(chunk[j].Key, chunk[j].Value, &s.handle)
-				s.store(id, stripe.now)
-			}
-			s.waker.expired.Flush()
+				s.waker.expired.Flush()
+			})
+			m.endPiece(step, p, results, stripes)
 		})
-		m.emit(step, results, times, m.fireTimers(step, stripes))
 	})
 	return m
 }
 
+func (m *Mapper[K, S, U]) newStripeMapper(stripe *stripe[K, S]) *stripeMapper[K, S, U] {
+	s := &stripeMapper[K, S, U]{mapper: m}
+	s.waker = waker[K, S]{state: m.State, stripe: stripe, fire: s.fire}
+	return s
+}
+
 func (m *Mapper[K, S, U]) stripeMappers() (all []*stripeMapper[K, S, U]) {
 	for _, stripe := range m.State.stripes {
-		s := &stripeMapper[K, S, U]{mapper: m}
-		s.waker = waker[K, S]{state: m.State, stripe: stripe, fire: s.fire}
-		all = append(all, s)
+		all = append(all, m.newStripeMapper(stripe))
 	}
 	return all
 }
 
-// fireTimers returns the results of all the batch's timers.
-func (m *Mapper[K, S, U]) fireTimers(step *engine.Step, stripes []*stripeMapper[K, S, U]) (fired []flow.Stamped[U]) {
+// endPiece fires the timers that a piece's records have passed, and emits all its results. If
+// another piece follows, it makes room for that.
+func (m *Mapper[K, S, U]) endPiece(step *engine.Step, p piece, results []U, stripes []*stripeMapper[K, S, U]) {
 	until := m.Result.Node.Timing.Passed(step)
 	if step.Kind.Flushes() && m.flushes {
 		until = flow.FarFuture
 	}
+	if p.end != 0 {
+		until = min(until, p.end-1)
+	}
+	m.emit(step, results, p.times, m.fireTimers(step, stripes, until))
+	if p.end != 0 && (m.State.passing > 0 || step.Room() < 0) {
+		m.State.save(step)
+		m.State.evict(step)
+	}
+}
+
+// fireTimers returns the results of all the timers up to a time, those that have already fired too.
+func (m *Mapper[K, S, U]) fireTimers(step *engine.Step, stripes []*stripeMapper[K, S, U], until int64) (fired []flow.Stamped[U]) {
 	step.Parallel(len(stripes), func(lane *worker.Lane, i int) {
 		stripes[i].waker.moveTo(lane)
 		stripes[i].waker.wakeAll(until)
 	})
 	for _, s := range stripes {
 		fired = append(fired, s.fired...)
+	}
+	var mu sync.Mutex
+	cold := map[int][]flow.Stamped[U]{} // by task, so that their order does not depend on the workers
+	m.State.advance(step, until, func(lane *worker.Lane, stripe *stripe[K, S]) {
+		s := m.newStripeMapper(stripe)
+		s.waker.moveTo(lane)
+		s.waker.wakeAll(until)
+		mu.Lock()
+		defer mu.Unlock()
+		cold[lane.Order.Seq] = s.fired
+	})
+	for task := range len(cold) {
+		fired = append(fired, cold[task]...)
 	}
 	return fired
 }
@@ -151,7 +190,7 @@ func (s *stripeMapper[K, S, U]) fire(id table.ID) {
 func (s *stripeMapper[K, S, U]) load(id table.ID) {
 	stripe := s.waker.stripe
 	c := stripe.At(id)
-	s.handle = Handle[S]{value: c.value, exists: c.exists, now: stripe.now, timer: stripe.timesOf(id).Timer}
+	s.handle = Handle[S]{value: c.value, exists: c.exists, now: stripe.now, timer: stripe.timesOf(id).timer}
 }
 
 var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add OnTimer")
@@ -161,13 +200,13 @@ var errNoOnTimer = errors.New("it sets a timer, but nothing handles timers; add 
 // already come is put off to soonest.
 func (s *stripeMapper[K, S, U]) store(id table.ID, soonest int64) {
 	h, state, stripe := &s.handle, s.waker.state, s.waker.stripe
-	if h.written || !h.exists || h.read && state.codec.Values.Mutable {
+	if h.written || !h.exists || h.read && state.values != nil && state.values.Mutable {
 		stripe.set(id, h.value, h.exists)
 	}
 	if state.exact && isDue(h.timer, stripe.now) {
 		h.timer = max(soonest, 1)
 	}
-	moved := stripe.timesOf(id).Timer != h.timer
+	moved := stripe.timesOf(id).timer != h.timer
 	if moved {
 		if s.mapper.OnTimer == nil && h.timer != 0 {
 			s.waker.lane.Fail(errNoOnTimer)

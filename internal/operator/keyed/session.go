@@ -3,14 +3,17 @@ package keyed
 import (
 	"math"
 	"reflect"
+	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/weirstream/weir/internal/checkpoint/entry"
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
 	"github.com/weirstream/weir/internal/operator/combine"
+	"github.com/weirstream/weir/internal/operator/stored"
 	"github.com/weirstream/weir/window"
 )
 
@@ -26,64 +29,77 @@ func Sessions[K comparable, V, A any](in flow.Of[flow.Pair[K, V]], site *worker.
 	lists := &sessionLists[K, V, A]{int64(spec.Gap), f}
 	partials := combine.PartialsWith(in, site, lists.fold, lists.unite)
 
-	state := newState[K, []session[A]](in.Node, site)
-	setSpan(state, spec.Gap, lists.shift)
-	w := &sessionWindow[K, A]{state: state, unite: lists.unite, early: spec.Early, result: flow.StageOutput[window.Result[K, A]](in.Node, site)}
+	codecs := stored.NewCodecs[K, A](in.Node.Graph, site)
+	state := newState[K, list[A]](in.Node, site, codecs.Keys, codecs.Layout(checkpoint.Sessions))
+	open := &openSessions[A]{&state.settings, codecs.Values, f.Merge}
+	state.shape = open
+	state.setSpan(spec.Gap, true)
+	upgradeLists(state, open.fromVersion1)
+
+	w := &sessionWindow[K, A]{state: state, open: open, early: spec.Early, result: flow.StageOutput[window.Result[K, A]](in.Node, site)}
 	w.result.Node.Timed = !spec.Early
 	if spec.Early {
 		w.result.Node.Timing.Updates = site.Name
 	}
-	open := make([]int, len(state.stripes)) // about how many sessions each has
-	state.plan.BytesWaiting = func() (bytes int) {
-		for _, n := range open {
-			bytes += n * int(reflect.TypeFor[session[A]]().Size())
-		}
-		return bytes
-	}
-	state.eachBatch(func(step *engine.Step) {
-		step.Parallel(len(open), func(lane *worker.Lane, i int) {
-			grown := w.absorb(step, partials, i) - w.closeAll(step, lane, state.stripes[i])
-			open[i] = max(open[i]+grown, state.stripes[i].Index.Len())
-		})
-	})
+	state.store.BytesWaiting = func() int { return int(w.count.Load()) * int(reflect.TypeFor[session[A]]().Size()) }
+	state.eachBatch(func(step *engine.Step) { w.update(step, partials) })
 	return w.result
 }
 
 // A sessionWindow keeps each key's open sessions, with a timer for the first.
 type sessionWindow[K comparable, A any] struct {
-	state  *State[K, []session[A]]
-	unite  func(a, b []session[A]) []session[A]
+	state  *State[K, list[A]]
+	open   *openSessions[A]
 	early  bool
 	result flow.Of[window.Result[K, A]]
+	count  atomic.Int64 // about how many sessions are open
 }
 
-// absorb merges a batch's sessions into a stripe's, and returns how many more there are.
-func (w *sessionWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, []session[A]], i int) (grown int) {
-	stripe := w.state.stripes[i]
-	flow.Drain(step, partials, i, func(chunk []flow.Pair[K, []session[A]]) {
-		for j, id := range stripe.Index.Insert(table.KeysOf(chunk)) {
-			before := stripe.At(id.Abs()).value
-			after := w.unite(before, chunk[j].Value)
-			stripe.set(id.Abs(), after, true)
-			grown += len(after) - len(before)
-		}
-	})
-	return grown
-}
-
-// closeAll emits the sessions that have ended, and counts them. It also emits the
-// early updates.
-func (w *sessionWindow[K, A]) closeAll(step *engine.Step, lane *worker.Lane, stripe *stripe[K, []session[A]]) (closed int) {
-	out, until := flow.NewOutput(w.result, lane), step.Watermark
+func (w *sessionWindow[K, A]) update(step *engine.Step, partials flow.Striped[K, []session[A]]) {
+	until := step.Watermark
 	if step.Kind.Flushes() {
 		until = math.MaxInt64
 	}
-	emit := func(key K, sessions []session[A], early bool) {
+	closeAll := func(lane *worker.Lane, stripe *stripe[K, list[A]]) { w.closeAll(step, lane, stripe, until) }
+	w.count.Store(max(w.count.Load(), int64(w.state.store.Memo.Keys)))
+	step.Parallel(len(w.state.stripes), func(lane *worker.Lane, i int) {
+		if stripe := w.state.stripes[i]; w.state.fetch(step, lane, stripe, partials.Stripes[i]) {
+			flow.Drain(step, partials, i, func(chunk []flow.Pair[K, []session[A]]) { w.absorb(stripe, chunk) })
+			closeAll(lane, stripe)
+		}
+	})
+	w.state.advance(step, until, closeAll)
+	w.state.store.Tree.ExpectLive(int(w.count.Load()))
+}
+
+// absorb merges some of a batch's sessions into a stripe's.
+func (w *sessionWindow[K, A]) absorb(stripe *stripe[K, list[A]], chunk []flow.Pair[K, []session[A]]) {
+	grown := 0
+	for i, id := range stripe.fetch.insert(stripe.Index, table.KeysOf(chunk)) {
+		c := stripe.change(id.Abs())
+		before := len(c.value.items)
+		c.value.items = slices.Grow(c.value.items, len(chunk[i].Value)-min(before, 1))
+		for _, s := range chunk[i].Value {
+			w.open.add(&c.value, s)
+		}
+		c.exists = true
+		grown += len(c.value.items) - before
+	}
+	w.count.Add(int64(grown))
+}
+
+// closeAll emits the sessions that have ended by a time. It also emits the early updates.
+func (w *sessionWindow[K, A]) closeAll(step *engine.Step, lane *worker.Lane, stripe *stripe[K, list[A]], until int64) {
+	out, closed := flow.NewOutput(w.result, lane), 0
+	emit := func(key K, sessions []item[A], early bool) {
 		for _, s := range sessions {
+			if early {
+				s.value = w.open.values.Clone(s.value)
+			}
 			// A shorter gap may have ended a session before the last watermark. It then
 			// takes that time, so that later windows still count it.
-			flow.SetTime(out, max(s.End-1, step.Floor))
-			out.Add(window.Result[K, A]{Key: key, Start: time.Unix(0, s.Start), End: time.Unix(0, s.End), Value: s.Value, Early: early})
+			flow.SetTime(out, max(s.end-1, step.Floor))
+			out.Add(window.Result[K, A]{Key: key, Start: time.Unix(0, s.number), End: time.Unix(0, s.end), Value: s.value, Early: early})
 		}
 	}
 	closeKey := func(id table.ID) {
@@ -95,7 +111,7 @@ func (w *sessionWindow[K, A]) closeAll(step *engine.Step, lane *worker.Lane, str
 	for _, id := range stripe.changed {
 		closeKey(id)
 		if w.early {
-			emit(stripe.Key(id), w.state.codec.Values.Clone(stripe.At(id).value), true)
+			emit(stripe.Key(id), stripe.At(id).value.items, true)
 		}
 	}
 	for _, key := range stripe.queue.Due(until) {
@@ -103,23 +119,25 @@ func (w *sessionWindow[K, A]) closeAll(step *engine.Step, lane *worker.Lane, str
 		w.state.schedule(stripe, table.ID(key))
 	}
 	out.Flush()
-	return closed
+	w.count.Add(-int64(closed))
 }
 
 // takeEnded removes those of a key's sessions that have ended by a time, and sets its
 // timer for the next.
-func takeEnded[K comparable, A any](stripe *stripe[K, []session[A]], id table.ID, until int64) []session[A] {
-	sessions, n := stripe.At(id).value, 0
-	for n < len(sessions) && sessions[n].End <= until {
-		n++
+func takeEnded[K comparable, A any](stripe *stripe[K, list[A]], id table.ID, until int64) []item[A] {
+	l, n := &stripe.At(id).value, 0
+	sessions := l.items
+	for ; n < len(sessions) && sessions[n].end <= until; n++ {
+		l.bury(&sessions[n])
 	}
 	if n > 0 {
-		stripe.set(id, sessions[n:], n < len(sessions))
+		l.dropFirst(n)
+		stripe.change(id).exists = n < len(sessions)
 	}
-	var times entry.Times
+	var t times
 	if n < len(sessions) {
-		times.Timer = sessions[n].End
+		t.timer = sessions[n].end
 	}
-	stripe.setTimes(id, times)
+	stripe.setTimes(id, t)
 	return sessions[:n]
 }

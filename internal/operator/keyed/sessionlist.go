@@ -64,16 +64,6 @@ func (l *sessionLists[K, V, A]) unite(a, b []session[A]) []session[A] {
 	return l.coalesce(batch.MergeSorted(a, b, func(a, b session[A]) int { return cmp.Compare(a.Start, b.Start) }))
 }
 
-// shift is the sessions' [shiftFunc]. A longer gap may join two, but a shorter
-// one cannot separate the records that are already combined.
-func (l *sessionLists[K, V, A]) shift(sessions []session[A], by, _ int64) ([]session[A], int64) {
-	for i := range sessions {
-		sessions[i].End += by
-	}
-	sessions = l.coalesce(sessions)
-	return sessions, sessions[0].End
-}
-
 // coalesce joins the sessions that overlap. There is at least one, and they are in
 // order of their starts.
 func (l *sessionLists[K, V, A]) coalesce(all []session[A]) []session[A] {

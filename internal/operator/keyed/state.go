@@ -4,75 +4,119 @@
 package keyed
 
 import (
-	"slices"
+	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/checkpoint/entry"
 	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/data/erased"
 	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/lsm/sst"
 	"github.com/weirstream/weir/internal/operator/keyed/timerqueue"
-	"github.com/weirstream/weir/internal/operator/statelog"
+	"github.com/weirstream/weir/internal/operator/stored"
+	"github.com/weirstream/weir/internal/shard"
 )
 
-// A State is the keyed state of one operator.
+// A State is the keyed state of one operator. Its tables are a cache of its tree: a key that is
+// not in them is cold, and must be fetched before it is used.
 type State[K comparable, S any] struct {
 	// Initial is the state before the first batch, unless the checkpoint has one.
 	Initial map[K]S
 
 	settings
-	codec   entry.Codec[K, S]
+	keys    *codec.Codec[K]
+	values  *codec.Codec[S] // nil unless each key is one row
+	shape   shape[S]
 	stripes []*stripe[K, S]
 	// These are nil until someone asks for them.
 	snapshots, expired *flow.Node
-	onCommit           func(batch int64, at time.Time, changes [][]statelog.Entry[K, S])
-
-	restored  bool // the checkpoint had this state
-	running   bool // this run has had a batch
-	published bool // onCommit has been given every key
+	published          *Published[K, S]
 }
 
 // settings are the part of a [State] that does not depend on its types.
 type settings struct {
+	store *stored.State
 	input *flow.Node
-	plan  *engine.State
 	ttl   time.Duration
+	// lifetime is the one that the code has. The rows may have been written for another.
+	lifetime checkpoint.Lifetime
 	// exact says that each record and deadline is taken at its own event time.
 	exact bool
-	// ttlsBegun says that the keys that this run started with all have a TTL running.
-	ttlsBegun bool
+
+	// now is the time of the batch, and floor the watermark before it.
+	now, floor int64
+	// cold is about how many keys are not in memory.
+	cold atomic.Int64
+	// warming has the hashes that are still to be loaded, while all keys are being.
+	warming []shard.Hashes
+	// passing is for how many more saves the tables keep no key beyond its batch.
+	passing int
+	running bool // this run has had a batch
 }
 
 // A stripe has the keys that one worker handles in a batch.
 type stripe[K comparable, S any] struct {
 	table.Table[K, cell[S]]
 	changed []table.ID
-	times   []entry.Times // by ID, up to the last key that has ever had one
+	times   []times // by ID, up to the last key that has ever had one
 	queue   timerqueue.Queue
 	now     int64 // the time of the batch, or if the state is exact, of what is being handled
+	fetch   fetch
 }
 
 // A cell is a key's value. The key stays in the table while it has a value or a timer.
 type cell[S any] struct {
 	value           S
 	exists, changed bool
+	stored          bool // the tree may have a live row for the key
 	reduced         bool // in this batch, by RunningReduce
 }
 
-func newState[K comparable, S any](in *flow.Node, site *worker.Site) *State[K, S] {
-	s := &State[K, S]{codec: statelog.EntryCodec[K, S](in.Graph, site)}
-	for range in.Graph.Stripes() {
-		s.stripes = append(s.stripes, &stripe[K, S]{Table: table.New[K, cell[S]](s.codec.Keys.Clone)})
-	}
+// A shape is how a key's state is laid out in rows.
+type shape[S any] interface {
+	// load adds one of a key's rows, which come in order, to its cell and its times.
+	load(c *cell[S], t *times, row *sst.Row, horizon int64) error
+	// write adds the rows that have changed, or all of them. The writer has the key.
+	write(out *stored.Writer, c *cell[S], t times, all bool)
+	// settle copies what is new in a value, so that it shares no memory with the batch's records.
+	settle(value *S)
+	// respan moves a key's ends from one span to the code's, and returns its new times.
+	respan(c *cell[S], t times, from time.Duration, ttlStart int64) times
+}
+
+// newState leaves the caller to set the shape.
+func newState[K comparable, S any](in *flow.Node, site *worker.Site, keys *codec.Codec[K], layout checkpoint.Layout) *State[K, S] {
+	s := &State[K, S]{keys: keys}
+	s.stripes = flow.PerStripe(in.Graph, s.newStripe)
 	in.CheckFinal(site)
-	layout := checkpoint.Layout{Kind: checkpoint.KeyedState, Key: s.codec.Keys.Schema, Value: s.codec.Values.Schema, EventTime: in.Timing.Domain != flow.BatchTime}
-	s.input, s.plan = in, &engine.State{Site: site, Layout: layout, Restore: s.restore, Expect: s.expect}
-	in.Graph.AddState(s.plan)
+	layout.EventTime = in.Timing.Domain != flow.BatchTime
+	s.input, s.store = in, stored.New(in.Graph, site, layout, s.open)
+	s.store.Memory, s.store.Evict, s.store.Rekey = s.memory, s.evict, stored.Rekey(keys.Untyped)
+	in.Graph.AddState(&s.store.State)
 	return s
+}
+
+func (s *State[K, S]) newStripe() *stripe[K, S] {
+	return &stripe[K, S]{Table: table.New[K, cell[S]](s.keys.Clone), now: s.now}
+}
+
+// newPassingStripe returns a stripe for keys that stay no longer than their batch.
+func (s *State[K, S]) newPassingStripe() *stripe[K, S] {
+	return &stripe[K, S]{Table: table.Scratch[K, cell[S]](table.Borrow), now: s.now}
+}
+
+// hasSubs reports whether a key may have several rows.
+func (s *settings) hasSubs() bool { return s.store.Layout.Kind != checkpoint.KeyedState }
+
+func (s *settings) open(context.Context) error {
+	if !s.store.Complete {
+		s.cold.Store(int64(s.store.Memo.Keys))
+	}
+	return nil
 }
 
 // Graph returns the graph that the operator is in.
@@ -80,7 +124,7 @@ func (s *settings) Graph() *flow.Graph { return s.input.Graph }
 
 // SetTTL drops a key's value once it has had no record for so long.
 func (s *settings) SetTTL(site *worker.Site, ttl time.Duration) {
-	s.ttl = ttl
+	s.ttl, s.lifetime.Span = ttl, ttl
 	if ttl <= 0 {
 		s.input.Graph.Refusef(site, "the TTL %v is not positive; try time.Hour", ttl)
 	}
@@ -93,6 +137,7 @@ func (s *State[K, S]) Expired(site *worker.Site) flow.Of[flow.Pair[K, S]] {
 			s.input.Graph.Refusef(site, "nothing expires without a TTL; add WithTTL")
 		}
 	})
+	s.lifetime.Watched = true
 	return s.outlet(&s.expired, "expired")
 }
 
@@ -102,17 +147,10 @@ func (s *State[K, S]) Snapshots() flow.Of[flow.Pair[K, S]] { return s.outlet(&s.
 // outlet returns one of the state's own nodes, making it if need be.
 func (s *State[K, S]) outlet(n **flow.Node, name string) flow.Of[flow.Pair[K, S]] {
 	if *n == nil {
-		*n = s.input.StageOutput(s.plan.Site, erased.TypeOf[flow.Pair[K, S]]()).Place(flow.WithOwner)
+		*n = s.input.StageOutput(s.store.Site, erased.TypeOf[flow.Pair[K, S]]()).Place(flow.WithOwner)
 		(*n).Outlet = name
 	}
 	return flow.Of[flow.Pair[K, S]]{Node: *n}
-}
-
-// OnCommit has f called after each of the operator's commits, with copies of the
-// entries that changed, by stripe. The first call of a run has every key.
-func (s *State[K, S]) OnCommit(f func(batch int64, at time.Time, changes [][]statelog.Entry[K, S])) {
-	s.onCommit = f
-	s.input.Graph.AllowEnd(s.plan.Site)
 }
 
 // set gives a key its value, or takes it away.
@@ -131,54 +169,64 @@ func (s *stripe[K, S]) change(id table.ID) *cell[S] {
 	return c
 }
 
-func (s *stripe[K, S]) holds(id table.ID) bool { return s.At(id).exists || s.timesOf(id).Timer != 0 }
-
-func (s *stripe[K, S]) remove(id table.ID) {
-	s.setTimes(id, entry.Times{})
-	s.Index.Delete(id)
-}
+func (s *stripe[K, S]) holds(id table.ID) bool { return s.At(id).exists || s.timesOf(id).timer != 0 }
 
 // eachBatch makes update the operator's work in each of its batches.
 func (s *State[K, S]) eachBatch(update func(*engine.Step)) {
-	s.input.Graph.AddStage(s.plan.Site, func(step *engine.Step) {
+	s.input.Graph.AddStage(s.store.Site, func(step *engine.Step) {
 		if !s.input.Timing.Fires(step) {
 			return
 		}
-		now := s.batchTime(step)
-		for _, stripe := range s.stripes {
-			stripe.now = now
-		}
-		if !s.running {
-			step.Serial(func(*worker.Lane) { s.start() })
-		}
-		if at, begin := s.ttlStart(step); begin {
-			step.Parallel(len(s.stripes), func(_ *worker.Lane, i int) { s.beginTTLs(s.stripes[i], at) })
-		}
+		s.begin(step)
 		update(step)
-		if s.onCommit != nil {
-			s.copyChanges(step)
-		}
 		s.save(step)
+		if s.snapshots != nil {
+			s.eachStripe(step, s.emitAll)
+			s.eachColdKey(step, s.emitAll)
+		}
+		s.count()
+		if s.published != nil {
+			s.published.afterBatch(step)
+		}
 	})
 }
 
-// start loads the initial state, and sets the deadlines of the keys that the run
-// starts with. With no TTL now, the time when one began is dropped.
-func (s *State[K, S]) start() {
-	s.running = true
-	if !s.restored {
-		s.loadInitial()
-	}
+func (s *State[K, S]) begin(step *engine.Step) {
+	s.now, s.floor = s.batchTime(step), step.Floor
 	for _, stripe := range s.stripes {
-		if len(stripe.times) == 0 {
-			continue
-		}
-		for id := range stripe.Index.All() {
-			if s.ttl == 0 {
-				stripe.setTouched(id, 0)
-			}
-			s.schedule(stripe, id)
-		}
+		stripe.now = s.now
+	}
+	if !s.store.Memo.Started {
+		s.store.Memo.Started = true
+		step.Serial(func(*worker.Lane) { s.loadInitial() })
+	}
+	s.warm(step)
+	s.running = true
+	if s.store.Memo.Lifetime != s.lifetime {
+		s.changeLifetime(step)
+	}
+}
+
+// A visitor does some work on all of a stripe.
+type visitor[K comparable, S any] = func(*worker.Lane, *stripe[K, S])
+
+// eachStripe visits the keys that are in memory.
+func (s *State[K, S]) eachStripe(step *engine.Step, visit visitor[K, S]) {
+	step.Parallel(len(s.stripes), func(lane *worker.Lane, i int) { visit(lane, s.stripes[i]) })
+}
+
+// count sets the number of keys. Cold ones that expire unseen count until a merge drops them.
+func (s *State[K, S]) count() {
+	keys := 0
+	for _, stripe := range s.stripes {
+		keys += stripe.Index.Len()
+	}
+	if !s.store.Complete {
+		s.cold.Store(max(min(s.cold.Load(), int64(s.store.Tree.Size().Rows-keys)), 0))
+	}
+	s.store.Memo.Keys = keys + int(s.cold.Load())
+	if !s.hasSubs() {
+		s.store.Tree.ExpectLive(s.store.Memo.Keys)
 	}
 }
 
@@ -194,42 +242,21 @@ func (s *State[K, S]) loadInitial() {
 	var w codec.Writer
 	for key, value := range s.Initial {
 		w.Bytes = w.Bytes[:0]
-		s.codec.Keys.Write(&w, key)
+		s.keys.Write(&w, key)
 		if g.Shard.OwnsKey(w.Bytes) {
-			out.Add(flow.Pair[K, S]{key, s.codec.Values.Clone(value)})
+			out.Add(flow.Pair[K, S]{key, s.values.Clone(value)})
 		}
 	}
 	out.Flush()
 }
 
-// copyChanges copies what a batch has changed, for onCommit.
-func (s *State[K, S]) copyChanges(step *engine.Step) {
-	changes := make([][]statelog.Entry[K, S], len(s.stripes))
-	step.Parallel(len(s.stripes), func(_ *worker.Lane, i int) {
-		stripe := s.stripes[i]
-		ids := stripe.changed
-		if !s.published {
-			ids = slices.Collect(stripe.Index.All())
-		}
-		for _, id := range ids {
-			state := entry.State[S]{Exists: stripe.At(id).exists}
-			if state.Exists {
-				state.Value = s.codec.Values.Clone(stripe.At(id).value)
-			}
-			changes[i] = append(changes[i], statelog.Entry[K, S]{stripe.Key(id), state})
-		}
-	})
-	s.published = true
-	step.AfterCommit(func() { s.onCommit(step.ID, time.Unix(0, s.input.Timing.Time(step)), changes) })
-}
-
 // emitAll sends a stripe's values to the snapshots' consumers.
-func (s *State[K, S]) emitAll(stripe *stripe[K, S], lane *worker.Lane) {
+func (s *State[K, S]) emitAll(lane *worker.Lane, stripe *stripe[K, S]) {
 	out := flow.NewOutput(flow.Of[flow.Pair[K, S]]{Node: s.snapshots}, lane)
 	for id := range stripe.Index.All() {
 		c := *stripe.At(id)
-		if s.codec.Values.Mutable {
-			c.value = s.codec.Values.Clone(c.value)
+		if s.values.Mutable {
+			c.value = s.values.Clone(c.value)
 		}
 		if c.exists {
 			out.Add(flow.Pair[K, S]{stripe.Key(id), c.value})

@@ -1,75 +1,27 @@
 package keyed
 
 import (
+	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/data/erased"
-	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
-	"github.com/weirstream/weir/internal/operator/statelog"
+	"github.com/weirstream/weir/internal/operator/stored"
 )
 
-// inOrder returns a function that gives each batch of the shard's keys in order of
-// arrival. If the node is timed, it gives the pairs that the watermark has passed, in
-// order of time, and their times.
-func inOrder[K comparable, V any](in flow.Of[flow.Pair[K, V]], site *worker.Site) func(*engine.Step) ([]flow.Pair[K, V], []int64) {
-	in.Node.CheckTimes(site)
-	if !in.Node.Timed {
-		take := flow.Collect(flow.Of[flow.Pair[K, V]]{Node: in.Node.ToOwners(site)}, site)
-		return func(step *engine.Step) ([]flow.Pair[K, V], []int64) { return take(step), nil }
-	}
-	room := newWaitingRoom(flow.Stamp(in, site).Node, in.Node.Type, site, timesOf[flow.Pair[K, V]])
-	due := func(*engine.Step) []flow.Stamped[flow.Pair[K, V]] {
-		return erased.As[flow.Stamped[flow.Pair[K, V]]](room.takeDue())
-	}
-	if !in.Node.Graph.Shard.Alone() {
-		due = dueAtOwners(in.Node, site, due)
-	}
-	return func(step *engine.Step) ([]flow.Pair[K, V], []int64) { return unzip(due(step)) }
-}
-
-// dueAtOwners takes pairs to their keys' shards once they are due. They wait where
-// they were read, so a waiting room can go to any shard when the job is resharded.
-func dueAtOwners[K comparable, V any](in *flow.Node, site *worker.Site, due func(*engine.Step) []flow.Stamped[flow.Pair[K, V]]) func(*engine.Step) []flow.Stamped[flow.Pair[K, V]] {
-	type sent = flow.Pair[K, flow.Stamped[V]]
-	leaving := flow.StageOutput[sent](in, site).Node
-	leaving.Finish(func(step *engine.Step) {
-		var pairs []sent
-		for _, p := range due(step) {
-			pairs = append(pairs, sent{p.Record.Key, flow.Stamped[V]{At: p.At, Record: p.Record.Value}})
-		}
-		leaving.EmitAll(step, erased.Of(pairs), nil)
-	})
-	arrived := leaving.ToOwners(site).Collect(site)
-	return func(step *engine.Step) (pairs []flow.Stamped[flow.Pair[K, V]]) {
-		for _, p := range erased.As[sent](arrived.Take(step)) {
-			pairs = append(pairs, flow.Stamped[flow.Pair[K, V]]{At: p.Value.At, Record: flow.Pair[K, V]{p.Key, p.Value.Record}})
-		}
-		return sortByTime(pairs)
-	}
-}
-
 // A waitingRoom holds stamped records until the watermark passes them, and then gives
-// them out in order of time. Its log has those that outlast their batch. Each frame
-// is tagged with a time after all of its own.
+// them out in order of time. Its log has those that outlast their batch, tagged by second.
 type waitingRoom struct {
-	typ     erased.Type
+	log     *stored.Log
 	timesOf func(records erased.Slice) []int64
-	codec   *codec.Untyped
 	input   *flow.Buffer
-
-	seconds []int64 // those that have records, in order
-	// records has each second's in parts, so that a crowded one is not copied as it grows.
-	records map[int64][]erased.Slice
-	count   int
-	weight  int // about the bytes of a record
-	due     erased.Slice
+	// passing has, by tag, the batch's records that need not wait.
+	passing map[int64][]erased.Slice
 }
 
 // newWaitingRoom is given the type of the pairs as the user knows it. A value may hold
@@ -77,99 +29,121 @@ type waitingRoom struct {
 func newWaitingRoom(in *flow.Node, pairs erased.Type, of *worker.Site, timesOf func(erased.Slice) []int64) *waitingRoom {
 	g, site := in.Graph, in.Graph.NamedSite(of.Operator, of.Name+checkpoint.Waiting)
 	c, err := codec.Of(reflect.StructOf([]reflect.StructField{{Name: "At", Type: reflect.TypeFor[int64]()}, {Name: "Record", Type: pairs.Reflect()}}))
-	statelog.Check(g, of, err)
-	r := &waitingRoom{typ: in.Type, timesOf: timesOf, codec: c, input: in.Collect(of), records: map[int64][]erased.Slice{}}
-	g.Plan.States = append(g.Plan.States, &engine.State{
-		Site: site, Of: of, Restore: r.restore, BytesWaiting: func() int { return r.count * r.weight },
-		Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: c.Schema, Window: "until the watermark", EventTime: true},
-	})
+	stored.Check(g, of, err)
+	log := stored.NewLog(g, site, checkpoint.Layout{Kind: checkpoint.WaitingRoom, EventTime: true}, in.Type, c)
+	log.Of, log.BytesWaiting = of, log.Bytes
+	r := &waitingRoom{log: log, timesOf: timesOf, input: in.Collect(of)}
+	g.Plan.States = append(g.Plan.States, &log.State.State)
 	g.AddStage(site, func(step *engine.Step) {
 		if in.Timing.Fires(step) {
-			change := r.admit(step)
-			r.release(step)
-			change.Save(r.count, step.Watermark)
+			r.admit(step)
 		}
 	})
 	return r
 }
 
-func (r *waitingRoom) takeDue() (due erased.Slice) {
-	due, r.due = r.due, erased.Slice{}
-	return due
-}
-
-// admit adds a batch's records, and logs those that must wait for a later batch.
-func (r *waitingRoom) admit(step *engine.Step) *statelog.Change {
-	parts := slices.Collect(r.input.Take(step).Chunks(flow.TaskSize))
-	change := statelog.NewAppend(step, len(parts))
-	step.Parallel(len(parts), func(_ *worker.Lane, i int) {
-		times := r.timesOf(parts[i])
-		var staying erased.Slice
-		for from, until := range flow.Runs(times, func(at *int64) bool { return *at >= step.Watermark }) {
-			if times[from] >= step.Watermark {
-				r.codec.Detach(parts[i].Sub(from, until))
-				staying = staying.Append(parts[i].Sub(from, until))
+// admit takes a batch's records, and logs those that must wait for a later batch.
+func (r *waitingRoom) admit(step *engine.Step) {
+	staying := map[int64][]erased.Slice{}
+	r.passing = map[int64][]erased.Slice{}
+	type place struct {
+		tag   int64
+		stays bool
+	}
+	placeOf := func(at *int64) place { return place{checkpoint.WaitingTag(*at), *at >= step.Watermark} }
+	r.input.Drain(step, func(records erased.Slice) {
+		times := r.timesOf(records)
+		for from, until := range flow.Runs(times, placeOf) {
+			if p := placeOf(&times[from]); p.stays {
+				staying[p.tag] = appendInParts(staying[p.tag], records.Sub(from, until))
+			} else {
+				r.passing[p.tag] = appendInParts(r.passing[p.tag], records.Sub(from, until))
 			}
 		}
-		if staying.Len() > 0 {
-			change.Write(i, slices.Max(times)+1, func(out *statelog.Framer) { r.codec.WriteAll(out.Next(), staying) })
-		}
 	})
-	for _, part := range parts {
-		r.add(part)
+	var parts []stored.Part
+	for _, tag := range slices.Sorted(maps.Keys(staying)) {
+		for _, records := range staying[tag] {
+			parts = append(parts, stored.Part{Tag: tag, Records: records})
+			r.log.Memo.Keys += records.Len()
+		}
 	}
-	return change
+	r.log.Append(step, parts)
 }
 
-func (r *waitingRoom) add(records erased.Slice) {
-	times := r.timesOf(records)
-	for from, until := range flow.Runs(times, secondOf) {
-		second := secondOf(&times[from])
-		if i, found := slices.BinarySearch(r.seconds, second); !found {
-			r.seconds = slices.Insert(r.seconds, i, second)
-		}
-		parts := r.records[second]
-		if len(parts) == 0 || parts[len(parts)-1].Len() >= flow.TaskSize {
-			parts = append(parts, erased.Slice{})
-		}
-		parts[len(parts)-1] = parts[len(parts)-1].Append(records.Sub(from, until))
-		r.records[second] = parts
+// appendInParts starts a new part now and then, so that a crowded second is not copied as it grows.
+func appendInParts(parts []erased.Slice, records erased.Slice) []erased.Slice {
+	if len(parts) == 0 || parts[len(parts)-1].Len() >= flow.TaskSize {
+		parts = append(parts, erased.Slice{})
 	}
-	r.count += records.Len()
-	r.weight = records.Weigh() / max(records.Len(), 1)
+	parts[len(parts)-1] = parts[len(parts)-1].Append(records)
+	return parts
 }
 
-func secondOf(at *int64) int64 { return grid.Floor(*at, time.Second) }
+// A second is the records of one tag that are being released.
+type second struct {
+	tag   int64
+	parts []erased.Slice
+}
 
-// release sets due. It leaves out the records that an earlier run gave out, and that
-// the log still had.
-func (r *waitingRoom) release(step *engine.Step) {
+// release is the room's [releaser].
+func (r *waitingRoom) release(step *engine.Step, take func(erased.Slice, int64)) {
 	until := step.Watermark
 	if step.Kind.Flushes() {
 		until = flow.FarFuture
 	}
-	n, _ := slices.BinarySearch(r.seconds, until)
-	sorted, times := make([]erased.Slice, n), make([][]int64, n)
-	step.Parallel(n, func(_ *worker.Lane, i int) {
-		all := erased.Concat(r.records[r.seconds[i]])
-		times[i] = r.timesOf(all)
-		sorted[i] = sortBy(times[i], all)
-	})
-	var due []erased.Slice
-	for i, second := range r.seconds[:n] {
-		from, _ := slices.BinarySearch(times[i], step.Floor)
-		end, _ := slices.BinarySearch(times[i], until)
-		due = append(due, sorted[i].Sub(from, end))
-		r.count -= end
-		r.records[second] = []erased.Slice{sorted[i].Sub(end, len(times[i]))}
-		if end == len(times[i]) {
-			delete(r.records, second)
-			r.seconds = r.seconds[1:]
-		}
+	n, _ := slices.BinarySearch(r.log.Tags, checkpoint.WaitingTag(until-1)+1)
+	if until == step.Floor { // The log has nothing more to give.
+		n = 0
 	}
-	r.due = erased.Concat(due)
+	tags := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(r.log.Tags[:n]), maps.Keys(r.passing)))))
+	var seconds []second
+	bytes := 0
+	for _, tag := range tags {
+		if bytes > 4*step.PieceBytes() {
+			take(r.sort(step, seconds, until), seconds[len(seconds)-1].tag)
+			seconds, bytes = nil, 0
+		}
+		s := second{tag: tag}
+		step.Serial(func(lane *worker.Lane) {
+			lane.Fail(r.log.Read(step.Context, tag, func(records erased.Slice) {
+				s.parts = append(s.parts, records)
+				bytes += records.Weigh()
+			}))
+		})
+		seconds = append(seconds, s)
+	}
+	take(r.sort(step, seconds, until), 0)
+	r.passing = nil
+	r.log.Expire(until)
+	if len(r.log.Tags) == 0 || r.log.Memo.Keys < 0 { // An edit may have left the count wrong.
+		r.log.Memo.Keys = 0
+	}
 }
 
-func (r *waitingRoom) restore(frame checkpoint.Frame) error {
-	return flow.Decode(frame.Data, r.typ, r.codec.Read, r.add)
+// sort returns the records of some seconds that are before a time, in order. It leaves out those
+// that an earlier batch gave out, and that the log still had.
+func (r *waitingRoom) sort(step *engine.Step, seconds []second, until int64) erased.Slice {
+	due, later := make([]erased.Slice, len(seconds)), erased.Slice{}
+	step.Parallel(len(seconds), func(_ *worker.Lane, i int) {
+		all := erased.Concat(slices.Concat(seconds[i].parts, r.passing[seconds[i].tag]))
+		times := r.timesOf(all)
+		all = sortBy(times, all)
+		from, _ := slices.BinarySearch(times, step.Floor)
+		end, _ := slices.BinarySearch(times, until)
+		due[i] = all.Sub(from, end)
+		if seconds[i].tag > until { // Only the last second can be such.
+			later = all.Sub(end, len(times))
+		}
+	})
+	for i, s := range seconds {
+		r.log.Memo.Keys -= due[i].Len()
+		for _, passing := range r.passing[s.tag] {
+			r.log.Memo.Keys += passing.Len()
+		}
+		if s.tag > until && len(s.parts) > 0 {
+			r.log.Keep(s.tag, later)
+		}
+	}
+	return erased.Concat(due)
 }

@@ -1,16 +1,12 @@
 package windows
 
 import (
-	"maps"
 	"slices"
 
-	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/checkpoint/entry"
 	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
-	"github.com/weirstream/weir/internal/operator/statelog"
 )
 
 // An eventWindow is a keyed window whose panes fill in any order. Each waits in a
@@ -22,10 +18,12 @@ type eventWindow[K comparable, A any] struct {
 
 // waitingPanes are those of one stripe.
 type waitingPanes struct {
-	byEnd    map[int64]*waitingPane
-	entries  int // in all their tables
-	template *table.Index
-	width    int64
+	byEnd   map[int64]*waitingPane
+	entries int // in all their tables
+	// entryBytes is about the memory that each of those takes.
+	entryBytes int
+	template   *table.Index
+	width      int64
 }
 
 // A waitingPane has a table of waitingValue.
@@ -56,7 +54,20 @@ func (w *waitingPanes) insert(pane *waitingPane, keys table.Keys) []table.ID {
 	return ids
 }
 
-func (w *waitingPanes) ends() []int64 { return slices.Collect(maps.Keys(w.byEnd)) }
+func (w *waitingPanes) clear() { w.byEnd, w.entries = map[int64]*waitingPane{}, 0 }
+
+// measure sets entryBytes by the largest of some panes, since there may be too many to weigh all.
+func (w *waitingPanes) measure(ends []int64) {
+	if len(ends) > 0 {
+		largest := w.byEnd[slices.MaxFunc(ends, func(a, b int64) int { return w.byEnd[a].index.Len() - w.byEnd[b].index.Len() })].index
+		w.entryBytes = largest.Memory() / largest.Len()
+	}
+}
+
+func (w *waitingPanes) memory() int {
+	const paneCost = 512
+	return len(w.byEnd)*paneCost + w.entries*w.entryBytes
+}
 
 func entriesIn(stripes []*waitingPanes) (n int) {
 	for _, stripe := range stripes {
@@ -72,31 +83,27 @@ func onEventTime[K comparable, A any](keyed *keyedWindow[K, A], site *worker.Sit
 		w.waiting = append(w.waiting, &waitingPanes{byEnd: map[int64]*waitingPane{}, template: template, width: int64(t.grid.Width)})
 	}
 	result := keyed.newResult(site)
-	t.addState(&engine.State{
-		Site: site, Layout: keyed.layout(), Restore: w.restore, Restored: func() { t.noteWaiting(w.waiting) },
-		BytesWaiting: func() int { return entriesIn(w.waiting) * (int(result.Node.Type.Reflect().Size()) + 32) },
-	})
+	keyed.Memory, keyed.Evict = w.memory, w.evict
+	keyed.BytesWaiting = func() int {
+		if !keyed.Complete {
+			return keyed.Tree.Size().Bytes
+		}
+		return entriesIn(w.waiting) * (int(result.Node.Type.Reflect().Size()) + 32)
+	}
+	t.addState(&keyed.State.State)
 	t.graph.AddStage(site, func(step *engine.Step) {
-		change := w.absorb(step, partials)
+		keyed.warm(step, w.restore)
+		w.absorb(step, partials)
 		switch {
 		case !t.out.Fires(step):
 		case step.Kind == engine.WindowUpdate:
-			flow.EachStripe(step, result, func(i int, out *flow.Output[flow.Pair[K, A]]) { w.update(step, i, out) })
-			t.slide(step)
+			w.emitUpdate(step, result)
 		default:
 			keyed.emit(step, result, func(i int) { w.promote(i, step.WindowEnd) })
 		}
-		change.Save(keyed.keys()+entriesIn(w.waiting), t.expired)
+		keyed.count(entriesIn(w.waiting))
 	})
 	return result
-}
-
-func (t *timeline) noteWaiting(stripes []*waitingPanes) {
-	var ends []int64
-	for _, stripe := range stripes {
-		ends = append(ends, stripe.ends()...)
-	}
-	t.note(ends...)
 }
 
 func (w *eventWindow[K, A]) tableOf(pane *waitingPane) table.Table[K, waitingValue[A]] {
@@ -104,12 +111,12 @@ func (w *eventWindow[K, A]) tableOf(pane *waitingPane) table.Table[K, waitingVal
 }
 
 // absorb merges a batch's partial aggregates into their panes.
-func (w *eventWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, flow.Stamped[A]]) *statelog.Change {
+func (w *eventWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, flow.Stamped[A]]) {
 	if partials.Stripes.IsEmpty(step) {
-		return statelog.NewAppend(step, 0)
+		return
 	}
-	change, touched := statelog.NewChange(step, len(w.waiting), checkpoint.AnyTag), make([][]int64, len(w.waiting))
-	step.Parallel(len(w.waiting), func(_ *worker.Lane, i int) {
+	touched := make([][]int64, len(w.waiting))
+	step.Parallel(len(w.waiting), func(lane *worker.Lane, i int) {
 		flow.Drain(step, partials, i, func(chunk []flow.Pair[K, flow.Stamped[A]]) {
 			for from, until := range flow.Runs(chunk, func(p *flow.Pair[K, flow.Stamped[A]]) int64 { return p.Value.At }) {
 				end := chunk[from].Value.At
@@ -120,16 +127,16 @@ func (w *eventWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, f
 				w.add(w.waiting[i], pane, chunk[from:until])
 			}
 		})
-		ends := touched[i]
-		if change.Snapshot {
-			ends = w.waiting[i].ends()
+		for _, end := range touched[i] {
+			w.save(step, lane, w.waiting[i].byEnd[end], end)
 		}
-		for _, end := range ends {
-			w.save(change, i, end)
+		w.waiting[i].measure(touched[i])
+		if !w.keyed.Complete {
+			w.waiting[i].clear()
 		}
 	})
 	w.keyed.time.note(slices.Concat(touched...)...)
-	return change
+	w.keyed.Save(step)
 }
 
 func (w *eventWindow[K, A]) add(stripe *waitingPanes, pane *waitingPane, pairs []flow.Pair[K, flow.Stamped[A]]) {
@@ -146,14 +153,9 @@ func (w *eventWindow[K, A]) add(stripe *waitingPanes, pane *waitingPane, pairs [
 	}
 }
 
-func (w *eventWindow[K, A]) save(change *statelog.Change, stripe int, end int64) {
-	pane := w.waiting[stripe].byEnd[end]
+func (w *eventWindow[K, A]) save(step *engine.Step, lane *worker.Lane, pane *waitingPane, end int64) {
 	t := w.tableOf(pane)
-	change.Write(stripe, end, func(out *statelog.Framer) {
-		for id := range change.IDs(pane.index, pane.changed) {
-			w.keyed.codec.Write(out.Next(), t.Key(id), entry.State[A]{Value: t.At(id).value, Exists: true})
-		}
-	})
+	w.keyed.savePane(step, lane, end, pane.changed, t.Key, func(id table.ID) *A { return &t.At(id).value })
 	for _, id := range pane.changed {
 		t.At(id).changed = false
 	}
@@ -188,7 +190,17 @@ func (w *eventWindow[K, A]) promote(i int, windowEnd int64) {
 	}
 }
 
-// update emits what a window has so far, and changes nothing.
+// emitUpdate emits what a window has so far, and changes nothing.
+func (w *eventWindow[K, A]) emitUpdate(step *engine.Step, result flow.Of[flow.Pair[K, A]]) {
+	if w.keyed.Complete {
+		flow.EachStripe(step, result, func(i int, out *flow.Output[flow.Pair[K, A]]) { w.update(step, i, out) })
+	} else {
+		w.keyed.emitStored(step, result)
+	}
+	w.keyed.time.slide(step)
+}
+
+// update is emitUpdate for one stripe.
 func (w *eventWindow[K, A]) update(step *engine.Step, i int, out *flow.Output[flow.Pair[K, A]]) {
 	sums := &waitingPane{index: table.Scratch[K, waitingValue[A]](table.Borrow).Index}
 	add := flow.OutputTo(func(chunk []flow.Pair[K, A]) {
@@ -211,14 +223,40 @@ func (w *eventWindow[K, A]) update(step *engine.Step, i int, out *flow.Output[fl
 }
 
 // restore leaves every pane waiting, for the next window to promote.
-func (w *eventWindow[K, A]) restore(frame checkpoint.Frame) error {
-	return statelog.Restore(w.keyed.time.graph, frame, &w.keyed.codec, func(i int, entries []statelog.Entry[K, A]) {
-		if len(entries) == 0 { // Otherwise each stripe would have a table for each pane.
-			return
-		}
-		pane := w.waiting[i].pane(frame.Tag)
-		for j, id := range w.waiting[i].insert(pane, table.KeysOf(entries)) {
-			w.tableOf(pane).At(id.Abs()).value = entries[j].Value.Value
-		}
-	})
+func (w *eventWindow[K, A]) restore(i int, end int64, chunk []flow.Pair[K, A]) {
+	if len(chunk) == 0 { // Otherwise each stripe would have a table for each pane.
+		return
+	}
+	pane := w.waiting[i].pane(end)
+	for j, id := range w.waiting[i].insert(pane, table.KeysOf(chunk)) {
+		w.tableOf(pane).At(id.Abs()).value = chunk[j].Value
+	}
+	if w.waiting[i].entryBytes == 0 {
+		w.waiting[i].measure([]int64{end})
+	}
+}
+
+func (w *eventWindow[K, A]) memory() int {
+	bytes := w.keyed.memory()
+	for _, stripe := range w.waiting {
+		bytes += stripe.memory()
+	}
+	return bytes
+}
+
+func (w *eventWindow[K, A]) evict(step *engine.Step) {
+	if !w.keyed.Writes(step) {
+		step.Parallel(len(w.waiting), func(lane *worker.Lane, i int) {
+			out := w.keyed.Writer(step, lane)
+			for end, pane := range w.waiting[i].byEnd {
+				for id := range pane.index.All() {
+					w.keyed.write(out, end, w.tableOf(pane).Key(id), w.tableOf(pane).At(id).value)
+				}
+			}
+		})
+	}
+	w.keyed.evict(step)
+	for _, stripe := range w.waiting {
+		stripe.clear()
+	}
 }

@@ -2,25 +2,28 @@ package windows
 
 import (
 	"github.com/weirstream/weir/internal/checkpoint"
-	"github.com/weirstream/weir/internal/checkpoint/entry"
 	"github.com/weirstream/weir/internal/data/erased"
 	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
 	"github.com/weirstream/weir/internal/operator/combine"
-	"github.com/weirstream/weir/internal/operator/statelog"
+	"github.com/weirstream/weir/internal/operator/stored"
 	"github.com/weirstream/weir/internal/operator/windows/panes"
 	"github.com/weirstream/weir/window"
 )
 
-// A keyedWindow keeps an aggregate for each key and pane. Its log is tagged by pane,
-// and has a key and its aggregate each time that changes.
+// A keyedWindow keeps an aggregate for each key and pane. Its tree has a row for
+// each, tagged with the pane's end. Between batches, memory has all of them or none.
 type keyedWindow[K comparable, A any] struct {
+	*stored.State
 	time    *timeline
-	codec   entry.Codec[K, A]
+	codec   stored.Codecs[K, A]
 	merge   func(A, A) A
 	stripes []*stripe[K, A]
+	ran     bool // this run has had a batch
+	// summedUntil is the last pane that is in a row with the aggregate of several.
+	summedUntil int64
 }
 
 type stripe[K comparable, A any] struct {
@@ -35,14 +38,16 @@ func ByKey[K comparable, V, A any](in flow.Of[flow.Pair[K, V]], site *worker.Sit
 	if in.Node.Timed {
 		return onEventTime(w, site, combine.PartialsByPane(in, site, w.time.grid, f))
 	}
-	w.time.addState(&engine.State{Site: site, Layout: w.layout(), Restore: w.restore})
+	w.Memory, w.Evict = w.memory, w.evict
+	w.time.addState(&w.State.State)
 	partials, result := combine.Partials(in, site, f), w.newResult(site)
 	w.time.graph.AddStage(site, func(step *engine.Step) {
-		change := w.absorb(step, partials)
+		w.warm(step, w.restore)
+		w.absorb(step, partials)
 		if w.time.out.Fires(step) {
 			w.emit(step, result, func(int) {})
 		}
-		change.Save(w.keys(), w.time.expired)
+		w.count(0)
 	})
 	return result
 }
@@ -54,53 +59,50 @@ func Reduce[T any](in flow.Of[T], site *worker.Site, reduce func(T, T) T, spec w
 }
 
 func newKeyedWindow[K comparable, A any](t *timeline, site *worker.Site, merge func(A, A) A) *keyedWindow[K, A] {
-	w := &keyedWindow[K, A]{time: t, codec: statelog.EntryCodec[K, A](t.graph, site), merge: merge}
-	w.codec.Bare = true
+	w := &keyedWindow[K, A]{time: t, codec: stored.NewCodecs[K, A](t.graph, site), merge: merge}
+	w.State = stored.New(t.graph, site, w.codec.Layout(checkpoint.KeyedWindow), nil)
+	w.Rekey = stored.Rekey(w.codec.Keys.Untyped)
+	w.stripes = flow.PerStripe(t.graph, w.newStripe)
+	return w
+}
+
+func (w *keyedWindow[K, A]) newStripe() *stripe[K, A] {
 	var clone func(A) A
 	if w.codec.Values.Mutable {
 		clone = w.codec.Values.Clone
 	}
-	for range t.graph.Stripes() {
-		w.stripes = append(w.stripes, &stripe[K, A]{keys: table.New[K, bool](w.codec.Keys.Clone), panes: panes.New(merge, clone)})
-	}
-	return w
+	return &stripe[K, A]{keys: table.New[K, bool](w.codec.Keys.Clone), panes: panes.New(w.merge, clone)}
 }
 
 func (w *keyedWindow[K, A]) newResult(site *worker.Site) flow.Of[flow.Pair[K, A]] {
 	return flow.Of[flow.Pair[K, A]]{Node: w.time.graph.NewNode(site, erased.TypeOf[flow.Pair[K, A]](), w.time.out).Place(flow.WithOwner)}
 }
 
-func (w *keyedWindow[K, A]) layout() checkpoint.Layout {
-	return checkpoint.Layout{Kind: checkpoint.KeyedWindow, Key: w.codec.Keys.Schema, Value: w.codec.Values.Schema}
-}
-
-func (w *keyedWindow[K, A]) keys() (n int) {
-	for _, stripe := range w.stripes {
-		n += stripe.keys.Index.Len()
-	}
-	return n
-}
-
 // absorb merges a batch's partial aggregates into their pane.
-func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, A]) *statelog.Change {
+func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, A]) {
 	pane, held := w.time.paneOf(step)
 	if !held || partials.Stripes.IsEmpty(step) {
 		partials.Stripes.Clear(step)
-		return statelog.NewAppend(step, 0)
+		return
 	}
 	w.time.note(pane)
-	change := statelog.NewChange(step, len(w.stripes), pane)
-	step.Parallel(len(w.stripes), func(_ *worker.Lane, i int) {
+	step.Parallel(len(w.stripes), func(lane *worker.Lane, i int) {
 		stripe := w.stripes[i]
 		stripe.panes.Open(pane)
 		flow.Drain(step, partials, i, func(chunk []flow.Pair[K, A]) { w.add(stripe, chunk) })
-		change.Write(i, pane, func(out *statelog.Framer) { w.write(out, stripe, change.Snapshot) })
+		w.savePane(step, lane, pane, stripe.changed, stripe.keys.Key, func(id table.ID) *A {
+			slot, _ := stripe.panes.Slot(int32(id))
+			return slot
+		})
 		for _, id := range stripe.changed {
 			*stripe.keys.At(id) = false
 		}
 		stripe.changed = stripe.changed[:0]
+		if !w.Complete {
+			stripe.clear()
+		}
 	})
-	return change
+	w.Save(step)
 }
 
 func (w *keyedWindow[K, A]) add(stripe *stripe[K, A], chunk []flow.Pair[K, A]) {
@@ -118,44 +120,30 @@ func (w *keyedWindow[K, A]) add(stripe *stripe[K, A], chunk []flow.Pair[K, A]) {
 	}
 }
 
-// write logs the keys of the open pane that have changed, or all of them.
-func (w *keyedWindow[K, A]) write(out *statelog.Framer, stripe *stripe[K, A], all bool) {
-	writeKey := func(id table.ID) {
-		value, _ := stripe.panes.Slot(int32(id))
-		w.codec.Write(out.Next(), stripe.keys.Key(id), entry.State[A]{Value: *value, Exists: true})
+// restore is given panes oldest first.
+func (w *keyedWindow[K, A]) restore(i int, pane int64, chunk []flow.Pair[K, A]) {
+	stripe := w.stripes[i]
+	stripe.panes.Open(pane)
+	for j, id := range stripe.keys.Index.Insert(table.KeysOf(chunk)) {
+		slot, _ := stripe.panes.Slot(int32(id.Abs()))
+		*slot = chunk[j].Value
 	}
-	if all {
-		for key := range stripe.panes.OpenKeys() {
-			writeKey(table.ID(key))
-		}
-		return
-	}
-	for _, id := range stripe.changed {
-		writeKey(id)
-	}
-}
-
-func (w *keyedWindow[K, A]) restore(frame checkpoint.Frame) error {
-	w.time.note(frame.Tag)
-	return statelog.Restore(w.time.graph, frame, &w.codec, func(i int, entries []statelog.Entry[K, A]) {
-		stripe := w.stripes[i]
-		stripe.panes.Open(frame.Tag)
-		for j, id := range stripe.keys.Index.Insert(table.KeysOf(entries)) {
-			slot, _ := stripe.panes.Slot(int32(id.Abs()))
-			*slot = entries[j].Value.Value
-		}
-	})
 }
 
 // emit sends a window's aggregates on, and then drops the panes that have expired.
 func (w *keyedWindow[K, A]) emit(step *engine.Step, result flow.Of[flow.Pair[K, A]], prepare func(stripe int)) {
 	expired := w.time.grid.Expired(w.time.out.Time(step))
-	flow.EachStripe(step, result, func(i int, out *flow.Output[flow.Pair[K, A]]) {
-		prepare(i)
-		w.stripes[i].emitAll(out)
-		w.stripes[i].evict(expired)
-	})
+	if w.Complete {
+		flow.EachStripe(step, result, func(i int, out *flow.Output[flow.Pair[K, A]]) {
+			prepare(i)
+			w.stripes[i].emitAll(out)
+			w.stripes[i].expire(expired)
+		})
+	} else {
+		w.emitStored(step, result)
+	}
 	w.time.slide(step)
+	w.Tree.Expire(expired)
 }
 
 func (s *stripe[K, A]) emitAll(out *flow.Output[flow.Pair[K, A]]) {
@@ -164,11 +152,15 @@ func (s *stripe[K, A]) emitAll(out *flow.Output[flow.Pair[K, A]]) {
 	}
 }
 
-func (s *stripe[K, A]) evict(expired int64) {
-	if s.panes.Newest() <= expired {
-		s.keys.Index.Reset()
-		s.panes.Clear()
+func (s *stripe[K, A]) expire(until int64) {
+	if s.panes.Newest() <= until {
+		s.clear()
 		return
 	}
-	s.panes.Evict(expired, func(key int32) { s.keys.Index.Delete(table.ID(key)) })
+	s.panes.Expire(until, func(key int32) { s.keys.Index.Delete(table.ID(key)) })
+}
+
+func (s *stripe[K, A]) clear() {
+	s.keys.Index.Reset()
+	s.panes.Clear()
 }

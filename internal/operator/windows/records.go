@@ -11,64 +11,50 @@ import (
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
 	"github.com/weirstream/weir/internal/operator/combine"
-	"github.com/weirstream/weir/internal/operator/statelog"
+	"github.com/weirstream/weir/internal/operator/stored"
 	"github.com/weirstream/weir/window"
 )
 
-// A recordWindow keeps every record. Its log has them in order, tagged by pane.
+// A recordWindow keeps every record, in a log whose tags are the panes' ends.
 type recordWindow struct {
 	*timeline
-	typ          erased.Type
-	codec        *codec.Untyped
+	log          *stored.Log
 	input, times *flow.Buffer
-	parts        map[int64][]erased.Slice // by pane
-	count        int
-	weight       int // about the bytes of a record
 }
 
 // Records returns all the records of each window, in order.
 func Records(in *flow.Node, site *worker.Site, spec window.Spec) *flow.Node {
 	g, t := in.Graph, newTimeline(in, site, spec)
 	c, err := codec.Of(in.Type.Reflect())
-	statelog.Check(g, site, err)
-	w := &recordWindow{timeline: t, typ: in.Type, codec: c, input: in.Collect(site), times: in.CollectTimes(site), parts: map[int64][]erased.Slice{}}
-	state := &engine.State{Site: site, Layout: checkpoint.Layout{Kind: checkpoint.RecordWindow, Value: c.Schema}, Restore: w.restore}
+	stored.Check(g, site, err)
+	log := stored.NewLog(g, site, checkpoint.Layout{Kind: checkpoint.RecordWindow}, in.Type, c)
+	w := &recordWindow{timeline: t, log: log, input: in.Collect(site), times: in.CollectTimes(site)}
 	if in.Timed {
-		state.BytesWaiting = func() int { return w.count * w.weight }
+		log.BytesWaiting = log.Bytes
 	}
-	w.addState(state)
+	w.addState(&log.State.State)
 	result := g.NewNode(site, in.Type, w.out)
 	g.AddStage(site, func(step *engine.Step) {
-		change := w.absorb(step)
+		w.absorb(step)
 		if w.out.Fires(step) {
 			w.emit(step, result)
 		}
-		change.Save(w.count, w.expired)
 	})
 	return result
 }
 
-type part struct {
-	pane    int64
-	records erased.Slice
-}
-
-// absorb copies a batch's records into their panes.
-func (w *recordWindow) absorb(step *engine.Step) *statelog.Change {
+// absorb adds a batch's records to their panes.
+func (w *recordWindow) absorb(step *engine.Step) {
 	parts := w.split(step)
-	change := statelog.NewAppend(step, len(parts))
-	step.Parallel(len(parts), func(_ *worker.Lane, i int) {
-		w.codec.Detach(parts[i].records)
-		change.Write(i, parts[i].pane, func(out *statelog.Framer) { w.codec.WriteAll(out.Next(), parts[i].records) })
-	})
+	w.log.Append(step, parts)
 	for _, p := range parts {
-		w.add(p)
+		w.note(p.Tag)
+		w.log.Memo.Keys += p.Records.Len()
 	}
-	return change
 }
 
 // split takes a batch's records, and cuts them into parts in order of their panes.
-func (w *recordWindow) split(step *engine.Step) (parts []part) {
+func (w *recordWindow) split(step *engine.Step) (parts []stored.Part) {
 	records, times := w.input.Take(step), erased.As[int64](w.times.Take(step))
 	byPane := map[int64]erased.Slice{}
 	if len(times) > 0 {
@@ -84,36 +70,46 @@ func (w *recordWindow) split(step *engine.Step) (parts []part) {
 	}
 	for _, pane := range slices.Sorted(maps.Keys(byPane)) {
 		for chunk := range byPane[pane].Chunks(flow.TaskSize) {
-			parts = append(parts, part{pane, chunk})
+			parts = append(parts, stored.Part{Tag: pane, Records: chunk})
 		}
 	}
 	return parts
 }
 
-func (w *recordWindow) add(p part) {
-	w.note(p.pane)
-	w.parts[p.pane] = append(w.parts[p.pane], p.records)
-	w.count += p.records.Len()
-	w.weight = p.records.Weigh() / max(p.records.Len(), 1)
-}
-
 // emit sends a window's records on, and then drops the panes that have expired.
 func (w *recordWindow) emit(step *engine.Step, result *flow.Node) {
-	var parts []erased.Slice
-	for _, pane := range w.window(step) {
-		parts = append(parts, w.parts[pane]...)
+	panes := w.window(step)
+	counts := make([]int, len(panes))
+	if w.log.Complete {
+		w.emitHeld(step, result, panes, counts)
+	} else {
+		step.Parallel(len(panes), func(lane *worker.Lane, i int) {
+			lane.Fail(w.log.Read(step.Context, panes[i], func(records erased.Slice) {
+				counts[i] += records.Len()
+				result.Emitter(lane)(records)
+			}))
+		})
 	}
-	step.Parallel(len(parts), func(lane *worker.Lane, i int) { result.Emitter(lane)(parts[i]) })
-	for _, pane := range w.slide(step) {
-		for _, records := range w.parts[pane] {
-			w.count -= records.Len()
+	w.slide(step)
+	w.log.Expire(w.expired)
+	for i, pane := range panes {
+		if pane <= w.expired {
+			w.log.Memo.Keys -= counts[i]
 		}
-		delete(w.parts, pane)
+	}
+	if len(w.panes) == 0 || w.log.Memo.Keys < 0 { // An edit may have left the count wrong.
+		w.log.Memo.Keys = 0
 	}
 }
 
-func (w *recordWindow) restore(frame checkpoint.Frame) error {
-	records, err := flow.DecodeAll(frame.Data, w.typ, w.codec)
-	w.add(part{frame.Tag, records})
-	return err
+// emitHeld shares even one pane out among the workers. It counts each pane's records.
+func (w *recordWindow) emitHeld(step *engine.Step, result *flow.Node, panes []int64, counts []int) {
+	var parts []erased.Slice
+	for i, pane := range panes {
+		for _, records := range w.log.Held(pane) {
+			parts = append(parts, records)
+			counts[i] += records.Len()
+		}
+	}
+	step.Parallel(len(parts), func(lane *worker.Lane, i int) { result.Emitter(lane)(parts[i]) })
 }

@@ -4,14 +4,18 @@
 package windows
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/data/grid"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/lsm"
 	"github.com/weirstream/weir/window"
 )
 
@@ -52,12 +56,24 @@ func newTimeline(in *flow.Node, site *worker.Site, spec window.Spec) *timeline {
 
 // addState adds a window's state to the graph, with what the timeline knows of it.
 func (t *timeline) addState(state *engine.State) {
-	state.Layout.Window, state.Layout.EventTime = t.grid.String(), t.out.Domain == flow.WindowTime
+	state.Layout.Window = checkpoint.Window{Length: t.grid.Length, Slide: t.grid.Slide}
+	state.Layout.EventTime = t.out.Domain == flow.WindowTime
 	state.Due = t.due
 	if t.grid.Early {
 		state.NextUpdate = t.nextUpdate
 	}
+	open := state.Open
+	state.Open = func(ctx context.Context) error { return cmp.Or(open(ctx), t.noteStored(ctx, state.Tree)) }
 	t.graph.AddState(state)
+}
+
+// noteStored notes the panes that a run starts with.
+func (t *timeline) noteStored(ctx context.Context, tree *lsm.Tree) error {
+	view := tree.View()
+	defer view.Release()
+	panes, err := view.Tags(ctx)
+	t.note(panes...)
+	return err
 }
 
 // paneOf returns the pane to which a step's input belongs, and whether any window
@@ -94,16 +110,15 @@ func (t *timeline) window(step *engine.Step) []int64 {
 }
 
 // slide is called once a window has been emitted. Unless that was an early update, it
-// forgets the panes that no later window holds, and returns them.
-func (t *timeline) slide(step *engine.Step) (forgotten []int64) {
+// forgets the panes that no later window holds.
+func (t *timeline) slide(step *engine.Step) {
 	delete(t.changed, step.WindowEnd)
 	if step.Kind == engine.WindowUpdate {
-		return nil
+		return
 	}
 	t.expired = t.grid.Expired(t.out.Time(step))
 	n, _ := slices.BinarySearch(t.panes, t.expired+1)
-	forgotten, t.panes = t.panes[:n], t.panes[n:]
-	return forgotten
+	t.panes = t.panes[n:]
 }
 
 func (t *timeline) due(after int64) int64 {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -109,8 +110,10 @@ func runJob(encoded string) (err error) {
 	return job.Run(context.Background())
 }
 
+// config has about half of the workers keep all their state on disk. The cache there is lost
+// with each worker.
 func config(store state.Store) stream.Config {
-	return stream.Config{Interval: interval, Lease: lease, Checkpoint: store}
+	return stream.Config{Interval: interval, Lease: lease, Checkpoint: store, StateLimit: rand.IntN(2)}
 }
 
 // builder makes the sinks, once for all the shards of a process. Its result adds

@@ -100,7 +100,7 @@ func (p *process) knownCause(err error) error {
 }
 
 func (p *process) config() stream.Config {
-	config := stream.Config{Interval: interval, Lease: lease, Checkpoint: store{p}, Workers: 1 + p.seed%2, Logger: slog.New(slog.DiscardHandler)}
+	config := stream.Config{Interval: interval, Lease: lease, Checkpoint: store{p}, Workers: 1 + p.seed%2, StateLimit: p.seed % 3 / 2, Logger: slog.New(slog.DiscardHandler)}
 	config.Savepoints, config.History = 2, 3*interval
 	if p.seed%3 == 1 {
 		config.Budget = 200 // for early batches

@@ -49,6 +49,9 @@ func (q *Queue) refile() {
 	}
 }
 
+// Memory estimates the bytes that the queue has allocated.
+func (q *Queue) Memory() int { return 8*cap(q.at) + 6*q.filed + 64*len(q.times) }
+
 // Due removes and returns the keys whose time is now or earlier.
 func (q *Queue) Due(now int64) (due []int32) {
 	for len(q.times) > 0 && q.times[0] <= now {

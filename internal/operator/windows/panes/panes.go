@@ -1,7 +1,11 @@
 // Package panes aggregates a sliding window.
 package panes
 
-import "iter"
+import (
+	"unsafe"
+
+	"github.com/weirstream/weir/internal/data/erased"
+)
 
 // A Queue aggregates values by key over some panes. Keys are small numbers
 // that the caller hands out.
@@ -9,15 +13,16 @@ import "iter"
 // It keeps the queue as two stacks. The back stack has one running aggregate
 // for each key. The front stack is made from the back when the oldest pane must
 // go: its panes are folded newest first, and each remembers the aggregates that
-// it replaced, so evicting it puts those back. A value is thus merged a fixed
+// it replaced, so dropping it puts those back. A value is thus merged a fixed
 // number of times however long the window is, and nothing is ever subtracted.
 type Queue[V any] struct {
-	merge func(V, V) V
-	clone func(V) V
-	cells []cell[V] // by key
-	front []pane[V] // newest first
-	back  []pane[V] // oldest first
-	open  pane[V]   // the newest, not yet in the back's aggregates
+	merge  func(V, V) V
+	clone  func(V) V
+	cells  []cell[V] // by key
+	front  []pane[V] // newest first
+	back   []pane[V] // oldest first
+	open   pane[V]   // the newest, not yet in the back's aggregates
+	closed int       // how many entries the two stacks have
 }
 
 type cell[V any] struct {
@@ -70,17 +75,6 @@ func (p *Queue[V]) Slot(key int32) (value *V, ok bool) {
 	return &p.open.entries[c.openAt-1].value, ok
 }
 
-// OpenKeys yields the keys of the open pane.
-func (p *Queue[V]) OpenKeys() iter.Seq[int32] {
-	return func(yield func(int32) bool) {
-		for _, e := range p.open.entries {
-			if !yield(e.key) {
-				return
-			}
-		}
-	}
-}
-
 // Aggregate returns a key's values in all panes, merged. The key must have one.
 func (p *Queue[V]) Aggregate(key int32) (sum V) {
 	c := &p.cells[key]
@@ -111,9 +105,9 @@ func (p *Queue[V]) add(sum V, hasSum bool, v V) V {
 	return p.merge(sum, p.copy(v))
 }
 
-// Evict drops the panes that end at or before expired, and calls gone with
+// Expire drops the panes that end at or before expired, and calls gone with
 // each key that is left in none.
-func (p *Queue[V]) Evict(expired int64, gone func(key int32)) {
+func (p *Queue[V]) Expire(expired int64, gone func(key int32)) {
 	if p.open.end <= expired {
 		p.closeOpen()
 	}
@@ -128,10 +122,52 @@ func (p *Queue[V]) Evict(expired int64, gone func(key int32)) {
 	}
 }
 
+// Drain drops every pane, and calls take with each value. The front stack no longer has its panes'
+// own values. It gives the aggregate of each pane and all that follow it up to through, which is
+// zero for any other pane.
+func (p *Queue[V]) Drain(take func(end, through int64, key int32, value V)) {
+	for len(p.front) > 0 {
+		oldest := p.front[len(p.front)-1]
+		for _, e := range oldest.entries {
+			take(oldest.end, p.front[0].end, e.key, p.cells[e.key].front)
+		}
+		p.pop(func(int32) {})
+	}
+	for _, pane := range append(p.back, p.open) {
+		for _, e := range pane.entries {
+			take(pane.end, 0, e.key, e.value)
+		}
+	}
+	p.Clear()
+}
+
+// Len returns how many values the panes have in all.
+func (p *Queue[V]) Len() int { return p.closed + len(p.open.entries) }
+
+// Memory estimates the bytes that the queue has allocated, with what its values refer to.
+func (p *Queue[V]) Memory() int {
+	size, referred := int(unsafe.Sizeof(entry[V]{})), 0
+	for _, sample := range [][]entry[V]{p.open.entries, p.newestClosed()} {
+		referred = max(referred, erased.Of(sample).Referred(16)/max(len(sample), 1))
+	}
+	return cap(p.cells)*int(unsafe.Sizeof(cell[V]{})) + erased.Of(p.cells).Referred(16) + p.Len()*(size+size/4+referred)
+}
+
+func (p *Queue[V]) newestClosed() []entry[V] {
+	if n := len(p.back); n > 0 {
+		return p.back[n-1].entries
+	}
+	if len(p.front) > 0 {
+		return p.front[0].entries
+	}
+	return nil
+}
+
 // Clear drops every pane.
 func (p *Queue[V]) Clear() {
 	clear(p.cells)
 	p.cells, p.front, p.back, p.open = p.cells[:0], nil, nil, pane[V]{}
+	p.closed = 0
 }
 
 func (p *Queue[V]) closeOpen() {
@@ -144,6 +180,7 @@ func (p *Queue[V]) closeOpen() {
 		c.hasBack, c.openAt = true, 0
 	}
 	p.back = append(p.back, p.open)
+	p.closed += len(p.open.entries)
 	p.open.entries = nil
 }
 
@@ -173,6 +210,7 @@ func (p *Queue[V]) pop(gone func(key int32)) {
 			gone(e.key)
 		}
 	}
+	p.closed -= len(p.front[last].entries)
 	p.front[last] = pane[V]{}
 	p.front = p.front[:last]
 }

@@ -28,7 +28,7 @@ func TestPanesMatchRecomputation(t *testing.T) {
 			}
 			if random.IntN(3) > 0 {
 				var gone []int32
-				queue.Evict(end-length, func(key int32) { gone = append(gone, key) })
+				queue.Expire(end-length, func(key int32) { gone = append(gone, key) })
 				require.ElementsMatch(t, evict(model, end-length), gone, "seed %d", seed)
 			}
 			for key, want := range model {
@@ -59,7 +59,7 @@ func TestTheWorkOfASlideDoesNotGrowWithTheWindow(t *testing.T) {
 			queue.Open(end)
 			slot, _ := queue.Slot(0)
 			*slot = 1
-			queue.Evict(end-length, func(int32) { t.Fatal("the key is in every pane") })
+			queue.Expire(end-length, func(int32) { t.Fatal("the key is in every pane") })
 			require.EqualValues(t, min(end, length), queue.Aggregate(0))
 		}
 		assert.LessOrEqual(t, merges, 4*slides)
