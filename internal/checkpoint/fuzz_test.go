@@ -108,7 +108,7 @@ func FuzzSegment(f *testing.F) {
 	for _, sample := range samples(f)[:2] {
 		m, err := decodeManifest(sample.Head)
 		require.NoError(f, err)
-		for _, name := range m.Operators() {
+		for _, name := range m.Names(KeyedState, KeyedWindow, RecordWindow, WaitingRoom) {
 			for ref := range m.Entries[name].Segments {
 				f.Add(sample.Blobs[ref.Blobs()[0]], uint8(len(layouts)))
 			}
