@@ -176,9 +176,12 @@ func (f *fleet) take(shard int, lease time.Duration) *checkpoint.Checkpoint {
 
 // claims are those of the code that last ran.
 func (f *fleet) claims() checkpoint.Claims {
-	claims := checkpoint.Claims{Layouts: map[string]checkpoint.Layout{}}
+	claims := checkpoint.Claims{Layouts: map[string]checkpoint.Layout{}, Spans: map[string]time.Duration{}}
 	for name, e := range f.take(0, 0).Manifest().Entries {
 		claims.Layouts[name] = e.Layout
+		if e.Span != nil {
+			claims.Spans[name] = *e.Span
+		}
 	}
 	return claims
 }
