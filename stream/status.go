@@ -13,7 +13,7 @@ type Condition string
 const (
 	Starting   Condition = "starting"
 	Standby    Condition = "standby"   // another copy holds the lease
-	Restoring  Condition = "restoring" // loading the checkpoint
+	Restoring  Condition = "restoring" // opening the checkpoint, and migrating it if need be
 	KeepingUp  Condition = "keeping up"
 	CatchingUp Condition = "catching up" // behind its input, whether or not it is gaining
 	Blocked    Condition = "blocked"     // on a sink, a lookup, the store or another shard

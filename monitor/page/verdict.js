@@ -6,7 +6,7 @@ import { between, clock, compact, duration, percent, sum } from "./format.js";
 const verdicts = {
   "starting": () => ({ tone: "calm", headline: "Starting", detail: "The job is opening its checkpoint and its sources." }),
   "standby": (s) => ({ tone: "calm", headline: "Standing by", detail: standby(s) }),
-  "restoring": (s) => ({ tone: "calm", headline: "Restoring", detail: `${percent(s.done)} of the checkpoint is loaded.`, done: s.done }),
+  "restoring": (s) => ({ tone: "calm", headline: "Restoring", detail: s.done ? `${percent(s.done)} of an operator's state is converted.` : "The job is opening its checkpoint.", done: s.done }),
   "keeping up": (s) => ({ tone: "good", headline: "Keeping up", detail: pace(s) }),
   "catching up": catchingUp,
   "blocked": (s) => ({ tone: "bad", headline: "Blocked", detail: blockage(s) }),
