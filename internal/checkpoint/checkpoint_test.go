@@ -204,19 +204,22 @@ func TestVerifyReadsAFileThatIsSharedOnce(t *testing.T) {
 	assert.Equal(t, 1, reads)
 }
 
-func TestAStandbyPollsByItsLease(t *testing.T) {
-	for lease, poll := range map[time.Duration]time.Duration{time.Second: 50 * time.Millisecond, 10 * time.Second: 250 * time.Millisecond, time.Hour: time.Second} {
+func TestAStandbyPollsADistantStoreLessOften(t *testing.T) {
+	const lease = time.Minute
+	for latency, readsASecond := range map[time.Duration]int{0: 20, 4 * time.Millisecond: 10, 20 * time.Millisecond: 4} {
 		synctest.Test(t, func(t *testing.T) {
 			store, ctx, reads := state.Memory(), t.Context(), 0
 			owner := New(store, job, quiet)
 			require.NoError(t, owner.Seize(ctx, lease))
-			standby, err := Open(ctx, doctored{store, func(head []byte) ([]byte, error) { reads++; return head, nil }, nil}, job, quiet)
+			standby, err := Open(ctx, doctored{store, func(head []byte) ([]byte, error) {
+				reads++
+				time.Sleep(latency) // The clock is the test's own.
+				return head, nil
+			}, nil}, job, quiet)
 			require.NoError(t, err)
-			start := time.Now()
-			time.AfterFunc(10*poll+1, func() { assert.NoError(t, owner.Release(ctx)) })
+			time.AfterFunc(10*time.Second, func() { assert.NoError(t, owner.Release(ctx)) })
 			require.NoError(t, standby.Acquire(ctx, ctx, claims, lease))
-			assert.Equal(t, 11*poll, time.Since(start), "by the test's own clock")
-			assert.Equal(t, 1+11+1, reads)
+			assert.InDelta(t, 10*readsASecond, reads, 4)
 		})
 	}
 }

@@ -44,7 +44,7 @@ func (e *Editor) View() *Manifest { return &e.manifest }
 
 // OwnerIsAlive watches the head for as long as its lease, and reports whether it changed.
 func (e *Editor) OwnerIsAlive(ctx context.Context) (bool, error) {
-	head, err := e.awaitChange(ctx, e.head, e.manifest.Lease, briefPoll)
+	head, err := e.awaitChange(ctx, e.head, e.manifest.Lease)
 	return err == nil && !bytes.Equal(head, e.head), err
 }
 

@@ -17,14 +17,14 @@ import (
 // no change for a whole lease takes over.
 const renewalsPerLease = 4
 
-// briefPoll is how often the head is read during a wait that soon ends.
-const briefPoll = 50 * time.Millisecond
-
-// standbyPoll returns how often a standby reads the head. It may wait for months, and some stores
-// charge for each read. The limit keeps the takeover of a lease that is released quick.
-func standbyPoll(lease time.Duration) time.Duration {
-	return min(max(lease/40, briefPoll), time.Second)
-}
+// The head is read every briefPoll while another run's lease lasts. A distant store is read less
+// often, down to once a slowPoll, since it may charge for each read and a standby waits for months.
+const (
+	briefPoll = 50 * time.Millisecond
+	slowPoll  = 250 * time.Millisecond
+	// pausePerRead is the pause after a read, as a multiple of the time that it took.
+	pausePerRead = 25
+)
 
 // Acquire waits until no other run holds the lease, and makes this run the owner. No earlier owner
 // can commit afterwards. It fails if the claims do not fit the checkpoint. With a lease of zero,
@@ -73,7 +73,7 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 		c.log.Info("standing by until another run releases the job, or its lease lapses, as it does after a crash", "lease", c.manifest.Lease)
 	}
 	for head, lease := c.head, c.manifest.Lease; ; {
-		latest, err := c.awaitChange(ctx, head, lease, standbyPoll(lease))
+		latest, err := c.awaitChange(ctx, head, lease)
 		if err != nil || bytes.Equal(latest, head) {
 			return latest, err
 		}
@@ -87,8 +87,8 @@ func (c *Checkpoint) standBy(ctx context.Context) ([]byte, error) {
 
 // awaitChange returns the head as soon as it changes, or after a whole lease if it does not. Time
 // spent waiting for the store does not count, since the owner cannot renew then either.
-func (c *Checkpoint) awaitChange(ctx context.Context, head []byte, lease, poll time.Duration) ([]byte, error) {
-	for since := time.Now(); time.Since(since) < lease; {
+func (c *Checkpoint) awaitChange(ctx context.Context, head []byte, lease time.Duration) ([]byte, error) {
+	for since, poll := time.Now(), briefPoll; time.Since(since) < lease; {
 		if err := retry.Pause(ctx, poll); err != nil {
 			return nil, err
 		}
@@ -98,7 +98,8 @@ func (c *Checkpoint) awaitChange(ctx context.Context, head []byte, lease, poll t
 		if err != nil || !bytes.Equal(latest, head) {
 			return latest, err
 		}
-		since = since.Add(time.Since(asked))
+		took := time.Since(asked)
+		since, poll = since.Add(took), min(max(pausePerRead*took, briefPoll), slowPoll)
 	}
 	return head, nil
 }

@@ -27,7 +27,7 @@ func newStates(all []*State, config Config) *states {
 	account := memory.Open(config.Name, config.StateLimit)
 	fileBytes := min(max(account.Limit()/16, 1<<10), lsm.MaxFileBytes)
 	s := &states{all: all, sizes: map[string]Size{}, account: account, local: checkpoint.Local{
-		Cache:   segment.Cache{Folder: config.StateDir, SmallBytes: min(fileBytes/8, 128<<10), SpareBytes: min(memory.Total()/64, 32<<20)},
+		Cache:   segment.Cache{Folder: config.StateDir, SmallBytes: fileBytes / 16, SpareBytes: min(memory.Total()/64, 32<<20)},
 		Indexes: sst.NewBudget(0), FileBytes: fileBytes, Workers: config.Workers,
 	}}
 	s.local.Indexes.SetLimit(forIndexes(account.Allowance(0)))

@@ -10,6 +10,8 @@ import (
 // earlier one. It is not safe for concurrent use.
 type Builder struct {
 	Buffer sst.Buffer
+	// Layers counts those that the builder has made by itself.
+	Layers int
 
 	tree *Tree
 }
@@ -23,6 +25,7 @@ func (b *Builder) Add(ctx context.Context, row *sst.Row) error {
 	if b.Buffer.Bytes() < 2*b.tree.config.FileBytes {
 		return nil
 	}
+	b.Layers++
 	return b.Flush(ctx)
 }
 

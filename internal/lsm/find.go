@@ -17,6 +17,8 @@ type Lookup struct {
 	Keys sst.Keys
 	// HasSubs says that a key may have several rows.
 	HasSubs bool
+	// Touch is as in [sst.Finder].
+	Touch func(id int32) byte
 
 	finder sst.Finder
 }
@@ -28,7 +30,7 @@ func (v *View) Find(ctx context.Context, l *Lookup, tag int64, found func(id int
 	if l.Keys.Len() == 0 {
 		return nil
 	}
-	l.finder.Tag, l.finder.Keys = tag, &l.Keys
+	l.finder.Tag, l.finder.Keys, l.finder.Touch = tag, &l.Keys, l.Touch
 	probes := l.Keys.Sorted()
 	if err := v.prefetch(ctx, l, probes); err != nil {
 		return err

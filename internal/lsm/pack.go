@@ -11,7 +11,7 @@ import (
 // Some stores charge for each write, and the file may be merged away before then.
 
 // packBytes is the size from which files are stored without waiting for others.
-func (t *Tree) packBytes() int { return min(t.config.FileBytes, parallelBytes) }
+func (t *Tree) packBytes() int { return min(t.config.FileBytes, 4<<20) }
 
 // Flush stores the files of some trees that are only in memory. The trees share a segment store.
 // Nothing may change the trees meanwhile.

@@ -53,7 +53,7 @@ func Open(config Config, contents Contents) *Tree {
 			layers[i] = append(layers[i], &file{File: sst.NewFile(f.Summary, config.Segments.Open(f.Segment), f.Offset, config.Indexes)})
 		}
 	}
-	t := &Tree{config: config, view: newView(slices.DeleteFunc(layers, func(l layer) bool { return len(l) == 0 }), contents.Horizon)}
+	t := &Tree{config: config, view: newView(slices.DeleteFunc(layers, layer.isEmpty), contents.Horizon)}
 	t.background, t.cancel = context.WithCancel(context.Background())
 	return t
 }
@@ -71,6 +71,8 @@ func (t *Tree) Close() {
 	t.merges = nil
 	t.setView(nil, t.view.horizon)
 }
+
+func (l layer) isEmpty() bool { return len(l) == 0 }
 
 func (l layer) release() {
 	for _, f := range l {
@@ -118,11 +120,31 @@ func (t *Tree) Expire(horizon int64) {
 func summaryOf(f *file) *sst.Summary { return &f.Summary }
 
 // parallelBytes is how many bytes of rows are worth a file and a goroutine of their own.
-const parallelBytes = 4 << 20
+const parallelBytes = 64 << 10
 
 // Add makes a layer of the rows in some buffers, and empties them. If merges have fallen far
 // behind, it waits for them.
 func (t *Tree) Add(ctx context.Context, buffers ...*sst.Buffer) error {
+	added, err := t.writeLayer(ctx, buffers)
+	if len(added) == 0 || err != nil {
+		return err
+	}
+	t.push(added)
+	return t.Tidy(ctx)
+}
+
+// Replace is Add for rows that take the place of all that the tree has, which then needs no merge.
+func (t *Tree) Replace(ctx context.Context, buffers ...*sst.Buffer) error {
+	added, err := t.writeLayer(ctx, buffers)
+	if err == nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.setView(slices.DeleteFunc([]layer{added}, layer.isEmpty), t.view.horizon)
+	}
+	return err
+}
+
+func (t *Tree) writeLayer(ctx context.Context, buffers []*sst.Buffer) (layer, error) {
 	bytes := 0
 	for _, b := range buffers {
 		b.Sort()
@@ -130,7 +152,7 @@ func (t *Tree) Add(ctx context.Context, buffers ...*sst.Buffer) error {
 		defer b.Reset()
 	}
 	if bytes == 0 {
-		return nil
+		return nil, nil
 	}
 	largest := slices.MaxFunc(buffers, func(a, b *sst.Buffer) int { return a.Bytes() - b.Bytes() })
 	spans := largest.Split(min(bytes/parallelBytes, t.config.Workers))
@@ -150,10 +172,9 @@ func (t *Tree) Add(ctx context.Context, buffers ...*sst.Buffer) error {
 	err := write(0)
 	if othersErr := others.Wait(); err != nil || othersErr != nil {
 		slices.Concat(parts...).release()
-		return cmp.Or(err, othersErr)
+		return nil, cmp.Or(err, othersErr)
 	}
-	t.push(slices.Concat(parts...))
-	return t.Tidy(ctx)
+	return slices.Concat(parts...), nil
 }
 
 // write makes files of about so many bytes of rows in all. Put adds a row to a file, or leaves it out.

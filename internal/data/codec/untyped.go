@@ -76,6 +76,9 @@ func OfKey(t reflect.Type) (*Untyped, error) {
 // Refers reports whether a value may share memory with its plain copy.
 func (u *Untyped) Refers() bool { return u.detach != nil }
 
+// IsText reports whether a value is written as [Writer.Text] would write it.
+func (u *Untyped) IsText() bool { return u.encoding == asString }
+
 // Type returns the type that the codec is for.
 func (u *Untyped) Type() reflect.Type { return u.typ }
 

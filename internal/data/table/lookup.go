@@ -30,6 +30,9 @@ func (t *Index) warm(misses []int32) {
 	t.touched = touched
 }
 
+// Touch starts to load an entry into the processor's cache, and returns a byte of it.
+func (t *Index) Touch(id int32) byte { return *(*byte)(KeysIn(t.entries).at(int(id))) }
+
 // confirm adds to misses the spilled keys that have only their hash in common
 // with their entries.
 func (t *Index) confirm(keys Keys, misses []int32) []int32 {

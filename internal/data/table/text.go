@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
@@ -15,6 +16,18 @@ var textSeeds = [6]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint
 func mix(a, b uint64) uint64 {
 	hi, lo := bits.Mul64(a, b)
 	return hi ^ lo
+}
+
+// AppendShort appends the length and the bytes of an entry's key, if that is a string which the
+// entry holds itself. That is quicker than making the string.
+func (t *Index) AppendShort(data []byte, id ID) (_ []byte, ok bool) {
+	c := t.code(id)
+	if t.kind != stringKey || c.spilled() {
+		return data, false
+	}
+	n := byte(c.hi>>tagShift) - 1
+	whole := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, c.lo<<8|uint64(n)), c.hi<<8|c.lo>>56)
+	return whole[:len(data)+1+int(n)], true
 }
 
 // longCode returns the code of a string that is too long to be held in one.

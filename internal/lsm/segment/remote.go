@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -131,16 +132,21 @@ const trustedBytes = 16 << 20
 
 // Download returns all of a segment from the remote store, having verified its checksum.
 func (s *Store) Download(ctx context.Context, ref Ref) ([]byte, error) {
-	if ref.Bytes > trustedBytes {
+	if ref.Bytes > trustedBytes && s.chunksOf(ref) > 1 {
 		if _, err := s.download(ctx, ref, s.chunksOf(ref)-1); err != nil {
 			return nil, err
 		}
 	}
-	data := make([]byte, ref.Bytes)
+	var data []byte
+	allocate := sync.OnceFunc(func() { data = make([]byte, ref.Bytes) })
 	err := inParallel(s.chunksOf(ref), func(chunk int) error {
 		part, err := s.download(ctx, ref, chunk)
+		if err != nil {
+			return err
+		}
+		allocate()
 		copy(data[chunk*s.chunkBytes(ref):], part)
-		return err
+		return nil
 	})
 	if err == nil && Checksum(data) != ref.Checksum {
 		err = Corruptf("segment %s fails its checksum", ref.Name)

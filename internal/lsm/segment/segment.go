@@ -96,6 +96,9 @@ func (s *Store) release(segment *Segment) (last bool) {
 	return true
 }
 
+// isSmall reports whether the segment is cached in memory when it is downloaded.
+func (s *Segment) isSmall() bool { return s.Bytes <= s.store.smallBytes && len(s.chunks) == 1 }
+
 // keep caches a segment that has just been written.
 func (s *Segment) keep(data []byte) error {
 	switch {
@@ -153,7 +156,7 @@ func (s *Segment) ReadAt(ctx context.Context, into []byte, offset int) error {
 	case data != nil:
 		copy(into, (*data)[offset:])
 		return nil
-	case s.Bytes <= s.store.smallBytes:
+	case s.isSmall():
 		if _, err := s.fetch(ctx, 0); err != nil {
 			return err
 		}
@@ -218,7 +221,7 @@ func (s *Segment) fetch(ctx context.Context, i int) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case s.Bytes <= s.store.smallBytes:
+	case s.isSmall():
 		s.data.Store(&data)
 	case s.cache(i, data) != nil:
 		s.store.chunks.add(cachedChunk{s.Name, i, data})
@@ -270,7 +273,7 @@ func (s *Segment) IsRemote() bool {
 	if s.data.Load() != nil || s.inFolder {
 		return false
 	}
-	return s.Bytes <= s.store.smallBytes || int(s.cached.Load()) < len(s.chunks) && s.store.disk.isUsable()
+	return s.isSmall() || int(s.cached.Load()) < len(s.chunks) && s.store.disk.isUsable()
 }
 
 // Prefetch downloads, all at once, the chunks that hold some offsets, which are in order.

@@ -45,9 +45,6 @@ func (b *Buffer) Add(r *Row) {
 // Bytes returns the size of the rows.
 func (b *Buffer) Bytes() int { return len(b.data) }
 
-// Memory returns the bytes that the buffer has allocated.
-func (b *Buffer) Memory() int { return cap(b.data) + 8*(cap(b.refs)+cap(b.spare)) }
-
 // Reset empties the buffer. It keeps the memory unless little of it was in use.
 func (b *Buffer) Reset() {
 	if cap(b.data) > 8*len(b.data)+4096 {

@@ -3,6 +3,7 @@ package sst
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"sort"
 )
 
@@ -11,13 +12,17 @@ import (
 type Finder struct {
 	Tag  int64
 	Keys *Keys
+	// Touch, unless it is nil, loads what the caller will need once a key is found, and returns any
+	// byte of it.
+	Touch func(id int32) byte
 
 	candidates []candidate
 	reader     blockReader
 	// block is the one being searched, and rest has its rows that have not been passed.
-	block int
-	rest  []byte
-	row   Row
+	block   int
+	rest    []byte
+	row     Row
+	touched byte // keeps the loads that only warm the cache
 }
 
 // A candidate is a probe that has passed a file's filter, with the blocks that may have its rows.
@@ -31,6 +36,9 @@ func (f *Finder) Find(ctx context.Context, file *File, probes []Probe, found fun
 	}
 	f.block, f.row.Tag = -1, f.Tag
 	for i, c := range f.candidates {
+		if i%touchAhead == 0 {
+			f.touch(probes, f.candidates[i:min(i+touchAhead, len(f.candidates))])
+		}
 		for block := max(int(c.from), f.block); block < int(c.until); block++ {
 			if err := f.moveTo(ctx, block, f.candidates[i:]); err != nil {
 				return err
@@ -44,6 +52,22 @@ func (f *Finder) Find(ctx context.Context, file *File, probes []Probe, found fun
 		}
 	}
 	return nil
+}
+
+const touchAhead = 64
+
+// touch loads the keys of some candidates, so that those cache misses overlap.
+func (f *Finder) touch(probes []Probe, candidates []candidate) {
+	var touched byte
+	for _, c := range candidates {
+		if p := &probes[c.probe]; p.from < p.until {
+			touched |= f.Keys.data[p.from] | f.Keys.data[p.until-1]
+		}
+	}
+	for i := 0; i < len(candidates) && f.Touch != nil; i++ {
+		touched |= f.Touch(probes[candidates[i].probe].ID)
+	}
+	f.touched = touched
 }
 
 // Prefetch downloads, all at once, what Find would read.
@@ -71,8 +95,9 @@ func (f *Finder) sift(ctx context.Context, file *File, probes []Probe) error {
 	if err != nil {
 		return err
 	}
-	for i, filter := from, *loaded; i < until; i++ {
-		if len(filter) == 0 || filter.Check(filterHash(f.Tag, probes[i].filter)) {
+	filter, spread := *loaded, file.spreader()
+	for i := from; i < until; i++ {
+		if p := &probes[i]; len(filter) == 0 || filter.Check(spread.apply(filterKey(Position{f.Tag, p.hash}, p.filter))) {
 			f.candidates = append(f.candidates, candidate{probe: int32(i)})
 		}
 	}
@@ -95,7 +120,7 @@ func (f *Finder) sift(ctx context.Context, file *File, probes []Probe) error {
 // moveTo makes a block the one being searched. If it must read that, it also reads the blocks
 // of the next candidates, while the gaps between them cost less than another system call would.
 func (f *Finder) moveTo(ctx context.Context, block int, candidates []candidate) (err error) {
-	const cheapGap = 3 << 10
+	const cheapGap = 6 << 10
 	if block == f.block {
 		return nil
 	}
@@ -116,8 +141,22 @@ func (f *Finder) moveTo(ctx context.Context, block int, candidates []candidate) 
 	return err
 }
 
+// skipBelow is the quick way past the short rows whose hashes are below one.
+func skipBelow(rows []byte, hash uint32) []byte {
+	at := 0
+	for at+hashBytes < len(rows) && binary.LittleEndian.Uint32(rows[at:]) < hash {
+		size := int(rows[at+hashBytes])
+		if size >= 0x80 || at+hashBytes+size >= len(rows) {
+			break
+		}
+		at += hashBytes + 1 + size
+	}
+	return rows[at:]
+}
+
 // search passes the block's rows up to and including those of a probe.
 func (f *Finder) search(p *Probe, index int, found func(int, *Row)) error {
+	f.rest = skipBelow(f.rest, p.hash)
 	for rest := f.rest; len(rest) > 0; f.rest = rest {
 		var row encoded
 		if row, rest = cutRow(rest); row == nil {

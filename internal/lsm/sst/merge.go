@@ -1,6 +1,11 @@
 package sst
 
-import "github.com/weirstream/weir/internal/lsm/segment"
+import (
+	"math"
+	"slices"
+
+	"github.com/weirstream/weir/internal/lsm/segment"
+)
 
 // Blocks returns the next few rows of a sorted sequence, which have one tag, or none at its
 // end. They are good until the next call.
@@ -26,136 +31,148 @@ func Concat(n int, open func(i int) Blocks) Blocks {
 
 // A Merger goes through several sequences of rows in order. Of rows that replace each other it
 // gives the one from the latest sequence.
+//
+// It takes one tag at a time, and finds the least hash with a tournament tree. Unlike a heap,
+// that has no branch to mispredict.
 type Merger struct {
 	// Row is the row that Next has moved to.
 	Row Row
 
 	span    Span
-	heap    []*cursor // the first is at Row
-	started bool
-	err     error
+	cursors []cursor // oldest first
+	// The tree's leaves, its second half, have each cursor's hash and index, or else sitsOut. Each
+	// other node has the lesser of its children.
+	tree []ref
+	at   *cursor // the one at Row
+	err  error
 }
+
+// sitsOut stands for a cursor that is at a later tag, or has no more rows.
+const sitsOut = math.MaxUint64
 
 // A cursor is at one row of a sequence.
 type cursor struct {
 	Position
-	row    encoded
-	rest   []byte // of the block
+	row    encoded // nil after the last
+	rest   []byte  // of the block
 	blocks Blocks
-	rank   int // among the sequences
+	index  int
 }
 
 var errMalformed = segment.Corruptf("a row cannot be decoded")
 
 // Merge returns a merger of the rows within a span. The sequences are given oldest first.
 func Merge(span Span, sequences []Blocks) *Merger {
-	m := &Merger{span: span}
-	for rank, blocks := range sequences {
-		c := &cursor{blocks: blocks, rank: rank}
-		more := m.step(c)
-		for more && c.Compare(span.First) < 0 {
-			more = m.step(c)
+	m := &Merger{span: span, cursors: make([]cursor, len(sequences)), tree: slices.Repeat([]ref{sitsOut}, 2*max(len(sequences), 1))}
+	for i, blocks := range sequences {
+		c := &m.cursors[i]
+		c.blocks, c.index = blocks, i
+		m.step(c)
+		for c.row != nil && c.Compare(span.First) < 0 {
+			m.step(c)
 		}
-		if more {
-			m.heap = append(m.heap, c)
-		}
-	}
-	for i := len(m.heap) / 2; i >= 0; i-- {
-		m.siftDown(i)
 	}
 	return m
 }
 
 // Next moves to the next row, and reports whether there is one.
 func (m *Merger) Next() bool {
-	if m.started && len(m.heap) > 0 {
-		m.advance(0)
+	if m.at != nil {
+		m.advance(m.at)
 	}
-	m.started = true
-	if len(m.heap) == 0 || m.err != nil || m.heap[0].Compare(m.span.Last) > 0 {
+	if m.tree[1] == sitsOut && !m.nextTag() || m.err != nil {
 		return false
 	}
-	first := m.heap[0]
-	m.skipReplaced(first, 1)
-	m.skipReplaced(first, 2)
-	m.Row.Tag = first.Tag
-	if !first.row.decode(&m.Row) {
+	least := m.tree[1]
+	m.at = &m.cursors[least.offset()]
+	if next := m.runnerUp(least.offset()); next.hash() == least.hash() && next != sitsOut {
+		m.breakTie()
+	}
+	if !m.at.row.decode(&m.Row) {
 		m.err = errMalformed
 	}
-	return m.err == nil
+	return m.err == nil && m.at.Compare(m.span.Last) <= 0
 }
 
 // Err returns the error that ended the rows, if one did.
 func (m *Merger) Err() error { return m.err }
 
-// skipReplaced advances a child of the heap's root for as long as the root replaces its row.
-func (m *Merger) skipReplaced(first *cursor, child int) {
-	for child < len(m.heap) && m.heap[child].Position == first.Position && m.heap[child].row != nil && compareKeys(m.heap[child].row, first.row) == 0 {
-		m.advance(child)
+// nextTag enters the cursors that are at the least tag, and reports whether there are any.
+func (m *Merger) nextTag() (found bool) {
+	for i := range m.cursors {
+		if c := &m.cursors[i]; c.row != nil && (!found || c.Tag < m.Row.Tag) {
+			m.Row.Tag, found = c.Tag, true
+		}
+	}
+	for i := range m.cursors {
+		if c := &m.cursors[i]; c.row != nil && c.Tag == m.Row.Tag {
+			m.enter(c)
+		}
+	}
+	m.at = nil
+	return found
+}
+
+// enter puts a cursor's row in the tree.
+func (m *Merger) enter(c *cursor) {
+	least := makeRef(c.Hash, c.index)
+	if c.row == nil || c.Tag != m.Row.Tag {
+		least = sitsOut
+	}
+	tree, node := m.tree, len(m.cursors)+c.index
+	for ; node > 1; node /= 2 {
+		tree[node] = least
+		least = min(least, tree[node^1])
+	}
+	tree[1] = least
+}
+
+// runnerUp returns the least leaf apart from one cursor's.
+func (m *Merger) runnerUp(index int) ref {
+	least := ref(sitsOut)
+	for node := len(m.cursors) + index; node > 1; node /= 2 {
+		least = min(least, m.tree[node^1])
+	}
+	return least
+}
+
+// breakTie picks among the cursors that are at one position, and passes the rows that are replaced.
+// The tree has picked the oldest.
+func (m *Merger) breakTie() {
+	for i := m.at.index + 1; i < len(m.cursors); i++ {
+		if c := &m.cursors[i]; c.Position == m.at.Position && c.row != nil {
+			order := compareKeys(c.row, m.at.row)
+			if order == 0 {
+				m.advance(m.at)
+			}
+			if order <= 0 {
+				m.at = c
+			}
+		}
 	}
 }
 
-// advance moves a cursor in the heap to its next row. One that has none stays in the heap,
-// after every row, so that no other cursor has to move up past its parent.
-func (m *Merger) advance(i int) {
-	if c := m.heap[i]; !m.step(c) {
-		c.Position, c.row = Everything.Last, nil
-	}
-	m.siftDown(i)
-	if m.heap[0].row == nil {
-		m.heap = nil
-	}
+func (m *Merger) advance(c *cursor) {
+	m.step(c)
+	m.enter(c)
 }
 
-func (m *Merger) step(c *cursor) bool {
-	if len(c.rest) == 0 {
-		var err error
-		if c.Tag, c.rest, err = c.blocks(); err != nil {
-			m.err = err
-			return false
-		}
-		if len(c.rest) == 0 {
-			return false
-		}
+func (m *Merger) step(c *cursor) {
+	if len(c.rest) == 0 && !m.nextBlock(c) {
+		c.row = nil
+		return
 	}
 	if c.row, c.rest = cutRow(c.rest); c.row == nil {
 		m.err = errMalformed
-		return false
+		return
 	}
 	c.Hash = c.row.hash()
-	return true
 }
 
-func (m *Merger) siftDown(i int) {
-	for heap := m.heap; ; {
-		child := 2*i + 1
-		if child >= len(heap) {
-			return
-		}
-		if child+1 < len(heap) && heap[child+1].precedes(heap[child]) {
-			child++
-		}
-		if !heap[child].precedes(heap[i]) {
-			return
-		}
-		heap[i], heap[child], i = heap[child], heap[i], child
+func (m *Merger) nextBlock(c *cursor) bool {
+	var err error
+	if c.Tag, c.rest, err = c.blocks(); err != nil {
+		m.err = err
 	}
-}
-
-func (c *cursor) precedes(d *cursor) bool {
-	if c.Tag == d.Tag && c.Hash != d.Hash {
-		return c.Hash < d.Hash
-	}
-	return c.precedesSlowly(d)
-}
-
-func (c *cursor) precedesSlowly(d *cursor) bool {
-	switch {
-	case c.Tag != d.Tag:
-		return c.Tag < d.Tag
-	case c.row == nil || d.row == nil:
-		return c.row != nil
-	}
-	order := compareKeys(c.row, d.row)
-	return order < 0 || order == 0 && c.rank > d.rank
+	return err == nil && len(c.rest) > 0
 }

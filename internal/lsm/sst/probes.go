@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/weirstream/weir/internal/shard"
 )
 
@@ -22,7 +20,7 @@ type Probe struct {
 	// ID is the caller's number for the key.
 	ID     int32
 	hash   uint32
-	filter uint64 // the key's xxHash
+	filter uint32 // from hashOfKey
 	from   uint32 // where the key lies in the data
 	until  uint32
 }
@@ -33,17 +31,11 @@ func (k *Keys) Add(key []byte, id int32) {
 	k.data = append(k.data, key...)
 	hash := shard.Hash(key)
 	k.refs = append(k.refs, makeRef(hash, len(k.added)))
-	k.added = append(k.added, Probe{id, hash, xxhash.Sum64(key), uint32(from), uint32(len(k.data))})
+	k.added = append(k.added, Probe{id, hash, hashOfKey(key), uint32(from), uint32(len(k.data))})
 }
 
 // Len returns how many keys have been added.
 func (k *Keys) Len() int { return len(k.added) }
-
-// Memory returns the bytes that have been allocated.
-func (k *Keys) Memory() int {
-	const probeBytes = 24
-	return cap(k.data) + probeBytes*(cap(k.added)+cap(k.sorted)) + 8*(cap(k.refs)+cap(k.spare))
-}
 
 // Reset forgets the keys. It keeps the memory unless little of it was in use.
 func (k *Keys) Reset() {

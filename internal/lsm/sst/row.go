@@ -157,6 +157,11 @@ func longBlobEnd(data []byte, offset int) (start, end int) {
 
 // cutRow splits the first row off some rows. It returns nil if that is cut short.
 func cutRow(rows []byte) (row encoded, rest []byte) {
+	if len(rows) > hashBytes {
+		if size := int(rows[hashBytes]); size < 0x80 && size < len(rows)-hashBytes {
+			return rows[:hashBytes+1+size], rows[hashBytes+1+size:]
+		}
+	}
 	if _, end := blobEnd(rows, hashBytes); end <= len(rows) {
 		return rows[:end], rows[end:]
 	}
@@ -199,13 +204,26 @@ func (r *Row) takeTime(into *int64) bool {
 	return true
 }
 
-// compareKeys orders two rows that have the same position.
+// compareKeys orders two rows that have the same position. It reads no further than it must.
 func compareKeys(a, b encoded) int {
+	aFlags, _ := blobEnd(a, hashBytes)
+	bFlags, _ := blobEnd(b, hashBytes)
+	aKey, aEnd := a.blob(aFlags + 1)
+	bKey, bEnd := b.blob(bFlags + 1)
+	if order := bytes.Compare(aKey, bKey); order != 0 || aEnd > len(a) || bEnd > len(b) || (a[aFlags]|b[bFlags])&hasSub == 0 {
+		return order
+	}
 	var x, y Row
 	a.decode(&x)
 	b.decode(&y)
-	if c := bytes.Compare(x.Key, y.Key); c != 0 {
-		return c
-	}
 	return bytes.Compare(x.Sub, y.Sub)
+}
+
+// blob returns the one at an offset, or nil if that is cut short, and where it ends.
+func (e encoded) blob(offset int) (_ []byte, end int) {
+	start, end := blobEnd(e, offset)
+	if end > len(e) {
+		return nil, end
+	}
+	return e[start:end], end
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/parquet-go/parquet-go/bloom"
 
 	"github.com/weirstream/weir/internal/lsm/segment"
@@ -14,8 +13,8 @@ import (
 // A lookup reads one block, so blocks are small. Each costs eight bytes of memory in the index,
 // so one of long rows is allowed to be larger.
 const (
-	blockBytes     = 1 << 10
-	blockRows      = 32
+	blockBytes     = 512
+	blockRows      = 24
 	longBlockBytes = 4 << 10
 
 	// filterBits for each key let about one absent key in 200 past a filter.
@@ -30,7 +29,7 @@ type Writer struct {
 	data    []byte
 	summary Summary
 	index   index
-	keys    []uint64 // the filter's hashes
+	keys    []uint64 // for the filter
 	wakes   []wake
 	// These are about the block that is being written.
 	blockStart, rowsInBlock int
@@ -50,14 +49,13 @@ func (w *Writer) Bytes() int { return len(w.data) }
 
 // Copy adds the row that a merger is at.
 func (w *Writer) Copy(m *Merger) {
-	at := m.heap[0]
-	w.note(at.Position, &m.Row)
-	w.data = append(w.data, at.row...)
+	w.note(m.at.Position, &m.Row)
+	w.data = append(w.data, m.at.row...)
 }
 
 // Delete adds a tombstone for the row that a merger is at.
 func (w *Writer) Delete(m *Merger) {
-	at, tombstone := m.heap[0], Row{Tag: m.Row.Tag, Key: m.Row.Key, Sub: m.Row.Sub}
+	at, tombstone := m.at, Row{Tag: m.Row.Tag, Key: m.Row.Key, Sub: m.Row.Sub}
 	w.note(at.Position, &tombstone)
 	w.data = tombstone.appendTo(w.data, at.Hash)
 }
@@ -70,16 +68,13 @@ func (w *Writer) note(at Position, row *Row) {
 	}
 	w.rowsInBlock++
 	w.summary.add(at, row)
-	if key := filterHash(row.Tag, xxhash.Sum64(row.Key)); len(w.keys) == 0 || w.keys[len(w.keys)-1] != key {
+	if key := filterKey(at, hashOfKey(row.Key)); len(w.keys) == 0 || w.keys[len(w.keys)-1] != key {
 		w.keys = append(w.keys, key)
 	}
 	if row.Wake != 0 {
 		w.wakes = append(w.wakes, wake{row.Wake, at.Hash})
 	}
 }
-
-// filterHash returns what a filter holds for a tag and the xxHash of a key.
-func filterHash(tag int64, key uint64) uint64 { return key + uint64(tag)*0x9e3779b97f4a7c15 }
 
 func (w *Writer) startBlock(at Position) {
 	w.endBlock()
@@ -137,6 +132,10 @@ func (w *Writer) writeWakes() {
 
 func (w *Writer) writeFilter() {
 	filter := make(bloom.SplitBlockFilter, bloom.NumSplitBlocksOf(int64(len(w.keys)), filterBits))
+	spread := w.summary.spreader()
+	for i, key := range w.keys {
+		w.keys[i] = spread.apply(key)
+	}
 	filter.InsertBulk(w.keys)
 	w.data = append(w.data, filter.Bytes()...)
 	w.endBlock()

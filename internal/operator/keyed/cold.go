@@ -130,7 +130,7 @@ func (s *State[K, S]) visitCold(step *engine.Step, bytes int, rows rowSource, vi
 			return
 		}
 		visit(lane, scratch)
-		s.write(s.store.Writer(step, lane), scratch, scratch.changed, false)
+		s.writeChanged(s.store.Writer(step, lane), scratch)
 		s.forget(scratch)
 	})
 	s.store.Save(step)

@@ -74,6 +74,7 @@ func (s *State[K, S]) fetchWanted(step *engine.Step, lane *worker.Lane, stripe *
 	f, view := &stripe.fetch, s.store.Tree.View()
 	defer view.Release()
 	f.cold.HasSubs, f.misses = s.hasSubs(), f.cold.Keys.Len()
+	f.cold.Touch = stripe.Index.Touch
 	var found []table.ID
 	lane.Fail(view.Find(step.Context, &f.cold, 0, func(key int32, row *sst.Row) {
 		id := table.ID(key)

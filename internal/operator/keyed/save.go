@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/weirstream/weir/internal/data/table"
@@ -16,9 +15,12 @@ func (s *State[K, S]) save(step *engine.Step) {
 	if s.published != nil {
 		s.published.noteChanges(step)
 	}
+	all := s.store.Writes(step) && s.hasMostlyChanged()
 	s.eachStripe(step, func(lane *worker.Lane, stripe *stripe[K, S]) {
-		if s.store.Writes(step) {
-			s.write(s.store.Writer(step, lane), stripe, stripe.changed, false)
+		if all {
+			s.writeAll(s.store.Writer(step, lane), stripe)
+		} else if s.store.Writes(step) {
+			s.writeChanged(s.store.Writer(step, lane), stripe)
 		}
 		if s.passing > 0 {
 			s.forget(stripe)
@@ -26,18 +28,41 @@ func (s *State[K, S]) save(step *engine.Step) {
 			s.settle(stripe)
 		}
 	})
-	s.store.Save(step)
+	if all {
+		s.store.SaveAll(step)
+	} else {
+		s.store.Save(step)
+	}
 	if s.passing == 1 {
 		s.replaceStripes(s.newStripe)
 	}
 	s.passing = max(s.passing-1, 0)
 }
 
-func (s *State[K, S]) write(out *stored.Writer, stripe *stripe[K, S], ids []table.ID, all bool) {
-	for _, id := range ids {
-		s.keys.Write(out.Key(), stripe.Key(id))
-		s.shape.write(out, stripe.At(id), stripe.timesOf(id), all)
+// hasMostlyChanged reports whether writing every key would cost less than merging the changes in.
+func (s *State[K, S]) hasMostlyChanged() bool {
+	changed, keys := 0, 0
+	for _, stripe := range s.stripes {
+		changed, keys = changed+len(stripe.changed), keys+stripe.Index.Len()
 	}
+	return s.store.Complete && !s.hasSubs() && 3*changed > 2*keys
+}
+
+func (s *State[K, S]) writeChanged(out *stored.Writer, stripe *stripe[K, S]) {
+	for _, id := range stripe.changed {
+		s.write(out, stripe, id, false)
+	}
+}
+
+func (s *State[K, S]) writeAll(out *stored.Writer, stripe *stripe[K, S]) {
+	for id := range stripe.Index.All() {
+		s.write(out, stripe, id, true)
+	}
+}
+
+func (s *State[K, S]) write(out *stored.Writer, stripe *stripe[K, S], id table.ID, all bool) {
+	stored.WriteKey(out.Key(), s.keys, stripe.Table, id)
+	s.shape.write(out, stripe.At(id), stripe.timesOf(id), all)
 }
 
 // settle deletes the keys that have nothing left, and copies new values so that
@@ -100,7 +125,7 @@ func (s *State[K, S]) evict(step *engine.Step) {
 	}
 	s.store.Evicting(step, func() {
 		s.eachStripe(step, func(lane *worker.Lane, stripe *stripe[K, S]) {
-			s.write(s.store.Writer(step, lane), stripe, slices.Collect(stripe.Index.All()), true)
+			s.writeAll(s.store.Writer(step, lane), stripe)
 		})
 	})
 	pairs, misses := 0, 0

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/data/codec"
+	"github.com/weirstream/weir/internal/data/table"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
 	"github.com/weirstream/weir/internal/lsm/sst"
@@ -28,6 +29,20 @@ func NewCodecs[K comparable, V any](g *flow.Graph, site *worker.Site) Codecs[K, 
 // Layout returns the layout of an entry of some kind that has such rows.
 func (c Codecs[K, V]) Layout(kind checkpoint.Kind) checkpoint.Layout {
 	return checkpoint.Layout{Kind: kind, Key: c.Keys.Schema, KeyTags: c.Keys.Untyped.Tags(), Value: c.Values.Schema}
+}
+
+// WriteKey encodes the key of one of a table's entries.
+func WriteKey[K comparable, V any](w *codec.Writer, keys *codec.Codec[K], t table.Table[K, V], id table.ID) {
+	if !writeShort(w, keys.Untyped, t.Index, id) {
+		keys.Write(w, t.Key(id))
+	}
+}
+
+func writeShort(w *codec.Writer, keys *codec.Untyped, t *table.Index, id table.ID) (ok bool) {
+	if keys.IsText() {
+		w.Bytes, ok = t.AppendShort(w.Bytes, id)
+	}
+	return ok
 }
 
 // Rekey returns the rewrite that encodes each key again, or nil if keys have no parts, and so no

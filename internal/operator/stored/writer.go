@@ -66,18 +66,30 @@ func checkSize(row *sst.Row, limit int) error {
 }
 
 // Save makes a layer of what the writers have been given.
-func (s *State) Save(step *engine.Step) {
-	const worthSharing = 64 << 10
+func (s *State) Save(step *engine.Step) { s.save(step, false) }
+
+// SaveAll is Save for writers that have been given all of the state, so that the tree's older
+// layers are of no more use.
+func (s *State) SaveAll(step *engine.Step) { s.save(step, true) }
+
+func (s *State) save(step *engine.Step, all bool) {
+	const worthSharing = 32 << 10
 	var buffers []*sst.Buffer
 	for _, w := range s.writers {
 		if w.rows.Buffer.Bytes() > 0 {
 			buffers = append(buffers, &w.rows.Buffer)
 		}
+		all = all && w.rows.Layers == 0
+		w.rows.Layers = 0
 	}
 	if len(buffers) > 1 && buffers[0].Bytes() > worthSharing {
 		step.Parallel(len(buffers), func(_ *worker.Lane, i int) { buffers[i].Sort() })
 	}
-	if len(buffers) > 0 && !step.Failed() {
+	switch {
+	case step.Failed():
+	case all:
+		step.Fail(s.Tree.Replace(step.Context, buffers...))
+	case len(buffers) > 0:
 		step.Fail(s.Tree.Add(step.Context, buffers...))
 	}
 }

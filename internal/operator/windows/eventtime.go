@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/operator/stored"
 )
 
 // An eventWindow is a keyed window whose panes fill in any order. Each waits in a
@@ -155,7 +156,7 @@ func (w *eventWindow[K, A]) add(stripe *waitingPanes, pane *waitingPane, pairs [
 
 func (w *eventWindow[K, A]) save(step *engine.Step, lane *worker.Lane, pane *waitingPane, end int64) {
 	t := w.tableOf(pane)
-	w.keyed.savePane(step, lane, end, pane.changed, t.Key, func(id table.ID) *A { return &t.At(id).value })
+	w.keyed.savePane(step, lane, paneChange[A]{end, pane.changed, keyWriter(w.keyed.codec.Keys, t), func(id table.ID) *A { return &t.At(id).value }})
 	for _, id := range pane.changed {
 		t.At(id).changed = false
 	}
@@ -250,7 +251,8 @@ func (w *eventWindow[K, A]) evict(step *engine.Step) {
 			out := w.keyed.Writer(step, lane)
 			for end, pane := range w.waiting[i].byEnd {
 				for id := range pane.index.All() {
-					w.keyed.write(out, end, w.tableOf(pane).Key(id), w.tableOf(pane).At(id).value)
+					stored.WriteKey(out.Key(), w.keyed.codec.Keys, w.tableOf(pane), id)
+					w.keyed.write(out, end, w.tableOf(pane).At(id).value)
 				}
 			}
 		})

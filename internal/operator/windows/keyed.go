@@ -90,10 +90,10 @@ func (w *keyedWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, A
 		stripe := w.stripes[i]
 		stripe.panes.Open(pane)
 		flow.Drain(step, partials, i, func(chunk []flow.Pair[K, A]) { w.add(stripe, chunk) })
-		w.savePane(step, lane, pane, stripe.changed, stripe.keys.Key, func(id table.ID) *A {
+		w.savePane(step, lane, paneChange[A]{pane, stripe.changed, keyWriter(w.codec.Keys, stripe.keys), func(id table.ID) *A {
 			slot, _ := stripe.panes.Slot(int32(id))
 			return slot
-		})
+		}})
 		for _, id := range stripe.changed {
 			*stripe.keys.At(id) = false
 		}

@@ -18,44 +18,57 @@ import (
 
 // This file moves a keyed window's aggregates between memory and its tree.
 
-// savePane writes the aggregates that a batch has changed in one pane. If the window is not in
-// memory, they are only the batch's own, and so it first merges the stored ones into them.
-func (w *keyedWindow[K, A]) savePane(step *engine.Step, lane *worker.Lane, pane int64, ids []table.ID, keyOf func(table.ID) K, valueOf func(table.ID) *A) {
+// A paneChange is the aggregates that a batch has changed in one stripe's part of a pane.
+type paneChange[A any] struct {
+	pane     int64
+	ids      []table.ID
+	writeKey func(*codec.Writer, table.ID)
+	valueOf  func(table.ID) *A
+}
+
+func keyWriter[K comparable, V any](keys *codec.Codec[K], t table.Table[K, V]) func(*codec.Writer, table.ID) {
+	return func(w *codec.Writer, id table.ID) { stored.WriteKey(w, keys, t, id) }
+}
+
+// savePane writes a change. If the window is not in memory, the aggregates are only the batch's
+// own, and so it first merges the stored ones into them.
+func (w *keyedWindow[K, A]) savePane(step *engine.Step, lane *worker.Lane, c paneChange[A]) {
 	if !w.Complete {
-		lane.Fail(w.mergeStored(step, w.Lookup(lane.Index), pane, ids, keyOf, valueOf))
+		lane.Fail(w.mergeStored(step, w.Lookup(lane.Index), c))
 	}
 	if w.Writes(step) {
 		out := w.Writer(step, lane)
-		for _, id := range ids {
-			w.write(out, pane, keyOf(id), *valueOf(id))
+		for _, id := range c.ids {
+			c.writeKey(out.Key(), id)
+			w.write(out, c.pane, *c.valueOf(id))
 		}
 	}
 }
 
-func (w *keyedWindow[K, A]) write(out *stored.Writer, pane int64, key K, value A) {
-	w.codec.Keys.Write(out.Key(), key)
+// write adds a row for the key that the writer has.
+func (w *keyedWindow[K, A]) write(out *stored.Writer, pane int64, value A) {
 	w.codec.Values.Write(out.Value(), value)
 	out.Row.Tag = pane
 	out.Add()
 }
 
-func (w *keyedWindow[K, A]) mergeStored(step *engine.Step, lookup *lsm.Lookup, pane int64, ids []table.ID, keyOf func(table.ID) K, valueOf func(table.ID) *A) (failure error) {
+func (w *keyedWindow[K, A]) mergeStored(step *engine.Step, lookup *lsm.Lookup, c paneChange[A]) (failure error) {
 	view := w.Tree.View()
 	defer view.Release()
-	if view.Size(sst.SpanOf(pane, lsm.AllHashes)).Rows == 0 {
+	if view.Size(sst.SpanOf(c.pane, lsm.AllHashes)).Rows == 0 {
 		return nil
 	}
 	var key codec.Writer
-	for _, id := range ids {
+	for _, id := range c.ids {
 		key.Bytes = key.Bytes[:0]
-		w.codec.Keys.Write(&key, keyOf(id))
+		c.writeKey(&key, id)
 		lookup.Keys.Add(key.Bytes, int32(id))
 	}
-	err := view.Find(step.Context, lookup, pane, func(id int32, row *sst.Row) {
+	err := view.Find(step.Context, lookup, c.pane, func(id int32, row *sst.Row) {
 		if before, err := stored.Decode(w.codec.Values, row.Value); err != nil {
 			failure = err
 		} else {
-			value := valueOf(table.ID(id))
+			value := c.valueOf(table.ID(id))
 			*value = w.merge(before, *value)
 		}
 	})
@@ -173,7 +186,8 @@ func (w *keyedWindow[K, A]) writeQueues(step *engine.Step) {
 		stripe, out := w.stripes[i], w.Writer(step, lane)
 		stripe.panes.Drain(func(pane, through int64, key int32, value A) {
 			out.Row.Timer, summed[i] = through, max(summed[i], through)
-			w.write(out, pane, stripe.keys.Key(table.ID(key)), value)
+			stored.WriteKey(out.Key(), w.codec.Keys, stripe.keys, table.ID(key))
+			w.write(out, pane, value)
 		})
 	})
 	w.summedUntil = slices.Max(summed)
