@@ -174,12 +174,12 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	want := fresh.end(t)
 	require.Subset(t, want[2], []string{"timer b", "(a,3)", "(a,[1 1 1 1])", "(socket,1/1)"})
 
-	for _, limit := range []int{0, 1} {
-		resumed := newStory(stream.Config{StateLimit: limit})
-		resumed.load(t, "testdata/checkpoint-v1.json")
+	for i, version := range []string{"v1", "v1", "v2", "v2"} {
+		resumed := newStory(stream.Config{StateLimit: i % 2})
+		resumed.load(t, "testdata/checkpoint-"+version+".json")
 		resumed.in.Add(slices.Concat(beforeCrash...)...)
 		resumed.Skip(3 * time.Second)
-		assert.Equal(t, want, resumed.end(t), "limit %d", limit)
+		assert.Equal(t, want, resumed.end(t), "%s with a limit of %d", version, i%2)
 	}
 }
 

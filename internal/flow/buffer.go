@@ -3,7 +3,6 @@ package flow
 import (
 	"slices"
 
-	"github.com/weirstream/weir/internal/data/codec"
 	"github.com/weirstream/weir/internal/data/erased"
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
@@ -57,7 +56,7 @@ func (n *Node) CollectTimes(site *worker.Site) *Buffer {
 
 // hold is Consume for a consumer that keeps the records. It charges the budget for them.
 func (n *Node) hold(site *worker.Site, start func(*worker.Lane) Consumer) {
-	refers := codec.Refers(n.Type.Reflect())
+	refers := erased.Refers(n.Type.Reflect())
 	n.Consume(site, func(lane *worker.Lane) Consumer {
 		keep := start(lane)
 		return func(chunk erased.Slice) {

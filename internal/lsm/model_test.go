@@ -126,6 +126,12 @@ func (h *history) snapshot() snapshot { return snapshot{h.tree.View(), h.live()}
 // addLayer fills several buffers. A row in a later buffer replaces one in an earlier buffer.
 func (h *history) addLayer() {
 	var buffers []*sst.Buffer
+	add := h.tree.Add
+	if h.IntN(20) == 0 {
+		add = h.tree.Replace
+		clear(h.rows)
+	}
+	h.tree.ExpectReads(h.IntN(2) == 0)
 	tombstones := oneOf(h, 0, 0.1, 0.1, 0.9)
 	for i := range 1 + h.IntN(len(h.buffers)) {
 		for range oneOf(h, 0, 1, 10, 40, 100) {
@@ -136,7 +142,7 @@ func (h *history) addLayer() {
 		}
 		buffers = append(buffers, &h.buffers[i])
 	}
-	require.NoError(h.t, h.tree.Add(h.ctx, buffers...))
+	require.NoError(h.t, add(h.ctx, buffers...))
 }
 
 func (h *history) randomRow(tombstone bool) row {

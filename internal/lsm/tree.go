@@ -37,6 +37,8 @@ type Tree struct {
 	cancel     context.CancelFunc
 	running    sync.WaitGroup
 
+	unread bool
+
 	mu     sync.Mutex
 	view   *View
 	merges []*merge
@@ -119,6 +121,17 @@ func (t *Tree) Expire(horizon int64) {
 
 func summaryOf(f *file) *sst.Summary { return &f.Summary }
 
+// ExpectReads says whether rows are likely to be read before they are merged, as they are at first.
+// It must not be called while rows are being added.
+func (t *Tree) ExpectReads(likely bool) { t.unread = !likely }
+
+// Sorts reports whether a layer of so many bytes is sorted as it is added. If it is, the caller
+// may sort the buffers first. Otherwise that is left to the first reader, which must hold it all.
+func (t *Tree) Sorts(bytes int) bool {
+	const cheapBytes = 4 << 10
+	return !t.unread || bytes < cheapBytes || bytes > t.config.FileBytes/4
+}
+
 // parallelBytes is how many bytes of rows are worth a file and a goroutine of their own.
 const parallelBytes = 64 << 10
 
@@ -147,12 +160,17 @@ func (t *Tree) Replace(ctx context.Context, buffers ...*sst.Buffer) error {
 func (t *Tree) writeLayer(ctx context.Context, buffers []*sst.Buffer) (layer, error) {
 	bytes := 0
 	for _, b := range buffers {
-		b.Sort()
 		bytes += b.Bytes()
 		defer b.Reset()
 	}
 	if bytes == 0 {
 		return nil, nil
+	}
+	if !t.Sorts(bytes) {
+		return layer{{File: sst.Unsorted(t.config.Indexes, buffers)}}, nil
+	}
+	for _, b := range buffers {
+		b.Sort()
 	}
 	largest := slices.MaxFunc(buffers, func(a, b *sst.Buffer) int { return a.Bytes() - b.Bytes() })
 	spans := largest.Split(min(bytes/parallelBytes, t.config.Workers))

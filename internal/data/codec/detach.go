@@ -3,6 +3,8 @@ package codec
 import (
 	"reflect"
 	"strings"
+
+	"github.com/weirstream/weir/internal/data/erased"
 )
 
 // A detachFunc replaces all that a settable value refers to with copies. It
@@ -53,7 +55,7 @@ func newDetacher(t reflect.Type, known map[reflect.Type]*detachFunc) detachFunc 
 	switch {
 	case t == timeType:
 		return detachTime
-	case isPlainValue(t), !Refers(t):
+	case isPlainValue(t), !erased.Refers(t):
 		return nil
 	case marshalsItself(t) && !isScalar(t):
 		return detachByMarshalling

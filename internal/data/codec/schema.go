@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/weirstream/weir/internal/data/erased"
 )
 
 // A Schema lists every part of a type by its path, with the part's kind:
@@ -72,7 +74,7 @@ func (in *inspection) walk(path string, t reflect.Type) error {
 		return nil
 	}
 	if marshalsItself(t) {
-		in.mutable = in.mutable || Refers(t) && !isScalar(t)
+		in.mutable = in.mutable || erased.Refers(t) && !isScalar(t)
 		return in.checkPromotion(path, t)
 	}
 	switch t.Kind() {
@@ -170,16 +172,4 @@ func kindName(t reflect.Type) string {
 		return t.Kind().String() + "64"
 	}
 	return t.Kind().String()
-}
-
-// Refers reports whether a value of type t can point to other memory.
-func Refers(t reflect.Type) bool {
-	switch kind := t.Kind(); kind {
-	case reflect.Array:
-		return Refers(t.Elem())
-	case reflect.Struct:
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return Refers(f.Type) })
-	default:
-		return kind > reflect.Complex128 // past the booleans and numbers
-	}
 }

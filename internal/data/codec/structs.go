@@ -66,6 +66,7 @@ type fieldCoder struct {
 	index []int
 	// omitsZero is nil if the tag has no such option.
 	omitsZero func() bool
+	hasFloats bool
 }
 
 func (known coders) structCoder(t reflect.Type) coder {
@@ -73,6 +74,7 @@ func (known coders) structCoder(t reflect.Type) coder {
 	for _, f := range fieldsOf(t) {
 		c := fieldCoder{coder: known.of(f.Type), key: f.key(), index: f.Index}
 		if slices.Contains(f.options, "omitempty") || slices.Contains(f.options, "omitzero") {
+			eachFloat(reflect.Zero(f.Type), func(reflect.Value) { c.hasFloats = true })
 			c.omitsZero = sync.OnceValue(f.omitsZero) // not now, as a type's zero value may not marshal
 		}
 		s = append(s, c)
@@ -84,7 +86,11 @@ func (known coders) structCoder(t reflect.Type) coder {
 // isOmitted holds only for a zero value, which is what a missing field reads as.
 // An empty slice is written, whatever its tag says.
 func (f *fieldCoder) isOmitted(v reflect.Value) bool {
-	return f.omitsZero != nil && isZero(v.FieldByIndex(f.index)) && f.omitsZero()
+	if f.omitsZero == nil {
+		return false
+	}
+	v = v.FieldByIndex(f.index)
+	return v.IsZero() && !(f.hasFloats && hasNegative(v)) && f.omitsZero()
 }
 
 func (s structCoder) write(w *Writer, v reflect.Value) {
@@ -127,13 +133,10 @@ func (s structCoder) accept(r *Reader, likely int) int {
 	return slices.IndexFunc(s, func(f fieldCoder) bool { return r.accept(f.key) })
 }
 
-// isZero is [reflect.Value.IsZero], except that it is false of -0.
-func isZero(v reflect.Value) bool {
-	zero := v.IsZero()
-	if zero {
-		eachFloat(v, func(f reflect.Value) { zero = zero && !math.Signbit(f.Float()) })
-	}
-	return zero
+// hasNegative finds a -0, which [reflect.Value.IsZero] takes for zero.
+func hasNegative(v reflect.Value) (found bool) {
+	eachFloat(v, func(f reflect.Value) { found = found || math.Signbit(f.Float()) })
+	return found
 }
 
 // eachFloat calls f with the floats that are within v itself.

@@ -1,6 +1,10 @@
 package erased
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+	"sync"
+)
 
 // Weigh estimates the memory that the elements take, with what they refer to. It
 // looks at only a few of them.
@@ -11,7 +15,28 @@ const fewSamples = 8
 // Referred estimates, from so many of the elements, the bytes that they all refer to.
 func (s Slice) Referred(samples int) int {
 	const depth = 4 // Following only so many references also ends a cycle.
+	if s.len == 0 || !Refers(s.typ.Reflect()) {
+		return 0
+	}
 	return referredByElements(s.Reflect(), samples, depth)
+}
+
+var refersByType sync.Map
+
+// Refers reports whether a value of type t can point to other memory.
+func Refers(t reflect.Type) bool {
+	if known, ok := refersByType.Load(t); ok {
+		return known.(bool)
+	}
+	refers := t.Kind() > reflect.Complex128 // past the booleans and numbers
+	switch t.Kind() {
+	case reflect.Array:
+		refers = Refers(t.Elem())
+	case reflect.Struct:
+		refers = slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return Refers(f.Type) })
+	}
+	refersByType.Store(t, refers)
+	return refers
 }
 
 func referredByElements(list reflect.Value, samples, depth int) (bytes int) {

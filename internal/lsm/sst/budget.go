@@ -20,7 +20,7 @@ func (b *Budget) SetLimit(bytes int) { b.limit.Store(int64(bytes)) }
 func (b *Budget) Used() int { return int(b.used.Load()) }
 
 func (b *Budget) take(bytes int) bool {
-	if b.used.Add(int64(bytes)) > b.limit.Load() {
+	if bytes > 0 && b.used.Add(int64(bytes)) > b.limit.Load() {
 		b.used.Add(-int64(bytes))
 		return false
 	}

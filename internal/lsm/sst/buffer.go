@@ -2,6 +2,7 @@ package sst
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"sort"
@@ -15,15 +16,17 @@ const MaxBytes = 1 << 30
 // A Buffer gathers rows in any order, and sorts them. Of rows that replace each other it keeps
 // the last. The zero value is ready to use.
 type Buffer struct {
+	// data has the rows, whose hashes are left zero until they are sorted.
 	data []byte
-	// Each section has the rows of one tag. A tag may have several until they are sorted.
-	sections []section
-	refs     []ref
-	spare    []ref
-	sorted   bool
+	// Each section has the rows of one tag. Until they are sorted, a tag may have several, and
+	// each starts at an offset in the data. Afterwards it starts at an index in refs.
+	sections    []section
+	refs, spare []ref
+	sorted      bool
+	summary     Summary
 }
 
-// A section is the refs from one index up to the next section's.
+// A section lasts from where it starts up to where the next does.
 type section struct {
 	tag   int64
 	first int
@@ -32,14 +35,43 @@ type section struct {
 // Add copies a row.
 func (b *Buffer) Add(r *Row) {
 	if n := len(b.sections); n == 0 || b.sections[n-1].tag != r.Tag {
-		b.sections = append(b.sections, section{r.Tag, len(b.refs)})
+		b.sections = append(b.sections, section{r.Tag, len(b.data)})
 	}
 	if need := len(r.Key) + len(r.Sub) + len(r.Value) + 64; cap(b.data)-len(b.data) < need {
 		b.data = slices.Grow(b.data, max(need, len(b.data))) // Append would copy a large one many more times.
 	}
-	hash := shard.Hash(r.Key)
-	b.refs = append(b.refs, makeRef(hash, len(b.data)))
-	b.data = r.appendTo(b.data, hash)
+	b.data = r.appendTo(b.data, 0)
+	b.summary.count(r)
+}
+
+// endOf returns where a section's rows end in the data, until they are sorted.
+func (b *Buffer) endOf(section int) int {
+	if section+1 < len(b.sections) {
+		return b.sections[section+1].first
+	}
+	return len(b.data)
+}
+
+// hashRows sets each row's hash, and gives it a ref. It reports whether the rows are well formed.
+func (b *Buffer) hashRows() bool {
+	b.refs = slices.Grow(b.refs, b.summary.Rows)
+	for i := range b.sections {
+		at, end := b.sections[i].first, b.endOf(i)
+		b.sections[i].first = len(b.refs)
+		for at < end {
+			row, _ := cutRow(b.data[at:end])
+			flags, _ := blobEnd(row, hashBytes)
+			key, keyEnd := row.blob(flags + 1)
+			if keyEnd > len(row) {
+				return false
+			}
+			hash := shard.Hash(key)
+			binary.LittleEndian.PutUint32(row, hash)
+			b.refs = append(b.refs, makeRef(hash, at))
+			at += len(row)
+		}
+	}
+	return true
 }
 
 // Bytes returns the size of the rows.
@@ -67,9 +99,13 @@ func (b *Buffer) refsOf(section int) []ref {
 
 // Sort must come after the last Add, and before the buffer is read. A second call does nothing.
 func (b *Buffer) Sort() {
-	if b.sorted {
-		return
+	if !b.sorted {
+		b.hashRows()
+		b.sortRows()
 	}
+}
+
+func (b *Buffer) sortRows() {
 	b.sorted = true
 	if len(b.sections) > 1 {
 		b.groupByTag()

@@ -24,6 +24,7 @@ type File struct {
 	charged int // to the budget
 	index   atomic.Pointer[index]
 	filter  atomic.Pointer[bloom.SplitBlockFilter]
+	sorted  atomic.Pointer[File]
 }
 
 type place struct {
@@ -47,12 +48,13 @@ func (f *File) Place() (_ *segment.Segment, offset int) {
 	return p.segment, p.offset
 }
 
-// Close gives the memory of the index and the filter back to the budget.
+// Close gives the memory of what the file has loaded back to the budget.
 func (f *File) Close() {
 	_ = f.loading.Acquire(context.Background(), 1) // This context never ends.
 	defer f.loading.Release(1)
 	f.index.Store(nil)
 	f.filter.Store(nil)
+	f.sorted.Store(nil)
 	f.budget.used.Add(-int64(f.charged))
 	f.charged = 0
 }
@@ -117,6 +119,16 @@ func loadOnce[T any](ctx context.Context, f *File, p *atomic.Pointer[T], bytes i
 	return loaded, err
 }
 
+// open returns the sorted form of the file, and its index.
+func (f *File) open(ctx context.Context) (*File, *index, error) {
+	f, err := f.inOrder(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	x, err := f.loadIndex(ctx)
+	return f, x, err
+}
+
 func (f *File) loadIndex(ctx context.Context) (*index, error) {
 	if f.isOneBlock() {
 		return indexOfOneBlock(&f.Summary), nil
@@ -150,7 +162,7 @@ func (f *File) Tags(ctx context.Context) (tags []int64, _ error) {
 	if f.First.Tag == f.Last.Tag {
 		return []int64{f.First.Tag}, nil
 	}
-	x, err := f.loadIndex(ctx)
+	_, x, err := f.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +177,7 @@ const readAhead = 128 << 10
 
 // Blocks returns the blocks that may have rows within a span.
 func (f *File) Blocks(ctx context.Context, span Span) Blocks {
-	x, err := f.loadIndex(ctx)
+	f, x, err := f.open(ctx)
 	if err != nil {
 		return func() (int64, []byte, error) { return 0, nil, err }
 	}

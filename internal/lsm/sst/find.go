@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"math"
 	"sort"
 )
 
@@ -72,7 +73,7 @@ func (f *Finder) touch(probes []Probe, candidates []candidate) {
 
 // Prefetch downloads, all at once, what Find would read.
 func (f *Finder) Prefetch(ctx context.Context, file *File, probes []Probe) error {
-	if err := f.sift(ctx, file, probes); err != nil {
+	if err := f.sift(ctx, file, probes); err != nil || file.Unsorted { // Such a file is now all in memory.
 		return err
 	}
 	segment, start := file.Place()
@@ -86,6 +87,13 @@ func (f *Finder) Prefetch(ctx context.Context, file *File, probes []Probe) error
 // sift sets the candidates, and points the reader at the file.
 func (f *Finder) sift(ctx context.Context, file *File, probes []Probe) error {
 	f.candidates = f.candidates[:0]
+	if !file.Overlaps(Span{Position{f.Tag, 0}, Position{f.Tag, math.MaxUint32}}) {
+		return nil
+	}
+	file, err := file.inOrder(ctx)
+	if err != nil {
+		return err
+	}
 	from := sort.Search(len(probes), func(i int) bool { return Position{f.Tag, probes[i].hash}.Compare(file.First) >= 0 })
 	until := sort.Search(len(probes), func(i int) bool { return Position{f.Tag, probes[i].hash}.Compare(file.Last) > 0 })
 	if from >= until {

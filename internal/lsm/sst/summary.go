@@ -1,6 +1,7 @@
 package sst
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/parquet-go/parquet-go/bloom"
@@ -24,6 +25,9 @@ type Summary struct {
 	// FirstWake and LastWake are zero if no row has a wake.
 	FirstWake int64 `cbor:"10,keyasint,omitempty"`
 	LastWake  int64 `cbor:"11,keyasint,omitempty"`
+	// Unsorted says that the file has only rows, in the order in which they were added. First and
+	// Last are then just bounds.
+	Unsorted bool `cbor:"12,keyasint,omitempty"`
 }
 
 func (s *Summary) add(at Position, row *Row) {
@@ -31,11 +35,23 @@ func (s *Summary) add(at Position, row *Row) {
 		s.First = at
 	}
 	s.Last = at
+	s.count(row)
+}
+
+// count notes all of a row but its position.
+func (s *Summary) count(row *Row) {
 	s.Rows++
+	s.noteWake(row.Wake)
 	if row.IsTombstone() {
 		s.Tombstones++
 	} else {
 		s.Expiry = max(s.Expiry, row.Expiry())
+	}
+}
+
+func (s *Summary) noteWake(at int64) {
+	if at != 0 {
+		s.FirstWake, s.LastWake = min(cmp.Or(s.FirstWake, at), at), max(cmp.Or(s.LastWake, at), at)
 	}
 }
 
@@ -54,6 +70,8 @@ func (s *Summary) Validate() error {
 		return errors.New("has its parts out of order")
 	case s.Bytes/2 > MaxBytes, !s.isOneBlock() && (filter <= 0 || filter%bloom.BlockSize != 0 || s.Bytes-s.IndexAt <= checksumBytes), s.isOneBlock() && s.FilterAt-s.WakesAt > wakeBlockBytes:
 		return errors.New("has a part of an impossible size")
+	case s.Unsorted && s.WakesAt != s.Bytes:
+		return errors.New("has more than rows, though it is not sorted")
 	case s.Rows <= 0 || s.Rows > s.WakesAt || s.Tombstones < 0 || s.Tombstones > s.Rows || s.First.Compare(s.Last) > 0:
 		return errors.New("has impossible rows")
 	}

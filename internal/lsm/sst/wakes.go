@@ -16,12 +16,14 @@ type Period struct{ After, Until int64 }
 
 func (p Period) has(at int64) bool { return p.After < at && at <= p.Until }
 
+func (s *Summary) wakesIn(p Period) bool { return s.LastWake > p.After && s.FirstWake <= p.Until }
+
 // wakeBlocks returns the blocks of wakes that may have times in a period.
 func (f *File) wakeBlocks(ctx context.Context, p Period) (from, until int, _ error) {
-	if f.LastWake <= p.After || f.FirstWake > p.Until {
+	if !f.wakesIn(p) {
 		return 0, 0, nil
 	}
-	x, err := f.loadIndex(ctx)
+	_, x, err := f.open(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -38,11 +40,14 @@ func (f *File) WakingBytes(ctx context.Context, p Period) (int, error) {
 // Waking calls found with each row, among some hashes, that wakes in a period. The file's rows
 // must have no tag.
 func (f *File) Waking(ctx context.Context, p Period, among shard.Hashes, found func(*Row)) error {
-	hashes, err := f.wakingHashes(ctx, p, among)
-	if len(hashes) == 0 || err != nil {
+	if !f.wakesIn(p) {
+		return nil
+	}
+	f, x, err := f.open(ctx)
+	if err != nil {
 		return err
 	}
-	x, err := f.loadIndex(ctx)
+	hashes, err := f.wakingHashes(ctx, p, among)
 	if err != nil {
 		return err
 	}

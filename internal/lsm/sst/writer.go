@@ -126,7 +126,6 @@ func (w *Writer) writeWakes() {
 			w.data = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(w.data, uint64(wake.at)), wake.hash)
 		}
 		w.endBlock()
-		w.summary.FirstWake, w.summary.LastWake = w.wakes[0].at, block[len(block)-1].at
 	}
 }
 

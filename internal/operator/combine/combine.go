@@ -51,7 +51,7 @@ func newCombiner[K comparable, V, A any](f Funcs[V, A]) *combiner {
 		pairs:     erased.TypeOf[flow.Pair[K, A]](),
 		template:  table.Scratch[K, A](ownKey).Index,
 		borrowing: table.Scratch[K, A](table.Borrow).Index,
-		refers:    keyRefers || codec.Refers(reflect.TypeFor[A]()),
+		refers:    keyRefers || erased.Refers(reflect.TypeFor[A]()),
 		add: func(_ *worker.Lane, t *table.Index, chunk erased.Slice) {
 			fold(table.Table[K, A]{Index: t}, t.Insert(table.KeysIn(chunk)), erased.As[flow.Pair[K, V]](chunk), f.Create, f.Add)
 		},
@@ -92,7 +92,7 @@ func fold[K comparable, V, A any](t table.Table[K, A], ids []table.ID, chunk []f
 // keyOwner returns the function by which a table copies a key, which is nil if the
 // table can do that itself. Refers says that keys cannot be copied.
 func keyOwner[K comparable]() (own func(K) K, refers bool) {
-	if t := reflect.TypeFor[K](); !codec.Refers(t) || t.Kind() == reflect.String {
+	if t := reflect.TypeFor[K](); !erased.Refers(t) || t.Kind() == reflect.String {
 		return nil, false
 	}
 	keys, err := codec.ForKey[K]()

@@ -30,7 +30,7 @@ func whole(in *flow.Node, site *worker.Site, results erased.Type, create func() 
 }
 
 func wholeWithinProcess(in *flow.Node, site *worker.Site, results erased.Type, create func() accumulator) *flow.Node {
-	byLane, refers := make([]accumulator, in.Graph.Lanes()), codec.Refers(results.Reflect())
+	byLane, refers := make([]accumulator, in.Graph.Lanes()), erased.Refers(results.Reflect())
 	in.Consume(site, func(lane *worker.Lane) flow.Consumer {
 		partial := create()
 		byLane[lane.Index] = partial

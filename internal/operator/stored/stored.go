@@ -58,11 +58,12 @@ func (s *State) Writes(step *engine.Step) bool { return step.Durable || s.evicte
 // Evicting says that the operator is about to drop what it holds. It calls writeAll first if
 // the tree lacks that.
 func (s *State) Evicting(step *engine.Step, writeAll func()) {
-	if !s.Writes(step) {
+	written := s.Writes(step)
+	s.Complete, s.evicted = false, true
+	if !written {
 		writeAll()
 		s.Save(step)
 	}
-	s.Complete, s.evicted = false, true
 }
 
 // Fits reports whether it is worth loading state that would take so many bytes. After an eviction

@@ -73,16 +73,18 @@ func (s *State) Save(step *engine.Step) { s.save(step, false) }
 func (s *State) SaveAll(step *engine.Step) { s.save(step, true) }
 
 func (s *State) save(step *engine.Step, all bool) {
-	const worthSharing = 32 << 10
+	const worthSharing = 64 << 10
 	var buffers []*sst.Buffer
+	bytes := 0
 	for _, w := range s.writers {
 		if w.rows.Buffer.Bytes() > 0 {
-			buffers = append(buffers, &w.rows.Buffer)
+			buffers, bytes = append(buffers, &w.rows.Buffer), bytes+w.rows.Buffer.Bytes()
 		}
 		all = all && w.rows.Layers == 0
 		w.rows.Layers = 0
 	}
-	if len(buffers) > 1 && buffers[0].Bytes() > worthSharing {
+	s.Tree.ExpectReads(!s.Complete)
+	if bytes > worthSharing && s.Tree.Sorts(bytes) {
 		step.Parallel(len(buffers), func(_ *worker.Lane, i int) { buffers[i].Sort() })
 	}
 	switch {
