@@ -160,12 +160,12 @@ func liveHeap() float64 {
 }
 
 // BenchmarkRestore times a start and first batch with ten million keys. It also
-// reports the heap that they take at rest, as they grew and once restored.
+// reports the heap that they take at rest, as they grew and once later batches have loaded them.
 func BenchmarkRestore(b *testing.B) {
 	before := liveHeap()
 	j := runningTotals(b, manyKeys)
 	atRest := func() float64 {
-		for range 3 {
+		for range 200 {
 			j.tick()
 		}
 		return (liveHeap() - before) / manyKeys

@@ -10,7 +10,6 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine"
-	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/internal/lsm/segment"
 	"github.com/weirstream/weir/state"
 )
@@ -33,9 +32,9 @@ type Config struct {
 	Workers int
 
 	// Budget is roughly how many bytes one batch may hold while it fills: 256 MiB
-	// by default, or 1/32 of the process's memory if that is less. A batch that
-	// reaches it is made before its tick. Under a backlog of distinct keys, batches
-	// take up to six times as much.
+	// by default, or if that is less, an equal share of 1/32 of the memory among the
+	// process's shards and jobs. A batch that reaches it is made before its tick. Under
+	// a backlog of distinct keys, batches take up to eight times as much.
 	Budget int
 
 	// StateLimit is how many bytes of memory state and windows may take. What does
@@ -113,7 +112,6 @@ func (c Config) withDefaults() Config {
 	if c.Workers <= 0 || c.Workers > mostWorkers {
 		c.Workers = min(runtime.GOMAXPROCS(0), mostWorkers)
 	}
-	c.Budget = cmp.Or(c.Budget, min(256<<20, memory.Total()/32))
 	c.StateDir = cmp.Or(c.StateDir, segment.DefaultFolder())
 	c.StopTimeout = cmp.Or(c.StopTimeout, 20*time.Second)
 	c.Lease = cmp.Or(c.Lease, 10*time.Second)

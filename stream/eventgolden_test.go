@@ -56,16 +56,18 @@ func TestAReleasedCheckpointOnEventTimeOpensWholeAndRewinds(t *testing.T) {
 	want := end(fresh)
 	require.Subset(t, want, []string{"(a,5)", "(c,10)", "(b,2)"})
 
-	resumed := newEventStory()
-	resumed.load(t, "testdata/checkpoint-v1-event-time.json")
-	resumed.in.Add(first...)
-	resumed.Skip(time.Second)
-	assert.Equal(t, want, end(resumed))
+	for _, version := range []string{"v1", "v2"} {
+		resumed := newEventStory()
+		resumed.load(t, "testdata/checkpoint-"+version+"-event-time.json")
+		resumed.in.Add(first...)
+		resumed.Skip(time.Second)
+		assert.Equal(t, want, end(resumed))
 
-	rewind(t, resumed.store, "kept")
-	again := len(resumed.out.Batches())
-	resumed.in.Add(last) // so that the tick waits until all is read again
-	require.NoError(t, resumed.Tick())
-	defer resumed.Crash()
-	assert.ElementsMatch(t, want, slices.Concat(resumed.out.Records()[again:]...))
+		rewind(t, resumed.store, "kept")
+		again := len(resumed.out.Batches())
+		resumed.in.Add(last) // so that the tick waits until all is read again
+		require.NoError(t, resumed.Tick())
+		defer resumed.Crash()
+		assert.ElementsMatch(t, want, slices.Concat(resumed.out.Records()[again:]...))
+	}
 }

@@ -83,9 +83,11 @@ func TestAReleasedShardedCheckpointOpensWhole(t *testing.T) {
 	want := fresh.end(t)
 	require.Subset(t, want[2], []string{"timer b", "(a,[1 1 1])"})
 
-	resumed := newShardStory()
-	resumed.read(t, "testdata/checkpoint-v1-shards.json")
-	resumed.in.Add(slices.Concat(beforeCrash...)...)
-	resumed.Skip(3 * time.Second)
-	assert.Equal(t, want, resumed.end(t))
+	for _, version := range []string{"v1", "v2"} {
+		resumed := newShardStory()
+		resumed.read(t, "testdata/checkpoint-"+version+"-shards.json")
+		resumed.in.Add(slices.Concat(beforeCrash...)...)
+		resumed.Skip(3 * time.Second)
+		assert.Equal(t, want, resumed.end(t), version)
+	}
 }

@@ -117,6 +117,7 @@ func (r *Runner) openRound() {
 		r.Log.Warn("batch times are ahead of the clock, which has gone back, or the interval has been shortened; "+
 			"to bring them back, stop the job and run `weir clock reset`", "by", lead)
 	}
+	r.intake.SetBudget(r.budget())
 	r.intake.Open(r.eventTime.open(now))
 }
 
@@ -173,7 +174,7 @@ func (r *Runner) emitWindows(ctx context.Context, flush bool, report *Report) er
 		if errors.Is(context.Cause(r.overdue), ErrStopped) && r.storage.isDurable() {
 			return ErrStopped
 		}
-		pending, err := r.peers.AgreeOnWindows(ctx, r.Graph.pendingWindows(r.schedule.last, r.Budget))
+		pending, err := r.peers.AgreeOnWindows(ctx, r.Graph.pendingWindows(r.schedule.last, r.budget()))
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weirstream/weir/internal/checkpoint"
 	"github.com/weirstream/weir/internal/engine/intake"
+	"github.com/weirstream/weir/internal/engine/memory"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/retry"
 	"github.com/weirstream/weir/state"
@@ -27,7 +29,7 @@ type Config struct {
 	Interval    time.Duration
 	Store       state.Store
 	Workers     int
-	Budget      int
+	Budget      int // zero for a share of the memory
 	StateLimit  int // zero for a share of the memory
 	StateDir    string
 	StopTimeout time.Duration
@@ -162,13 +164,16 @@ func (r *Runner) assemble(ctx context.Context) {
 	r.states = newStates(g.States, r.Config)
 	r.intake = intake.New(ctx, intake.Config{
 		Sources: g.Sources, Lanes: worker.NewLanes(r.Workers, len(g.Sources), len(g.Edges), len(g.Assigners)),
-		Budget: r.Budget, WholeTicks: g.WholeTicks, Shard: shard, Durable: r.storage.isDurable(), Gate: r.eventTime.gate(),
+		Budget: r.budget(), WholeTicks: g.WholeTicks, Shard: shard, Durable: r.storage.isDurable(), Gate: r.eventTime.gate(),
 		Now: r.Clock.Now, Log: r.Log, Go: r.background.Go, Retry: r.Retry,
 	})
 	probe := probe{r.intake, r.eventTime}
 	r.Observer.Started(probe)
 	r.background.Go(func() { r.Observer.Watch(ctx, probe) })
 }
+
+// budget may change as other runs in the process start and end.
+func (r *Runner) budget() int { return cmp.Or(r.Budget, memory.DefaultBudget()) }
 
 // Go runs work beside the loop until the run ends. If work returns sooner, its
 // error ends the run at once.

@@ -127,7 +127,7 @@ func (s *Step) StateLimit() int { return s.run.states.account.Limit() }
 
 // PieceBytes returns how much stored state an operator should take on at once, when it has to go
 // through more than fits in memory.
-func (s *Step) PieceBytes() int { return min(s.run.states.local.FileBytes, s.run.Budget) }
+func (s *Step) PieceBytes() int { return min(s.run.states.local.FileBytes, s.run.budget()) }
 
 // AfterCommit has f called once the batch is committed.
 func (s *Step) AfterCommit(f func()) { s.afterCommit = append(s.afterCommit, f) }

@@ -98,6 +98,13 @@ func (in *Intake) startRound(lanes []*worker.Lane) {
 	}
 }
 
+// SetBudget changes the budget, for the round that is filling too.
+func (in *Intake) SetBudget(bytes int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.config.Budget = bytes
+}
+
 // Open lets the round that waits at the gate take input until a time, or with no
 // limit if that is zero.
 func (in *Intake) Open(until time.Time) {

@@ -4,77 +4,47 @@ package stress
 
 import (
 	"fmt"
-	"math"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-func TestOutgrowingMemory(t *testing.T) {
+// Each job has about four times as much state as its process has memory, and is then started again
+// on that, with keys that it has had before.
+func TestStateLargerThanMemory(t *testing.T) {
 	for _, limit := range []int{256, 1024} {
 		for _, tr := range []trial{
-			{Job: "short keys"}, {Job: "values", Text: 1 << 10}, {Job: "values", Text: mib},
-			{Job: "record window", Text: 100}, {Job: "keyed window"}, {Job: "stuck watermark"}, {Job: "sparse windows"},
+			{Job: "short keys", Records: 80_000}, {Job: "TTL", Records: 50_000}, {Job: "timers", Records: 50_000}, {Job: "Dedupe", Records: 50_000},
+			{Job: "values", Text: 1 << 10, Records: 4000}, {Job: "values", Text: mib, Records: 4},
+			{Job: "record window", Text: 100, Records: 30_000}, {Job: "keyed window", Records: 50_000},
+			{Job: "stuck watermark", Records: 100_000}, {Job: "sparse windows", Records: 4000},
 		} {
-			tr.Cap = limit
+			tr.Cap, tr.Records = limit, tr.Records*limit
 			t.Run(fmt.Sprintf("%d/%s,%d", limit, tr.Job, tr.Text), func(t *testing.T) { outgrow(t, tr) })
 		}
 	}
 }
 
 func outgrow(t *testing.T, tr trial) {
-	tr.Store, tr.Records = t.TempDir(), math.MaxInt/2
-	full := underCap(t, "growing", tr)
-	require.True(t, full.OutOfMemory, full.Err)
-	assert.Contains(t, full.Err, `"hoard"`)
-	again := underCap(t, "again", tr)
-	assert.True(t, again.OutOfMemory, again.Err)
-
-	roomier := tr
-	roomier.Cap, roomier.Records = 3*tr.Cap, full.Records+again.Records+1
-	assert.Empty(t, underCap(t, "with more memory", roomier).Err)
-
-	tr = nearTheLimit(t, tr, recordsAtLimit(t, full))
-	tr.Keys, tr.Records = tr.Records, tr.Records+1
-	if !strings.Contains(tr.Job, "window") && tr.Job != "stuck watermark" {
-		tr.Records *= 3 // changes every key twice, which brings a snapshot
-	}
-	assert.Empty(t, underCap(t, "restarted there", tr).Err)
-}
-
-// nearTheLimit leaves a checkpoint of 90% of some records, or if those were still
-// too many, of 90% of that.
-func nearTheLimit(t *testing.T, tr trial, records int) trial {
-	for tr.Records = records; ; {
-		tr.Store, tr.Records = t.TempDir(), tr.Records*9/10
-		if o := underCap(t, "at 90%", tr); !o.OutOfMemory {
-			require.Empty(t, o.Err)
-			return tr
-		}
-	}
+	tr.Store = t.TempDir()
+	assert.Equal(t, tr.Records, underCap(t, "growing", tr).Records)
+	more := tr.Records / 10
+	tr.Keys, tr.Records = tr.Records, tr.Records+more
+	assert.Equal(t, more, underCap(t, "restarted", tr).Records)
 }
 
 func TestManyUnfinishedLines(t *testing.T) {
-	assert.Empty(t, underCap(t, "100 of 16 MiB", trial{Job: "sockets", Cap: 256, Size: 100, Records: 100, Text: 16 * mib}).Err)
+	underCap(t, "100 of 16 MiB", trial{Job: "sockets", Cap: 256, Size: 100, Records: 100, Text: 16 * mib})
 }
 
 func underCap(t *testing.T, what string, tr trial) outcome {
 	t.Helper()
 	o := tr.run(t)
-	reason, _, _ := strings.Cut(o.Err, ", and most")
-	t.Logf("%-17s %v %s", what+":", o, reason[strings.LastIndex(reason, ":")+1:])
+	t.Logf("%s: %v", what, o)
+	require.Empty(t, o.Err, what)
 	assert.Less(t, o.PeakRSS/mib, tr.Cap, what)
 	return o
-}
-
-func recordsAtLimit(t *testing.T, full outcome) int {
-	var grown, limit int
-	_, figures, _ := strings.Cut(full.Err, "it needs")
-	_, err := fmt.Sscanf(figures, " %d MiB, past the limit of %d", &grown, &limit)
-	require.NoError(t, err)
-	return full.Records * limit / grown
 }
 
 // TestCostOfAKey takes the difference between two sizes, so that what a job needs

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -49,7 +48,6 @@ type trial struct {
 
 type outcome struct {
 	Err                 string
-	OutOfMemory         bool
 	Records             int // that it committed
 	Head, Heap, PeakRSS int
 	CPU                 time.Duration
@@ -92,7 +90,7 @@ func (tr trial) run(t *testing.T) (o outcome) {
 func (tr trial) runHere() (o outcome) {
 	err := cmp.Or(tr.confine(), tr.drive(&o))
 	if err != nil {
-		o.Err, o.OutOfMemory = err.Error(), errors.Is(err, stream.ErrMemory)
+		o.Err = err.Error()
 	}
 	o.PeakRSS = peakRSS()
 	return o
