@@ -34,7 +34,7 @@ type Config struct {
 	// Budget is roughly how many bytes one batch may hold while it fills: 256 MiB
 	// by default, or if that is less, an equal share of 1/32 of the memory among the
 	// process's shards and jobs. A batch that reaches it is made before its tick. Under
-	// a backlog of distinct keys, batches take up to eight times as much.
+	// a backlog of distinct keys, batches take up to six times as much.
 	Budget int
 
 	// StateLimit is how many bytes of memory state and windows may take. What does

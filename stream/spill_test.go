@@ -327,3 +327,40 @@ func TestPublishedStateIsReadFromDisk(t *testing.T) {
 	requireTotal("7", 6)
 	assert.Equal(t, []any{count{"7", 6}}, committed.Sample(5).Records)
 }
+
+func TestTimersOnDiskFireInABatchThatIsRepeatedUnderAnotherInterval(t *testing.T) {
+	alarm := func(s lines) stream.Stream[int] {
+		return words(s).MapWithState("s", func(_ string, _ int, s *stream.State[int]) bool {
+			s.SetTimer(time.Unix(3, 0))
+			return false
+		}).OnTimer(func(string, *stream.State[int]) bool { return true }).Filter(func(fired bool) bool { return fired }).Count()
+	}
+	config := stream.Config{Checkpoint: state.Fake(), StateLimit: 1}
+	before := newRig(t, config, alarm)
+	before.tick(numbered(0, 100)...)
+	before.tick()
+	require.NoError(t, before.CrashBeforeCommit())
+
+	config.Interval = 10 * time.Second
+	after := newRig(t, config, alarm)
+	after.in.Add(numbered(0, 100)...) // The checkpoint has read these.
+	after.tick()
+	assert.Equal(t, [][]int{{100}, {0}}, after.out.Records())
+}
+
+// A new pane makes room for as many keys as the one before it has.
+func TestASmallPaneAfterALargeOneStillFits(t *testing.T) {
+	config := stream.Config{Checkpoint: state.Memory(), StateLimit: 16 << 20, Workers: 1, StateDir: unwritable(t)}
+	r := newRig(t, config, func(s events) stream.Stream[int] {
+		return byKey(timely(s)).ReduceByKeyAndWindow("w", stream.Sum, window.Tumbling(time.Minute)).Count()
+	})
+	r.Skip(time.Hour)
+	var large []event
+	for _, key := range numbered(0, 20_000) {
+		large = append(large, event{key, 119, 1})
+	}
+	r.tick(large...)
+	r.tick(event{"a", 120, 1})
+	require.NoError(t, r.Stop())
+	assert.Equal(t, [][]int{{20_000}, {1}}, r.out.Records())
+}

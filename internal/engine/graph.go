@@ -74,6 +74,8 @@ type State struct {
 	Tree *lsm.Tree
 	Memo checkpoint.Memo
 	Open func(context.Context) error
+	// Complete says that the operator holds all of its state in memory.
+	Complete bool
 	// Memory returns the bytes that Evict would free. Evict drops from memory all that the operator
 	// holds, having added to the tree whatever that lacks.
 	Memory func() int

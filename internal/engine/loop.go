@@ -117,7 +117,7 @@ func (r *Runner) openRound() {
 		r.Log.Warn("batch times are ahead of the clock, which has gone back, or the interval has been shortened; "+
 			"to bring them back, stop the job and run `weir clock reset`", "by", lead)
 	}
-	r.intake.SetBudget(r.budget())
+	r.intake.SetBudget(r.budget(), r.states.keysInBatch())
 	r.intake.Open(r.eventTime.open(now))
 }
 

@@ -32,7 +32,7 @@ func (r *Runner) start(ctx context.Context) error {
 	if r.LastBatch() > 0 {
 		r.intake.ExpectBacklog()
 	}
-	r.intake.SetBudget(r.budget())
+	r.intake.SetBudget(r.budget(), r.states.keysInBatch())
 	r.intake.Open(r.eventTime.open(r.Clock.Now()))
 	r.Observer.Entered(Running)
 	return nil

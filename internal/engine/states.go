@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/weirstream/weir/internal/checkpoint"
@@ -57,11 +58,31 @@ func (s *states) measure() {
 	}
 }
 
+// keysInBatch returns how many keys a batch may have. The budget counts only its input, but each key
+// also takes room in tables and buffers, and a cold one brings its state into memory.
+func (s *states) keysInBatch() int {
+	const keyCost, decodedCost = 320, 2
+	cost, room := 0, memory.BatchState()
+	for _, state := range s.all {
+		if state.Layout.Key == nil {
+			continue
+		}
+		cost += keyCost
+		if size := s.sizes[state.Name]; !state.Complete && decodedCost*size.Bytes > room {
+			cost += decodedCost * size.Bytes / max(size.Keys, 1)
+		}
+	}
+	if cost == 0 {
+		return math.MaxInt
+	}
+	return max(room/cost, 1)
+}
+
 // room returns how many more bytes the operators may hold, which is negative if they hold too many.
 func (s *states) room() int {
 	used := s.local.Indexes.Used()
 	for _, state := range s.all {
-		used += state.Memory()
+		used += state.Memory() * 3 / 2 // A table grows by copying itself, and does so within a batch.
 	}
 	allowance := s.account.Allowance(used)
 	s.local.Indexes.SetLimit(forIndexes(allowance))

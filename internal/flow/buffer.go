@@ -61,6 +61,7 @@ func (n *Node) hold(site *worker.Site, start func(*worker.Lane) Consumer) {
 		keep := start(lane)
 		return func(chunk erased.Slice) {
 			lane.Held.Bytes += chunk.Len() * chunk.Size()
+			lane.Held.Keys += chunk.Len()
 			lane.Held.Block = lane.Held.Block || refers
 			keep(chunk)
 		}

@@ -22,7 +22,7 @@ func (t *Tree) NewBuilder() *Builder { return &Builder{tree: t} }
 // Add copies a row, and makes a layer if enough have gathered.
 func (b *Builder) Add(ctx context.Context, row *sst.Row) error {
 	b.Buffer.Add(row)
-	if b.Buffer.Bytes() < 2*b.tree.config.FileBytes {
+	if b.Buffer.Bytes() < 2*b.tree.config.FileBytes/b.tree.config.Workers { // Each worker may have a builder.
 		return nil
 	}
 	b.Layers++

@@ -6,6 +6,7 @@ package intake
 import (
 	"context"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -68,19 +69,20 @@ type Intake struct {
 	refuse     func(error)
 	resumed    bool // an earlier run had committed a batch
 
-	mu      sync.Mutex
-	filling *Round
-	idle    []*worker.Lane // those that the next round will fill
-	unsaved map[string]checkpoint.Change
-	ballast ballast
-	backlog bool // the input that came while the job was down is still being read
+	mu       sync.Mutex
+	filling  *Round
+	idle     []*worker.Lane // those that the next round will fill
+	unsaved  map[string]checkpoint.Change
+	mostKeys int
+	ballast  ballast
+	backlog  bool // the input that came while the job was down is still being read
 }
 
 // New returns an intake and starts its workers, which end with ctx.
 func New(ctx context.Context, config Config) *Intake {
 	lanes, workers := config.Lanes, len(config.Lanes)/3
 	in := &Intake{
-		config: config, ctx: ctx, queue: make(chan task, 2*workers), unsaved: map[string]checkpoint.Change{},
+		config: config, ctx: ctx, mostKeys: math.MaxInt, queue: make(chan task, 2*workers), unsaved: map[string]checkpoint.Change{},
 		idle: lanes[workers : 2*workers], spare: lanes[2*workers:],
 	}
 	in.Receivers = newReceivers(in)
@@ -98,11 +100,12 @@ func (in *Intake) startRound(lanes []*worker.Lane) {
 	}
 }
 
-// SetBudget changes the budget, for the round that is filling too.
-func (in *Intake) SetBudget(bytes int) {
+// SetBudget changes the budget, for the round that is filling too. A round is also full once it has
+// so many keys.
+func (in *Intake) SetBudget(bytes, keys int) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.config.Budget = bytes
+	in.config.Budget, in.mostKeys = bytes, keys
 }
 
 // Open lets the round that waits at the gate take input until a time, or with no

@@ -22,10 +22,11 @@ type Round struct {
 	// unfinished counts the blocks that have not run, and the seal until it comes.
 	unfinished int
 	held       int
+	keys       int // as in [worker.Held]
 	err        error
 	failedAt   int // the block that err is from
 
-	full     bool // held has reached the budget
+	full     bool // held or keys has reached its limit
 	repeated bool // its input is that of an earlier batch, so it must all fit
 	closed   bool // the run has ended
 	// Behind a gate, the round takes no input until it is opened, nor once it has expired.

@@ -76,7 +76,7 @@ func (in *Intake) place(r *Round, source *Receiver, block Block) task {
 // charge counts bytes against a round's budget.
 func (in *Intake) charge(r *Round, bytes int) {
 	r.held += bytes
-	r.full = r.full || r.held >= in.config.Budget
+	r.full = r.full || r.held >= in.config.Budget || r.keys >= in.mostKeys
 	if r.full && !in.config.WholeTicks {
 		r.signalReady()
 	}
@@ -115,6 +115,7 @@ func (in *Intake) run(t task, lane *worker.Lane) {
 func (in *Intake) finish(t task, held worker.Held, outcome Outcome, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	t.round.keys += held.Keys
 	in.charge(t.round, held.Bytes-t.advance)
 	t.source.lastHeld = held.Bytes
 	if err != nil {

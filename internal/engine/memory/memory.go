@@ -28,16 +28,21 @@ var ErrLimit = errors.New("a value is too large for the job's memory")
 // rest is for batches, for merges, and for the collector, which lets the heap double.
 func DefaultLimit() int { return Total() / 5 }
 
-// DefaultBudget returns the bytes that one batch may hold while it fills, given how many runs the
-// process now has.
-func DefaultBudget() int {
+// DefaultBudget returns the bytes that one batch may hold while it fills.
+func DefaultBudget() int { return min(256<<20, eachRun()/32) }
+
+// BatchState returns the bytes that one batch may spend on updating state, beyond the limit.
+func BatchState() int { return eachRun() / 12 }
+
+// eachRun returns an equal share of the memory, among the runs that the process now has.
+func eachRun() int {
 	mu.Lock()
 	defer mu.Unlock()
 	runs := 0
 	for _, shared := range accounts {
 		runs += len(shared)
 	}
-	return min(256<<20, Total()/32/max(runs, 1))
+	return Total() / max(runs, 1)
 }
 
 // An Account is one run's part in a limit that it may share with others. It is safe for

@@ -44,6 +44,8 @@ type Lane struct {
 // against the job's budget.
 type Held struct {
 	Bytes int
+	// Keys counts the records that are kept, and the keys that are new to combiners.
+	Keys int
 	// Block is set if the records that are kept may point into the block.
 	Block bool
 }

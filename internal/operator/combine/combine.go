@@ -114,9 +114,10 @@ func (c *combiner) mergeInto(t *table.Index, partials erased.Slice) {
 
 // addAndCharge folds a chunk into a table, and charges the budget.
 func (c *combiner) addAndCharge(lane *worker.Lane, t *table.Index, chunk erased.Slice) {
-	before := t.Bytes()
+	bytes, keys := t.Bytes(), t.Len()
 	c.add(lane, t, chunk)
-	lane.Held.Bytes += t.Bytes() - before
+	lane.Held.Bytes += t.Bytes() - bytes
+	lane.Held.Keys += t.Len() - keys
 	lane.Held.Block = lane.Held.Block || c.refers
 }
 

@@ -148,7 +148,11 @@ func (w *waker[K, S]) moveTo(lane *worker.Lane) {
 }
 
 func (w *waker[K, S]) wakeAll(until int64) {
-	for _, key := range w.stripe.queue.Due(until) {
+	filedBy := until
+	if timing := &w.state.input.Timing; timing.Domain == flow.BatchTime { // A batch that is repeated may be from another interval.
+		filedBy = grid.Ceil(until, timing.Period)
+	}
+	for _, key := range w.stripe.queue.Due(filedBy) {
 		w.wakeKey(table.ID(key), until)
 		w.state.schedule(w.stripe, table.ID(key))
 	}

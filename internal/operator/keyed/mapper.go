@@ -127,14 +127,23 @@ func (m *Mapper[K, S, U]) endPiece(step *engine.Step, p piece, results []U, stri
 	if p.end != 0 {
 		until = min(until, p.end-1)
 	}
-	m.emit(step, results, p.times, m.fireTimers(step, stripes, until))
+	fired := m.fireTimers(step, stripes, until)
+	if m.State.exact {
+		m.emit(step, results, p.times, append(fired, m.gatherCold(step, until)...))
+	} else {
+		m.emit(step, results, nil, fired)
+		m.State.advance(step, until, func(lane *worker.Lane, stripe *stripe[K, S]) {
+			records, _ := unzip(m.fireCold(lane, stripe, until))
+			m.Result.Node.Emitter(lane)(erased.Of(records))
+		})
+	}
 	if p.end != 0 && (m.State.passing > 0 || step.Room() < 0) {
 		m.State.save(step)
 		m.State.evict(step)
 	}
 }
 
-// fireTimers returns the results of all the timers up to a time, those that have already fired too.
+// fireTimers returns the results of the timers in memory up to a time, those that have already fired too.
 func (m *Mapper[K, S, U]) fireTimers(step *engine.Step, stripes []*stripeMapper[K, S, U], until int64) (fired []flow.Stamped[U]) {
 	step.Parallel(len(stripes), func(lane *worker.Lane, i int) {
 		stripes[i].waker.moveTo(lane)
@@ -143,18 +152,29 @@ func (m *Mapper[K, S, U]) fireTimers(step *engine.Step, stripes []*stripeMapper[
 	for _, s := range stripes {
 		fired = append(fired, s.fired...)
 	}
+	return fired
+}
+
+// fireCold is fireTimers for a stripe of cold keys.
+func (m *Mapper[K, S, U]) fireCold(lane *worker.Lane, stripe *stripe[K, S], until int64) []flow.Stamped[U] {
+	s := m.newStripeMapper(stripe)
+	s.waker.moveTo(lane)
+	s.waker.wakeAll(until)
+	return s.fired
+}
+
+// gatherCold is fireTimers for all the cold keys, whose results must be put in order of time.
+func (m *Mapper[K, S, U]) gatherCold(step *engine.Step, until int64) (fired []flow.Stamped[U]) {
 	var mu sync.Mutex
-	cold := map[int][]flow.Stamped[U]{} // by task, so that their order does not depend on the workers
+	byTask := map[int][]flow.Stamped[U]{} // Their order must not depend on the workers.
 	m.State.advance(step, until, func(lane *worker.Lane, stripe *stripe[K, S]) {
-		s := m.newStripeMapper(stripe)
-		s.waker.moveTo(lane)
-		s.waker.wakeAll(until)
+		some := m.fireCold(lane, stripe, until)
 		mu.Lock()
 		defer mu.Unlock()
-		cold[lane.Order.Seq] = s.fired
+		byTask[lane.Order.Seq] = some
 	})
-	for task := range len(cold) {
-		fired = append(fired, cold[task]...)
+	for task := range len(byTask) {
+		fired = append(fired, byTask[task]...)
 	}
 	return fired
 }

@@ -133,7 +133,9 @@ func (s *State[K, S]) evict(step *engine.Step) {
 		s.cold.Add(int64(stripe.Index.Len()))
 		pairs, misses = pairs+len(stripe.fetch.ids), misses+stripe.fetch.misses
 	}
-	if 4*misses > 3*pairs { // Even when they were full, the tables saved few lookups.
+	// Even when they were full, the tables may have saved few lookups. A key with many rows costs so
+	// much to fetch that they are always worth keeping.
+	if 4*misses > 3*pairs && !s.hasSubs() {
 		s.passing = passingSaves
 		s.replaceStripes(s.newPassingStripe)
 	} else {

@@ -20,8 +20,6 @@ import (
 type State struct {
 	engine.State
 	Graph *flow.Graph
-	// Complete says that the operator holds all of its state in memory.
-	Complete bool
 
 	evicted bool      // in this run
 	writers []*Writer // by worker
@@ -72,7 +70,7 @@ func (s *State) Fits(step *engine.Step, bytes int) bool {
 	if s.evicted {
 		bytes *= 4
 	}
-	return bytes < step.Room()
+	return bytes*3/2 < step.Room() // Room counts half as much again for growth.
 }
 
 // Slices cuts the shard's hashes into parts, so that each worker can hold a part of some rows.

@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/engine"
 	"github.com/weirstream/weir/internal/engine/worker"
 	"github.com/weirstream/weir/internal/flow"
+	"github.com/weirstream/weir/internal/lsm/sst"
 	"github.com/weirstream/weir/internal/operator/stored"
 )
 
@@ -19,18 +20,18 @@ type eventWindow[K comparable, A any] struct {
 
 // waitingPanes are those of one stripe.
 type waitingPanes struct {
-	byEnd   map[int64]*waitingPane
-	entries int // in all their tables
-	// entryBytes is about the memory that each of those takes.
-	entryBytes int
-	template   *table.Index
-	width      int64
+	byEnd    map[int64]*waitingPane
+	entries  int // in all their tables
+	bytes    int // of those tables
+	template *table.Index
+	width    int64
 }
 
 // A waitingPane has a table of waitingValue.
 type waitingPane struct {
 	index   *table.Index
 	changed []table.ID
+	bytes   int
 }
 
 type waitingValue[A any] struct {
@@ -55,19 +56,19 @@ func (w *waitingPanes) insert(pane *waitingPane, keys table.Keys) []table.ID {
 	return ids
 }
 
-func (w *waitingPanes) clear() { w.byEnd, w.entries = map[int64]*waitingPane{}, 0 }
+func (w *waitingPanes) clear() { w.byEnd, w.entries, w.bytes = map[int64]*waitingPane{}, 0, 0 }
 
-// measure sets entryBytes by the largest of some panes, since there may be too many to weigh all.
-func (w *waitingPanes) measure(ends []int64) {
-	if len(ends) > 0 {
-		largest := w.byEnd[slices.MaxFunc(ends, func(a, b int64) int { return w.byEnd[a].index.Len() - w.byEnd[b].index.Len() })].index
-		w.entryBytes = largest.Memory() / largest.Len()
-	}
+// measure notes the memory of a pane that has changed.
+func (w *waitingPanes) measure(pane *waitingPane) {
+	bytes := pane.index.Memory() + paneCost
+	w.bytes += bytes - pane.bytes
+	pane.bytes = bytes
 }
 
-func (w *waitingPanes) memory() int {
-	const paneCost = 512
-	return len(w.byEnd)*paneCost + w.entries*w.entryBytes
+func (w *waitingPanes) drop(end int64) {
+	w.entries -= w.byEnd[end].index.Len()
+	w.bytes -= w.byEnd[end].bytes
+	delete(w.byEnd, end)
 }
 
 func entriesIn(stripes []*waitingPanes) (n int) {
@@ -87,7 +88,7 @@ func onEventTime[K comparable, A any](keyed *keyedWindow[K, A], site *worker.Sit
 	keyed.Memory, keyed.Evict = w.memory, w.evict
 	keyed.BytesWaiting = func() int {
 		if !keyed.Complete {
-			return keyed.Tree.Size().Bytes
+			return w.storedAfter(t.expired + int64(t.grid.Length))
 		}
 		return entriesIn(w.waiting) * (int(result.Node.Type.Reflect().Size()) + 32)
 	}
@@ -105,6 +106,13 @@ func onEventTime[K comparable, A any](keyed *keyedWindow[K, A], site *worker.Sit
 		keyed.count(entriesIn(w.waiting))
 	})
 	return result
+}
+
+// storedAfter returns the size of the stored panes that end after a time.
+func (w *eventWindow[K, A]) storedAfter(end int64) int {
+	view := w.keyed.Tree.View()
+	defer view.Release()
+	return view.Size(sst.Span{First: sst.Position{Tag: end + 1}, Last: sst.Everything.Last}).Bytes
 }
 
 func (w *eventWindow[K, A]) tableOf(pane *waitingPane) table.Table[K, waitingValue[A]] {
@@ -130,8 +138,8 @@ func (w *eventWindow[K, A]) absorb(step *engine.Step, partials flow.Striped[K, f
 		})
 		for _, end := range touched[i] {
 			w.save(step, lane, w.waiting[i].byEnd[end], end)
+			w.waiting[i].measure(w.waiting[i].byEnd[end])
 		}
-		w.waiting[i].measure(touched[i])
 		if !w.keyed.Complete {
 			w.waiting[i].clear()
 		}
@@ -185,8 +193,7 @@ func (w *eventWindow[K, A]) promote(i int, windowEnd int64) {
 		if pane := waiting.byEnd[end]; pane != nil {
 			stripe.panes.Open(end)
 			w.emitPane(pane, out)
-			waiting.entries -= pane.index.Len()
-			delete(waiting.byEnd, end)
+			waiting.drop(end)
 		}
 	}
 }
@@ -232,15 +239,13 @@ func (w *eventWindow[K, A]) restore(i int, end int64, chunk []flow.Pair[K, A]) {
 	for j, id := range w.waiting[i].insert(pane, table.KeysOf(chunk)) {
 		w.tableOf(pane).At(id.Abs()).value = chunk[j].Value
 	}
-	if w.waiting[i].entryBytes == 0 {
-		w.waiting[i].measure([]int64{end})
-	}
+	w.waiting[i].measure(pane)
 }
 
 func (w *eventWindow[K, A]) memory() int {
 	bytes := w.keyed.memory()
 	for _, stripe := range w.waiting {
-		bytes += stripe.memory()
+		bytes += stripe.bytes
 	}
 	return bytes
 }

@@ -124,16 +124,18 @@ func (w *keyedWindow[K, A]) sum(sums table.Table[K, flow.Stamped[A]], pane int64
 	}
 }
 
+// These are about the memory that a row takes beside its own bytes, and that a stripe takes for a pane.
+const rowCost, paneCost = 64, 512
+
 // warm loads the window if it fits, by calling restore with each stripe's part of each pane. A
 // run's first batch waits only for a small one.
 func (w *keyedWindow[K, A]) warm(step *engine.Step, restore func(stripe int, pane int64, chunk []flow.Pair[K, A])) {
-	const rowCost = 64 // in memory, beside the row's own bytes
 	mayWait := w.ran
 	w.ran = true
 	if w.Complete || !mayWait && !w.IsSmall(step) || w.time.expired < w.summedUntil {
 		return
 	}
-	if size := w.Tree.Size(); !w.Fits(step, size.Bytes+size.Rows*rowCost) {
+	if size := w.Tree.Size(); !w.Fits(step, size.Bytes+size.Rows*rowCost+len(w.time.panes)*len(w.stripes)*paneCost) {
 		return
 	}
 	step.Serial(func(lane *worker.Lane) {

@@ -23,6 +23,9 @@ type records = stream.Stream[record]
 
 const keysPerPane = 1000
 
+// longWindow slides seldom enough that emitting all of it each time leaves room for the input.
+var longWindow = window.Sliding(time.Hour, 30*time.Second)
+
 // pipelines keep their state under the name "hoard".
 var pipelines = map[string]func(records, trial){
 	"int keys":      func(s records, _ trial) { discard(totals(s, byNumber).Stream) },
@@ -37,8 +40,10 @@ var pipelines = map[string]func(records, trial){
 		texts := s.MapToPair(func(r record) (int, string) { return r.Key, r.Text })
 		discard(texts.RunningReduceByKey("hoard", func(_, latest string) string { return latest }).Stream)
 	},
-	"record window": func(s records, _ trial) { discard(s.Window("hoard", window.Sliding(time.Hour, time.Second))) },
-	"keyed window":  func(s records, _ trial) { slide(s.MapToPair(byNumber), 3600) },
+	"record window": func(s records, _ trial) { discard(s.Window("hoard", longWindow)) },
+	"keyed window": func(s records, _ trial) {
+		discard(s.MapToPair(byNumber).ReduceByKeyAndWindow("hoard", stream.Sum, longWindow).Stream)
+	},
 	"stuck watermark": func(s records, _ trial) {
 		discard(onTime(s, func(record) int { return 0 }, time.Second).MapToPair(byNumber).MapWithState("hoard", remind).Stream)
 	},
