@@ -39,8 +39,8 @@ type Config struct {
 
 	// StateLimit is how many bytes of memory state and windows may take. What does
 	// not fit is read from disk, which is slower. The shards of a job in one process
-	// share the limit. By default all of a process's jobs share a fifth of GOMEMLIMIT,
-	// the container or the machine. See docs/state.md.
+	// share the limit. By default all of a process's jobs share about a fifth of
+	// GOMEMLIMIT, the container or the machine. See docs/state.md.
 	StateLimit int
 	// StateDir is the folder, on a local disk, for state that does not fit in memory:
 	// $TMPDIR by default, or else /var/tmp. It is only a cache of the checkpoint, and

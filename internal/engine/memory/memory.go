@@ -26,7 +26,10 @@ var ErrLimit = errors.New("a value is too large for the job's memory")
 
 // DefaultLimit returns the memory for the state of all the jobs that set no limit of their own. The
 // rest is for batches, for merges, and for the collector, which lets the heap double.
-func DefaultLimit() int { return Total() / 5 }
+func DefaultLimit() int {
+	const program = 64 << 20 // what a process takes whatever its size
+	return max(Total()-program, Total()/2) / 5
+}
 
 // DefaultBudget returns the bytes that one batch may hold while it fills.
 func DefaultBudget() int { return min(256<<20, eachRun()/32) }
