@@ -90,7 +90,7 @@ func (f *fieldCoder) isOmitted(v reflect.Value) bool {
 		return false
 	}
 	v = v.FieldByIndex(f.index)
-	return v.IsZero() && !(f.hasFloats && hasNegative(v)) && f.omitsZero()
+	return v.IsZero() && (!f.hasFloats || !hasNegative(v)) && f.omitsZero()
 }
 
 func (s structCoder) write(w *Writer, v reflect.Value) {
