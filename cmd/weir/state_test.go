@@ -321,7 +321,7 @@ func TestAScanOutlastsTheBlobsThatItReads(t *testing.T) {
 			s.keep(map[int]string{1: large, 2: large, 3: large, 4: large, 5: large, 6: large})
 			a, rows := &app{getenv: s.getenv, job: s.env["WEIR_JOB"]}, 0
 			require.NoError(t, a.readState(t.Context(), "s", func(c contents) error {
-				require.Greater(t, len(c.Rows.Layers[0]), 1)
+				require.Greater(t, len(slices.Collect(c.Rows.Files)), 1)
 				return c.all(t.Context(), func([]byte, ...any) error {
 					if rows++; rows == 1 {
 						s.weir("savepoint delete --execute", s.decode[object]("state drop s --execute")["undo"].(string))

@@ -35,7 +35,7 @@ func Concat(n int, open func(i int) Blocks) Blocks {
 // It takes one tag at a time, and finds the least hash with a tournament tree. Unlike a heap,
 // that has no branch to mispredict.
 type Merger struct {
-	// Row is the row that Next has moved to.
+	// Row is the row that Next has moved to. The caller may change its fields.
 	Row Row
 
 	span    Span
@@ -43,6 +43,7 @@ type Merger struct {
 	// The tree's leaves, its second half, have each cursor's hash and index, or else sitsOut. Each
 	// other node has the lesser of its children.
 	tree []ref
+	tag  int64   // of the cursors in the tree
 	at   *cursor // the one at Row
 	err  error
 }
@@ -88,6 +89,7 @@ func (m *Merger) Next() bool {
 	if next := m.runnerUp(least.offset()); next.hash() == least.hash() && next != sitsOut {
 		m.breakTie()
 	}
+	m.Row.Tag = m.tag
 	if !m.at.row.decode(&m.Row) {
 		m.err = errMalformed
 	}
@@ -100,12 +102,12 @@ func (m *Merger) Err() error { return m.err }
 // nextTag enters the cursors that are at the least tag, and reports whether there are any.
 func (m *Merger) nextTag() (found bool) {
 	for i := range m.cursors {
-		if c := &m.cursors[i]; c.row != nil && (!found || c.Tag < m.Row.Tag) {
-			m.Row.Tag, found = c.Tag, true
+		if c := &m.cursors[i]; c.row != nil && (!found || c.Tag < m.tag) {
+			m.tag, found = c.Tag, true
 		}
 	}
 	for i := range m.cursors {
-		if c := &m.cursors[i]; c.row != nil && c.Tag == m.Row.Tag {
+		if c := &m.cursors[i]; c.row != nil && c.Tag == m.tag {
 			m.enter(c)
 		}
 	}
@@ -116,7 +118,7 @@ func (m *Merger) nextTag() (found bool) {
 // enter puts a cursor's row in the tree.
 func (m *Merger) enter(c *cursor) {
 	least := makeRef(c.Hash, c.index)
-	if c.row == nil || c.Tag != m.Row.Tag {
+	if c.row == nil || c.Tag != m.tag {
 		least = sitsOut
 	}
 	tree, node := m.tree, len(m.cursors)+c.index

@@ -40,12 +40,14 @@ func (s *State[K, S]) save(step *engine.Step) {
 }
 
 // hasMostlyChanged reports whether writing every key would cost less than merging the changes in.
+// For a few keys it would not, since each commit would then have a blob to delete.
 func (s *State[K, S]) hasMostlyChanged() bool {
+	const fewKeys = 256
 	changed, keys := 0, 0
 	for _, stripe := range s.stripes {
 		changed, keys = changed+len(stripe.changed), keys+stripe.Index.Len()
 	}
-	return s.store.Complete && !s.hasSubs() && 3*changed > 2*keys
+	return s.store.Complete && !s.hasSubs() && keys > fewKeys && 3*changed > 2*keys
 }
 
 func (s *State[K, S]) writeChanged(out *stored.Writer, stripe *stripe[K, S]) {
