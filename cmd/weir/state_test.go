@@ -314,7 +314,7 @@ func TestAReadStartsAgainIfTheJobFreesABlob(t *testing.T) {
 }
 
 func TestAScanOutlastsTheBlobsThatItReads(t *testing.T) {
-	for name, address := range map[string]string{"folder": t.TempDir(), "Redis": testserver.Redis(t)} {
+	for name, address := range map[string]string{"folder": t.TempDir(), "Redis": testserver.Redis(t) + "?accept_loss=true"} {
 		t.Run(name, func(t *testing.T) {
 			s, large := newSite(t), strings.Repeat("v", 200<<10)
 			s.env["WEIR_CHECKPOINT"], s.config.StateLimit = address, 4<<20 // This puts the values in several files.
